@@ -1,0 +1,1 @@
+"""Device interfaces, transports and drivers."""

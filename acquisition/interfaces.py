@@ -1,0 +1,139 @@
+"""What the station needs from a device.
+
+One thread uses a device at a time; only `Stage.halt` may come from another. Every call has a deadline
+and raises `DeviceError` on failure. After a failure the station calls `close`, then `connect` again.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+from ramanlive.arrays import Bools, Floats
+from ramanlive.spectra import AxisUnit, Spectra
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceInfo:
+    model: str
+    serial: str
+    simulated: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpectrometerInfo(DeviceInfo):
+    """`axis` is the maker's own, ascending, one value per pixel. `full_scale` is in counts."""
+
+    axis: Floats
+    axis_unit: AxisUnit
+    full_scale: float | None
+    min_exposure_s: float
+    max_exposure_s: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class LaserInfo(DeviceInfo):
+    """`has_watchdog`: the laser turns itself off if this process dies."""
+
+    wavelength_nm: float | None
+    max_power_mw: float | None
+    has_watchdog: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frame:
+    """One exposure. `saturated` is judged on raw counts, before the driver corrects them.
+
+    `exposure_s` is read back from the device, and `frame_id` is its own count, where it has one.
+    """
+
+    counts: Floats
+    saturated: Bools
+    exposure_s: float
+    frame_id: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class LaserStatus:
+    """As read from the device. `fault` is a sentence, such as "the interlock is open"."""
+
+    emitting: bool
+    power_mw: float | None = None
+    fault: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arrival:
+    """A finished file. `key` names its path and content; it has `spectra` or an `error`."""
+
+    key: str
+    name: str
+    spectra: Spectra | None = None
+    error: str | None = None
+
+
+@runtime_checkable
+class Spectrometer(Protocol):
+    def connect(self) -> SpectrometerInfo: ...
+
+    def expose(self, exposure_s: float, cancel: threading.Event) -> Frame:
+        """A frame whose exposure began after this call. Raises `Cancelled` soon after `cancel` is set."""
+
+    def temperature_c(self) -> float | None: ...
+
+    def close(self) -> None: ...
+
+
+@runtime_checkable
+class Laser(Protocol):
+    def connect(self) -> LaserInfo: ...
+
+    def turn_on(self, power_mw: float) -> None:
+        """Set the power, read it back, then ask for light. `status` tells when there is some."""
+
+    def turn_off(self) -> None: ...
+
+    def clear_fault(self) -> None:
+        """Called only when a person arms the laser. Never starts emission."""
+
+    def status(self) -> LaserStatus: ...
+
+    def close(self) -> None: ...
+
+
+@runtime_checkable
+class Stage(Protocol):
+    def connect(self) -> DeviceInfo: ...
+
+    def move_to(self, x_um: float, y_um: float, cancel: threading.Event) -> None:
+        """Return once the arrival is read back. On `cancel`, halt and raise `Cancelled`."""
+
+    def position_um(self) -> tuple[float, float]: ...
+
+    def halt(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+@runtime_checkable
+class Playback(Protocol):
+    """Spectra that are already measured, handed out one per diagnosis."""
+
+    def connect(self) -> DeviceInfo: ...
+
+    def next_spectrum(self) -> Spectra:
+        """Raises `DeviceError` when none is left."""
+
+    def close(self) -> None: ...
+
+
+@runtime_checkable
+class Inbox(Protocol):
+    """Spectra that other software saves, on its own schedule."""
+
+    def connect(self) -> DeviceInfo: ...
+
+    def arrivals(self, is_known: Callable[[str], bool], cancel: threading.Event) -> Iterator[Arrival]:
+        """Each finished file whose key is not known, old ones first, until `cancel` is set."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""HTTP routes, the event stream, the bench page and the Python client."""

@@ -1,0 +1,1 @@
+"""The command line: parse, call, print. Each public module is one command."""

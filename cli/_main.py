@@ -1,0 +1,65 @@
+"""Build the command line from the modules beside this one, and turn errors into one line."""
+
+import importlib
+import pkgutil
+import sys
+from typing import Annotated
+
+import typer
+from pydantic_core import ValidationError
+
+import ramanlive.cli
+from ramanlive.errors import RamanliveError, describe_invalid
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"ramanlive {ramanlive.__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show it.")] = False,
+) -> None:
+    """Live Raman diagnosis: from the spectrometer to a validated model."""
+
+
+def build_app() -> typer.Typer:
+    """Each public module has a `command`: a function, or a Typer of subcommands."""
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, callback=_root)
+    for module in pkgutil.iter_modules(ramanlive.cli.__path__):
+        if not module.name.startswith("_"):
+            command = importlib.import_module(f"ramanlive.cli.{module.name}").command
+            name = module.name.replace("_", "-")
+            if isinstance(command, typer.Typer):
+                app.add_typer(command, name=name)
+            else:
+                app.command(name)(command)
+    return app
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command and return its exit code: 2 for bad input."""
+    try:
+        return build_app()(arguments or ["--help"], prog_name="ramanlive", standalone_mode=False) or 0
+    except typer.Abort:
+        return 130
+    except typer.TyperException as error:
+        message = error.format_message()
+    except ValidationError as error:
+        message = describe_invalid(error)
+    except RamanliveError as error:
+        message = str(error)
+    except BrokenPipeError:
+        return 1
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    print("ramanlive:", " ".join(message.split()), file=sys.stderr)
+    return 2
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # Redirected output on Windows defaults to a code page that has no "cm⁻¹".
+        stream.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""Classifiers, selection, validation, the gate, the model file and the report."""

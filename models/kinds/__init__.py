@@ -1,0 +1,1 @@
+"""Model kinds: each fits on features and predicts from plain arrays."""

@@ -1,0 +1,1 @@
+"""Calibration and preprocessing: arrays in, arrays out."""

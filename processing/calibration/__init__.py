@@ -1,0 +1,1 @@
+"""Wavenumber and intensity calibration."""

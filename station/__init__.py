@@ -1,0 +1,1 @@
+"""The running bench: scan worker, laser guard, calibration state and store."""
