@@ -1,7 +1,7 @@
 """What the station needs from a device.
 
-One thread uses a device at a time; only `Stage.halt` may come from another. Every call has a deadline
-and raises `DeviceError` on failure. After a failure the station calls `close`, then `connect` again.
+One thread uses a device at a time; only `Laser.cut` and `Stage.halt` may come from another. Every call
+has a deadline and raises `DeviceError` on failure, after which the station calls `close`, then `connect`.
 """
 
 import threading
@@ -92,6 +92,12 @@ class Laser(Protocol):
         """Set the power, read it back, then ask for light. `status` tells when there is some."""
 
     def turn_off(self) -> None: ...
+
+    def cut(self) -> None:
+        """Send "off" from any thread, waiting for neither a reply nor a call in progress.
+
+        A `turn_on` in progress must not start emission afterwards. Later calls still get their own replies.
+        """
 
     def clear_fault(self) -> None:
         """Called only when a person arms the laser. Never starts emission."""
