@@ -1,0 +1,19 @@
+"""Keep users' text from running as a formula in a spreadsheet, and undo that on reading."""
+
+import re
+
+# A lone sign or a signed number is no formula. Apostrophes are matched so that the guard can be told apart.
+_FORMULA = re.compile(r"'*(?:[=@]|[+-](?!(?:\d+\.?\d*)?\Z))")
+
+
+def escape(text: str) -> str:
+    """The cell for `text`, as it stands between two commas."""
+    text = text.strip()
+    if _FORMULA.match(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[,;\t|"\r\n]|^#', text) else text
+
+
+def unescape(cell: str) -> str:
+    cell = cell.strip()
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
