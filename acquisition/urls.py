@@ -1,0 +1,97 @@
+"""Device URLs, such as `qepro:COM3?baud=115200`, and the drivers that they name."""
+
+import math
+from dataclasses import dataclass
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any, cast
+
+from ramanlive.acquisition.interfaces import Inbox, Laser, Playback, Spectrometer, Stage
+from ramanlive.errors import InputError
+
+_DRIVERS = "ramanlive.acquisition.drivers"
+_BUILT_IN: dict[str, dict[str, str]] = {
+    "spectrometer": {"replay": f"{_DRIVERS}.replay:from_url"},
+    "laser": {},
+    "stage": {},
+}
+
+
+@dataclass(frozen=True)
+class DeviceUrl:
+    """`scheme:address?name=value&name=value`, with no escapes, so that paths are written as they are."""
+
+    scheme: str
+    address: str
+    options: dict[str, str]
+
+    @classmethod
+    def parse(cls, url: str) -> "DeviceUrl":
+        scheme, colon, rest = url.strip().partition(":")
+        if not colon:
+            raise InputError(f"{url!r} is not a device URL: write it as DRIVER:ADDRESS, such as qepro:COM3")
+        address, mark, query = rest.rpartition("?")
+        # A question mark may also be part of a path.
+        if not mark or "=" not in query:
+            return cls(scheme.lower(), rest, {})
+        options: dict[str, str] = {}
+        for item in query.split("&"):
+            name, _, value = item.partition("=")
+            if not value or name.lower() in options:
+                raise InputError(f"{url}: give the option {name!r} once, as {name}=VALUE")
+            options[name.lower()] = value
+        return cls(scheme.lower(), address, options)
+
+    def __str__(self) -> str:
+        return f"{self.scheme}:{self.address}"
+
+    def expect(self, example_address: str, *option_names: str) -> None:
+        """Refuse a missing address, and any option but these."""
+        if not self.address:
+            raise InputError(f"{self} needs an address, as in {self.scheme}:{example_address}")
+        if unknown := sorted(self.options.keys() - set(option_names)):
+            known = f"use {', '.join(option_names)}" if option_names else "it takes none"
+            raise InputError(f"{self} has no option {unknown[0]!r}: {known}")
+
+    def number(self, name: str, low: float, high: float) -> float | None:
+        if name not in self.options:
+            return None
+        try:
+            value = float(self.options[name])
+        except ValueError:
+            value = math.nan
+        if not low <= value <= high:
+            raise InputError(
+                f"{self}: {name} must be a number from {low:.10g} to {high:.10g}, not {self.options[name]!r}"
+            )
+        return value
+
+
+def open_spectrometer(url: str) -> Spectrometer | Playback | Inbox:
+    """The driver that `url` names, not yet connected."""
+    return cast(Spectrometer | Playback | Inbox, _open("spectrometer", url))
+
+
+def open_laser(url: str) -> Laser:
+    """The driver that `url` names, not yet connected."""
+    return cast(Laser, _open("laser", url))
+
+
+def open_stage(url: str) -> Stage:
+    """The driver that `url` names, not yet connected."""
+    return cast(Stage, _open("stage", url))
+
+
+def _open(kind: str, text: str) -> Any:
+    url = DeviceUrl.parse(text)
+    group = f"ramanlive.{kind}s"
+    drivers = {scheme: EntryPoint(scheme, target, group) for scheme, target in _BUILT_IN[kind].items()}
+    if url.scheme not in drivers:
+        drivers |= {entry.name.lower(): entry for entry in entry_points(group=group)}
+    if url.scheme not in drivers:
+        known = ", ".join(f"{scheme}:" for scheme in sorted(drivers))
+        raise InputError(f"there is no {kind} driver for {text!r}: start the URL with one of {known}")
+    try:
+        from_url = drivers[url.scheme].load()
+    except ImportError as error:
+        raise InputError(f"the {url.scheme}: driver cannot load ({error}): reinstall its package") from error
+    return from_url(url)
