@@ -1,0 +1,100 @@
+"""Judge whether a spectrum is the standard that it is said to be."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ramanlive.arrays import Floats
+from ramanlive.errors import CalibrationError
+from ramanlive.processing.calibration.matching import (
+    Match,
+    at_points,
+    cm1_per_point,
+    matches_anywhere,
+    matches_near,
+)
+from ramanlive.processing.calibration.peaks import Peaks
+from ramanlive.processing.calibration.standards import Standard
+
+_MIN_LIKENESS = 0.85
+_EVIDENCE_NEAR = 12.0
+_EVIDENCE_ANYWHERE = 18.0
+_LONE_BAND_OFFSET_CM1 = 20.0
+# Below this lie the laser line and the filter's edge.
+_FILTER_EDGE_CM1 = 200.0
+# Above this a detector may have lost nearly all of its response.
+_FADING_CM1 = 2000.0
+
+
+def recognise_near(peaks: Peaks, standard: Standard, shift_cm1: Floats) -> Match:
+    """The standard's bands among the peaks, on an axis that is roughly right."""
+    match = _best(peaks, standard, matches_near(peaks, standard, shift_cm1))
+    offset_cm1 = np.abs(at_points(match.shift_cm1 - shift_cm1, peaks.position[match.peak])).max()
+    if match.evidence < _EVIDENCE_NEAR and offset_cm1 > _LONE_BAND_OFFSET_CM1:
+        raise CalibrationError(
+            f"this may not be {standard.name}: its few peaks lie {offset_cm1:.0f} cm⁻¹ from the bands. "
+            "If the axis is that far off, use a standard with more bands"
+        )
+    return match
+
+
+def recognise_anywhere(peaks: Peaks, standard: Standard, laser_nm: float) -> Match:
+    """The standard's bands among the peaks, on bare pixels."""
+    match = _best(peaks, standard, matches_anywhere(peaks, standard, laser_nm))
+    if match.evidence < _EVIDENCE_ANYWHERE or _certified_count(standard, match) < 5:
+        raise CalibrationError(
+            f"too few bands of {standard.name} were found to calibrate bare pixels: check the sample, "
+            "use a standard with more bands, or add a neon lamp"
+        )
+    return match
+
+
+def _certified_count(standard: Standard, match: Match) -> int:
+    return sum(standard.bands[index].kind != "uncertified" for index in match.band)
+
+
+def _best(peaks: Peaks, standard: Standard, candidates: Iterable[Match]) -> Match:
+    """The best of the candidates, if the spectrum as a whole looks like the standard under it."""
+    scored = [(match, likeness(peaks, standard, match)) for match in candidates]
+    if not scored:
+        raise CalibrationError(f"this is not {standard.name}: its bands are not there")
+    match, best = max(scored, key=lambda item: item[0].evidence + 20 * np.log(item[1] + 1e-9))
+    if best < _MIN_LIKENESS:
+        raise CalibrationError(
+            f"this is not {standard.name}: its peaks match by {best:.0%}, and {_MIN_LIKENESS:.0%} is needed. "
+            "Check the sample, the focus and the standard's name"
+        )
+    return match
+
+
+def likeness(peaks: Peaks, standard: Standard, match: Match) -> float:
+    """From 0 to 1: the overlap of measured and expected heights. Missing and foreign peaks both lower it."""
+    bands_cm1 = np.array([band.shift_cm1 for band in standard.bands])
+    expected = np.array([band.strength for band in standard.bands], dtype=float)
+    certified = np.array([band.kind != "uncertified" for band in standard.bands])
+    peaks_cm1 = at_points(match.shift_cm1, peaks.position)
+    width_cm1 = peaks.width * cm1_per_point(match.shift_cm1, peaks.position)
+    measured = np.zeros_like(expected)
+    measured[match.band] = peaks.prominence[match.peak]
+    found = measured > 0
+    if not (found & certified).any():
+        return 0.0
+
+    near = np.abs(peaks_cm1[:, None] - bands_cm1) < np.minimum(0.8 * width_cm1, 25)[:, None]
+    margin = np.median(width_cm1[match.peak])
+    low, high = max(match.shift_cm1.min() + margin, _FILTER_EDGE_CM1), match.shift_cm1.max() - margin
+    due = certified & (bands_cm1 > low) & (bands_cm1 < high) & ~near[match.peak].any(axis=0)
+    counted = (found & certified) | due
+    fading = bands_cm1 > _FADING_CM1
+    if (counted & fading).any() and measured[counted & ~fading].any():
+        gains = [
+            measured[counted & part].sum() / expected[counted & part].sum() for part in (fading, ~fading)
+        ]
+        expected[fading] *= min(gains[0] / gains[1], 4)
+
+    foreign = ~near.any(axis=1) & (peaks_cm1 > _FILTER_EDGE_CM1)
+    foreign[match.peak] = False
+    spikes = peaks.width < min(3.0, 0.7 * peaks.width[match.peak[np.argmax(measured[match.band])]])
+    foreign_height = peaks.prominence[foreign & ~spikes].sum()
+    overlap = np.sqrt(measured * expected)[counted].sum()
+    return float(overlap / np.sqrt((measured[counted].sum() + foreign_height) * expected[counted].sum()))

@@ -1,0 +1,194 @@
+"""Calibrate an axis on a Raman standard, with or without a neon lamp."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ramanlive.arrays import Bools, Floats
+from ramanlive.errors import CalibrationError, InputError
+from ramanlive.processing.calibration.choice import Fit, choose_fit
+from ramanlive.processing.calibration.curves import Anchors, Curve, Form, corrections, dispersions
+from ramanlive.processing.calibration.detector import check_same_laser, check_same_points
+from ramanlive.processing.calibration.neon import neon_lines
+from ramanlive.processing.calibration.recognition import recognise_anywhere, recognise_near
+from ramanlive.processing.calibration.record import Calibration, PeakReport, rough_axis
+from ramanlive.processing.calibration.sightings import Sighting, peaks_of, sight_bands
+from ramanlive.processing.calibration.standards import Standard, find_standard
+from ramanlive.spectra import Spectra, vacuum_wavenumber_cm1
+
+DEFAULT_TOLERANCE_CM1 = 1.5
+# For bare pixels the laser only sets the curvature expected, which the fit then adjusts.
+_MIDDLING_LASER_NM = 650.0
+
+
+def calibrate(
+    spectra: Spectra,
+    standard: str | Standard,
+    *,
+    laser_nm: float | None = None,
+    lamp: Spectra | None = None,
+    tolerance_cm1: float | None = None,
+) -> Calibration:
+    """Find the standard's bands and fit the axis to them, or raise `CalibrationError`.
+
+    Parameters
+    ----------
+    spectra
+        One or more frames of the standard, on an approximate axis in cm⁻¹ or nm, or on bare pixels.
+    standard
+        A name from `STANDARDS`, or `Standard.from_peaks(...)`.
+    laser_nm
+        Needed for an axis in nm and with a lamp, unless the spectra carry it.
+    lamp
+        Frames of a neon lamp on the same detector.
+    tolerance_cm1
+        The largest held-out error to accept. By default 1.5, or half a pixel where that is more.
+    """
+    material = find_standard(standard)
+    check_tolerance(tolerance_cm1)
+    if laser_nm is not None:
+        spectra = spectra.replace(laser_nm=laser_nm)
+    if spectra.laser_nm is None and (lamp is not None or spectra.axis_unit == "nm"):
+        needs = "an axis in nm" if lamp is None else "a lamp"
+        raise InputError(f"calibrating with {needs} needs the laser wavelength (--laser-nm)")
+
+    lines: list[Sighting]
+    if lamp is None:
+        bands, lines, lamp_offset_cm1 = _sight(spectra, material), [], 0.0
+    else:
+        bands, lines, lamp_offset_cm1 = _sight_with_lamp(spectra, material, lamp)
+    anchors, fit = _fit(spectra, bands, lines)
+    calibration = _report(spectra, material, bands + lines, anchors, fit, tolerance_cm1)
+    if spectra.laser_nm is not None and lines:
+        laser_cm1 = vacuum_wavenumber_cm1(spectra.laser_nm)
+        ratio = laser_cm1 / (laser_cm1 + lamp_offset_cm1 - fit.curve.laser_error_cm1)
+        calibration = calibration.model_copy(update={"measured_laser_nm": float(spectra.laser_nm * ratio)})
+    _enforce_tolerance(calibration)
+    return calibration
+
+
+def check_tolerance(tolerance_cm1: float | None) -> None:
+    if tolerance_cm1 is not None and not 0 < tolerance_cm1 < np.inf:
+        raise InputError(f"the tolerance must be a positive number of cm⁻¹, not {tolerance_cm1}")
+
+
+def _rough(spectra: Spectra) -> Floats:
+    return rough_axis(spectra.axis, spectra.axis_unit, spectra.laser_nm)
+
+
+def _sight(spectra: Spectra, standard: Standard) -> list[Sighting]:
+    peaks = peaks_of(spectra, standard.name)
+    if spectra.axis_unit == "pixel":
+        match = recognise_anywhere(peaks, standard, spectra.laser_nm or _MIDDLING_LASER_NM)
+    else:
+        match = recognise_near(peaks, standard, _rough(spectra))
+    return sight_bands(peaks, standard, match, _rough(spectra))
+
+
+def _sight_with_lamp(
+    spectra: Spectra, standard: Standard, lamp: Spectra
+) -> tuple[list[Sighting], list[Sighting], float]:
+    """The lamp gives a first axis, on which the standard shows how far off the nominal laser line is."""
+    assert spectra.laser_nm is not None
+    check_same_laser(lamp.laser_nm, spectra.laser_nm, "the standard's spectrum")
+    check_same_points(spectra.axis, spectra.axis_unit, lamp.axis, lamp.axis_unit, "the lamp's spectrum")
+    lines = _sight(lamp.replace(laser_nm=spectra.laser_nm), neon_lines(spectra.laser_nm))
+    by_lamp = _fit(spectra, lines, [])[1].curve
+    peaks = peaks_of(spectra, standard.name)
+    match = recognise_near(peaks, standard, by_lamp.shift_cm1(_rough(spectra)))
+    bands = sight_bands(peaks, standard, match, _rough(spectra))
+    offset_cm1 = -float(np.median(by_lamp.errors_cm1(_anchors(bands, []))))
+    return bands, [replace(line, reference_cm1=line.reference_cm1 + offset_cm1) for line in lines], offset_cm1
+
+
+def _anchors(bands: list[Sighting], lines: list[Sighting]) -> Anchors:
+    columns = np.array([(seen.position, seen.reference_cm1, seen.sigma_cm1) for seen in bands + lines]).T
+    return Anchors(columns[0], columns[1], columns[2], np.arange(columns.shape[1]) >= len(bands))
+
+
+def _fit(spectra: Spectra, bands: list[Sighting], lines: list[Sighting]) -> tuple[Anchors, Fit]:
+    anchors, rough, bare = _anchors(bands, lines), _rough(spectra), spectra.axis_unit == "pixel"
+    sharp = np.array([seen.sharp for seen in bands + lines])
+    forms: list[Form] = dispersions(rough, spectra.laser_nm or _MIDDLING_LASER_NM) if bare else corrections()
+
+    def acceptable(curve: Curve, used: Bools) -> bool:
+        steps = np.diff(curve.shift_cm1(rough))
+        if bare:
+            return bool((steps > 0).all() or (steps < 0).all())
+        scored = _scored(sharp, used & ~anchors.from_lamp)
+        before, after = anchors.x - anchors.shift_cm1, curve.errors_cm1(anchors)
+        return bool((steps > 0).all() and np.abs(after[scored]).sum() <= np.abs(before[scored]).sum())
+
+    return anchors, choose_fit(anchors, forms, acceptable)
+
+
+def _scored(sharp: Bools, among: Bools) -> Bools:
+    return sharp & among if (sharp & among).any() else among
+
+
+def _report(
+    spectra: Spectra,
+    standard: Standard,
+    seen: list[Sighting],
+    anchors: Anchors,
+    fit: Fit,
+    tolerance_cm1: float | None,
+) -> Calibration:
+    bare = spectra.axis_unit == "pixel"
+    shift_cm1 = fit.curve.shift_cm1(_rough(spectra))
+    reference = anchors.shift_cm1 - fit.curve.laser_error_cm1 * anchors.from_lamp
+    after = fit.curve.errors_cm1(anchors)
+    sharp = np.array([sighting.sharp for sighting in seen])
+    scored = _scored(sharp, fit.used & ~anchors.from_lamp)
+    reports = [
+        PeakReport(
+            reference_cm1=reference[index],
+            before_cm1=None if bare else anchors.x[index],
+            after_cm1=reference[index] + after[index],
+            held_out_cm1=_number(reference[index] + fit.held_out_cm1[index]),
+            sharp=bool(sharp[index]),
+            used=bool(fit.used[index]),
+        )
+        for index in range(len(anchors))
+    ]
+    band_count = int(np.sum(~anchors.from_lamp))
+    point_cm1 = float(np.mean([sighting.point_cm1 for sighting in seen], where=scored))
+    covered = np.clip(reference[fit.used], shift_cm1.min(), shift_cm1.max())
+    return Calibration(
+        standard=standard.name,
+        fit=fit.name,
+        error_before_cm1=None if bare else np.abs(anchors.x - reference)[scored].mean(),
+        error_after_cm1=np.abs(after[scored]).mean(),
+        error_held_out_cm1=_number(np.abs(fit.held_out_cm1[scored]).mean()),
+        tolerance_cm1=tolerance_cm1 or max(DEFAULT_TOLERANCE_CM1, point_cm1 / 2),
+        valid_range_cm1=(covered.min(), covered.max()),
+        peaks=tuple(reports[:band_count]),
+        lamp_lines=tuple(reports[band_count:]),
+        laser_nm=spectra.laser_nm,
+        simulated=spectra.simulated,
+        axis_unit=spectra.axis_unit,
+        axis=tuple(spectra.axis.tolist()),
+        shift_cm1=tuple(shift_cm1.tolist()),
+    )
+
+
+def _number(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)
+
+
+def _enforce_tolerance(calibration: Calibration) -> None:
+    line_errors = [
+        abs(line.held_out_cm1 - line.reference_cm1)
+        for line in calibration.lamp_lines
+        if line.used and line.sharp and line.held_out_cm1 is not None
+    ]
+    errors = {
+        f"{calibration.standard} bands": calibration.error_held_out_cm1 or calibration.error_after_cm1,
+        "neon lines": sum(line_errors) / max(1, len(line_errors)),
+    }
+    for name, error in errors.items():
+        if error > calibration.tolerance_cm1:
+            raise CalibrationError(
+                f"the {name} are predicted to {error:.2f} cm⁻¹, past the tolerance of "
+                f"{calibration.tolerance_cm1:.2f}: measure for longer, or use a standard with more bands"
+            )
