@@ -43,7 +43,7 @@ _CLASS_MEAN = {
     "low grade": np.array([0.0, -0.03, 0.16, -0.25, -0.10, 0.0]),
     "high grade": np.array([0.0, 0.22, -0.08, -0.55, -0.30, 0.0]),
 }
-_PATIENT_SD = np.array([0.03, 0.085, 0.085, 0.13, 0.20, 0.08])
+_PATIENT_SD = np.array([0.03, 0.10, 0.10, 0.15, 0.22, 0.08])
 _CELL_SD = np.array([0.02, 0.05, 0.06, 0.08, 0.12, 0.12])
 _PATIENT_BAND_SD = 0.02
 _CELL_BAND_SD = 0.015
