@@ -1,0 +1,117 @@
+"""Checks on each spectrum as it was measured, and its noise level."""
+
+import numpy as np
+
+from ramanlive.arrays import Floats, Ints
+from ramanlive.kernels import kernel
+from ramanlive.processing._lanes import LANES, if_less, load, magnitude, spread, total
+
+GOOD, NOT_FINITE, CONSTANT, FLAT_TOP = range(4)
+
+_FULL_SCALE_16_BIT = 65535.0
+# Mean magnitude of the second difference of unit white noise, once trimmed as in `_noise`.
+_TRIMMED_MEAN = 1.915
+
+
+@kernel
+def take_checked(
+    rows: Floats, offset: int, first: int, stop: int, out: Floats, noise: Floats, faults: Ints
+) -> int:
+    """Copy each row's points from `offset` to `out`, judging out[:, first:stop]. Counts the faults.
+
+    The points around that range only give context: gaps in them are filled from their neighbours.
+    A row with a gap inside the range becomes zeros.
+    """
+    width = out.shape[1]
+    bends = np.empty(width + LANES)
+    count = 0
+    for row in range(rows.shape[0]):
+        source, y = rows[row, offset : offset + width], out[row]
+        for at in range(width):
+            y[at] = source[at]
+        faults[row] = _fault(y[first:stop])
+        count += faults[row] != GOOD
+        if faults[row] == NOT_FINITE:
+            for at in range(width):
+                y[at] = 0.0
+        for at in range(first - 1, -1, -1):
+            y[at] = y[at] if abs(y[at]) < 1e150 else y[at + 1]
+        for at in range(stop, width):
+            y[at] = y[at] if abs(y[at]) < 1e150 else y[at - 1]
+        noise[row] = _noise(y[first:stop], bends)
+    return count
+
+
+@kernel
+def _fault(y: Floats) -> int:
+    finite = ties = 0
+    for at in range(y.size):
+        finite += abs(y[at]) < 1e150  # larger values overflow once squared
+    if finite < y.size:
+        return NOT_FINITE
+    later = y[1:]
+    for at in range(later.size):
+        ties += later[at] == y[at]
+    if ties == later.size:
+        return CONSTANT
+    return FLAT_TOP if _is_clipped(y, ties) else GOOD
+
+
+@kernel
+def _is_clipped(y: Floats, ties: int) -> bool:
+    """Whether more points share the top level, or form a plateau, than rounding can explain."""
+    top_0 = top_1 = top_2 = top_3 = y[-1]
+    for at in range(0, y.size - 3, 4):
+        top_0, top_1 = max(top_0, y[at]), max(top_1, y[at + 1])
+        top_2, top_3 = max(top_2, y[at + 2]), max(top_3, y[at + 3])
+    top = max(top_0, top_1, top_2, top_3, y[-2], y[max(y.size - 3, 0)])
+    at_top = 0
+    for at in range(y.size):
+        at_top += y[at] == top
+    if top == _FULL_SCALE_16_BIT and at_top >= 2:
+        return True
+    if at_top < 3 and ties < 4:
+        return False
+
+    # How often neighbours tie by chance, counting each run once, and the smallest step in the data.
+    runs, tied_runs, quantum, drop, plateau, length = 1, 0, np.inf, 0.0, 0, 1
+    for at in range(1, y.size):
+        if y[at] == y[at - 1]:
+            length += 1
+            tied_runs += length == 2 and y[at] != top
+            continue
+        step = abs(y[at] - y[at - 1])
+        quantum = min(quantum, step)
+        if y[at] == top or y[at - 1] == top:
+            drop = max(drop, step)
+        if length > plateau and at > length and y[at - 1] != 0:
+            fall = y[at - 1] - max(y[at], y[at - length - 1])
+            plateau = length if fall > 8 * quantum else plateau
+        runs, length = runs + 1, 1
+    chance = (tied_runs + 0.5) / (runs + 1)
+    if top != 0 and at_top >= 3 and drop > 2.5 * quantum and chance ** (at_top - 1) < 1e-4:
+        return True
+    return bool(plateau >= 5 and chance ** (plateau - 1) * runs < 1e-6)
+
+
+@kernel
+def _noise(y: Floats, bends: Floats) -> float:
+    """Standard deviation of white noise, from second differences, trimmed of bands and spikes."""
+    count = y.size - 2
+    middle, later = y[1:], y[2:]
+    for at in range(count):
+        bends[at] = 2 * middle[at] - y[at] - later[at]
+    for at in range(LANES):
+        bends[count + at] = np.inf
+    mean = np.inf
+    for _ in range(4):
+        sums = kept = spread(0.0)
+        for at in range(0, count, LANES):
+            bend = magnitude(load(bends, at))
+            sums = sums + if_less(bend, 3.5 * mean, bend, 0.0)
+            # Padding and plateaus say nothing of the noise.
+            kept = kept + if_less(bend, 3.5 * mean, if_less(0.0, bend, 1.0, 0.0), 0.0)
+        if total(kept) == 0:
+            return 0.0
+        mean = total(sums) / total(kept)
+    return float(mean / _TRIMMED_MEAN)

@@ -1,0 +1,174 @@
+"""Sixteen floats as one numba value, so that kernels use SIMD without relying on the optimiser.
+
+LLVM maps the vector to whatever registers the CPU has. `+ - * /` work lane by lane, and a scalar
+stands for sixteen copies of itself. Every operation has a fixed order, so results never depend on
+where a spectrum sits in memory. All of this is callable inside kernels only.
+
+numba's cache does not notice edits to this file: delete the cache after changing it.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import extending, types
+from numba.core import cgutils
+
+LANES = 16
+
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_INDICES = ir.VectorType(ir.IntType(32), LANES)
+_BITS = ir.VectorType(ir.IntType(64), LANES)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+class _LanesModel(extending.models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+_lanes = _LanesType()
+extending.register_model(_LanesType)(_LanesModel)
+
+
+def _constant(value: float) -> Any:
+    return ir.Constant(_VECTOR, [value] * LANES)
+
+
+def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(_INDICES, order))
+
+
+def _call(builder: Any, name: str, *vectors: Any) -> Any:
+    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(vectors))
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64")
+    return builder.call(function, vectors)
+
+
+def _lane_by_lane(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """A code generator that hands `emit` its arguments as vectors."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def as_vector(value: Any, kind: Any) -> Any:
+            if kind == _lanes:
+                return value
+            scalar = context.cast(builder, value, kind, types.float64)
+            first = builder.insert_element(_constant(0.0), scalar, ir.IntType(32)(0))
+            return _shuffle(builder, first, [0] * LANES)
+
+        return emit(builder, *map(as_vector, arguments, signature.args))
+
+    return generate
+
+
+def _define_operator(symbol: Any, emit: Callable[..., Any]) -> None:
+    def result_type(left: Any, right: Any) -> Any:
+        return _lanes if _lanes in (left, right) else None
+
+    extending.type_callable(symbol)(lambda _: result_type)
+    for pair in ((_lanes, _lanes), (_lanes, types.Number), (types.Number, _lanes)):
+        extending.lower_builtin(symbol, *pair)(_lane_by_lane(emit))
+
+
+_define_operator(operator.add, ir.IRBuilder.fadd)
+_define_operator(operator.sub, ir.IRBuilder.fsub)
+_define_operator(operator.mul, ir.IRBuilder.fmul)
+_define_operator(operator.truediv, ir.IRBuilder.fdiv)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
+
+
+def _is_packed(array: Any) -> bool:
+    return bool(array.dtype == types.float64 and array.layout == "C")
+
+
+def _load(_: Any, array: Any, start: Any) -> Any:
+    """The sixteen values from flat position `start`, with no bounds check."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=8)
+
+    return (_lanes(array, types.intp), generate) if _is_packed(array) else None
+
+
+def _store(_: Any, array: Any, start: Any, values: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
+
+    return (types.none(array, types.intp, _lanes), generate) if _is_packed(array) else None
+
+
+def _spread(_: Any, value: Any) -> Any:
+    return _lanes(value), _lane_by_lane(lambda _, vector: vector)
+
+
+def _fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, in one instruction where the CPU has it."""
+    return _lanes(a, b, c), _lane_by_lane(lambda builder, *abc: _call(builder, "fmuladd", *abc))
+
+
+def _less_product(_: Any, c: Any, a: Any, b: Any) -> Any:
+    """c - a * b, likewise."""
+    return _lanes(c, a, b), _lane_by_lane(
+        lambda builder, c, a, b: _call(builder, "fmuladd", builder.fneg(a), b, c)
+    )
+
+
+def _magnitude(_: Any, values: Any) -> Any:
+    return _lanes(values), _lane_by_lane(lambda builder, vector: _call(builder, "fabs", vector))
+
+
+def _emit_if_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+
+
+def _if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return _lanes(a, b, then, otherwise), _lane_by_lane(_emit_if_less)
+
+
+def _total(_: Any, values: Any) -> Any:
+    def emit(builder: Any, vector: Any) -> Any:
+        for half in (8, 4, 2, 1):
+            vector = builder.fadd(vector, _shuffle(builder, vector, [lane ^ half for lane in range(LANES)]))
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return types.float64(values), _lane_by_lane(emit)
+
+
+def _exp(_: Any, values: Any) -> Any:
+    """e to the power of `values`, held within ±100, to a relative error of 1e-14."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        x = _emit_if_less(builder, x, _constant(100.0), x, _constant(100.0))
+        x = _emit_if_less(builder, _constant(-100.0), x, x, _constant(-100.0))
+        # Adding 1.5 * 2**52 rounds x / ln 2 to a whole number and leaves it in the low bits.
+        rounder = _constant(1.5 * 2.0**52)
+        rounded = _call(builder, "fmuladd", x, _constant(1 / math.log(2)), rounder)
+        rest = _call(builder, "fmuladd", builder.fsub(rounded, rounder), _constant(-math.log(2)), x)
+        series = _constant(1 / math.factorial(11))
+        for power in range(10, -1, -1):
+            series = _call(builder, "fmuladd", series, rest, _constant(1 / math.factorial(power)))
+        exponent = builder.shl(builder.bitcast(rounded, _BITS), ir.Constant(_BITS, [52] * LANES))
+        return builder.bitcast(builder.add(builder.bitcast(series, _BITS), exponent), _VECTOR)
+
+    return _lanes(values), _lane_by_lane(emit)
+
+
+load = extending.intrinsic(_load)
+store = extending.intrinsic(_store)
+spread = extending.intrinsic(_spread)
+fma = extending.intrinsic(_fma)
+less_product = extending.intrinsic(_less_product)
+magnitude = extending.intrinsic(_magnitude)
+if_less = extending.intrinsic(_if_less)
+total = extending.intrinsic(_total)
+exp = extending.intrinsic(_exp)

@@ -1,0 +1,97 @@
+"""Row-by-row linear algebra. BLAS rounds differently for each batch size; these kernels never do."""
+
+import numpy as np
+
+from ramanlive.arrays import Floats, Ints
+from ramanlive.kernels import kernel
+from ramanlive.processing._lanes import LANES, fma, load, spread, store, total
+
+
+@kernel
+def _dot(a: Floats, b: Floats) -> float:
+    whole = a.size - a.size % LANES
+    sums = spread(0.0)
+    for at in range(0, whole, LANES):
+        sums = fma(load(a, at), load(b, at), sums)
+    result: float = total(sums)
+    for at in range(whole, a.size):
+        result += a[at] * b[at]
+    return result
+
+
+@kernel
+def project(rows: Floats, vectors: Floats) -> Floats:
+    """rows @ vectors.T"""
+    scores = np.empty((rows.shape[0], vectors.shape[0]))
+    for row in range(rows.shape[0]):
+        for vector in range(vectors.shape[0]):
+            scores[row, vector] = _dot(rows[row], vectors[vector])
+    return scores
+
+
+@kernel
+def add_mixture(rows: Floats, amounts: Floats, vectors: Floats) -> None:
+    """rows += amounts @ vectors"""
+    for row in range(rows.shape[0]):
+        for vector in range(vectors.shape[0]):
+            amount = amounts[row, vector]
+            for at in range(rows.shape[1]):
+                rows[row, at] += amount * vectors[vector, at]
+
+
+@kernel
+def lengths(rows: Floats) -> Floats:
+    """Each row's Euclidean norm."""
+    result = np.empty(rows.shape[0])
+    for row in range(rows.shape[0]):
+        result[row] = np.sqrt(_dot(rows[row], rows[row]))
+    return result
+
+
+@kernel
+def divide(rows: Floats, noise: Floats, divisors: Floats) -> int:
+    """Divide each row and its noise, in place. Counts, and leaves alone, rows with no positive divisor."""
+    skipped = 0
+    for row in range(rows.shape[0]):
+        if not 0 < divisors[row] < np.inf:
+            skipped += 1
+            continue
+        factor = 1 / divisors[row]
+        noise[row] *= factor
+        for at in range(rows.shape[1]):
+            rows[row, at] *= factor
+    return skipped
+
+
+@kernel
+def convolve(rows: Floats, taps: Floats, head: Floats, tail: Floats) -> None:
+    """Slide `taps` along each row, in place. `head` and `tail` map the end windows to the end points."""
+    points, window, half = rows.shape[1], taps.size, taps.size // 2
+    source = np.zeros(points + LANES)
+    result = np.empty(points + LANES)
+    for row in range(rows.shape[0]):
+        for at in range(points):
+            source[at] = rows[row, at]
+        for at in range(0, points - window + 1, LANES):
+            sums = spread(0.0)
+            for tap in range(window):
+                sums = fma(load(source, at + tap), taps[tap], sums)
+            store(result, at + half, sums)
+        for at in range(half):
+            result[at] = _dot(head[at], source[:window])
+            result[points - half + at] = _dot(tail[at], source[points - window : points])
+        for at in range(points):
+            rows[row, at] = result[at]
+
+
+@kernel
+def gather(rows: Floats, starts: Ints, weights: Floats, out: Floats) -> None:
+    """A banded linear map: out[:, i] = rows[:, starts[i] : starts[i] + taps] @ weights[i]"""
+    taps = np.uint64(weights.shape[1])
+    for row in range(rows.shape[0]):
+        for at in range(starts.size):
+            start = np.uint64(starts[at])  # unsigned, which spares numba's check for negative indices
+            value = 0.0
+            for tap in range(taps):
+                value += rows[row, start + tap] * weights[at, tap]
+            out[row, at] = value

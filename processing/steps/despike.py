@@ -1,0 +1,17 @@
+"""Cosmic rays in a single frame."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from ramanlive.processing.steps.base import Step
+
+
+class Despike(Step):
+    """Repair spikes of up to four pixels. It runs first, on the detector's own points.
+
+    `threshold` is the least height of a spike, in standard deviations of the noise around it.
+    """
+
+    name: Literal["despike"] = "despike"
+    threshold: float = Field(7.0, ge=4)
