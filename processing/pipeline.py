@@ -30,15 +30,16 @@ class Processed:
 
     `reasons` lists the rows that cannot be trusted; those that could not be computed at all hold NaN.
     `noise` is each row's standard deviation per point, in the units of `intensity`.
-    With details: the spectra as `resampled`, the `baseline` removed from those, and the input's
-    `repaired` pixels.
+    `resampled` holds the despiked spectra on `grid_cm1`, before the other steps. With details, `baseline`
+    is what was then subtracted from those, and `repaired` marks the input's repaired pixels.
     """
 
     axis: Floats
     intensity: Floats
     reasons: dict[int, tuple[Reason, ...]]
     noise: Floats
-    resampled: Floats | None = None
+    grid_cm1: Floats
+    resampled: Floats
     baseline: Floats | None = None
     repaired: Bools | None = None
 
@@ -82,13 +83,17 @@ class Pipeline:
 
     def apply(self, spectra: Spectra, *, details: bool = False) -> Processed:
         """Check, despike and resample `spectra`, then run the other steps. A bad row never raises."""
-        count, shape = len(spectra), (len(spectra), self.axis.size)
-        result = Processed(self.axis, np.empty(shape), {}, np.empty(count))
-        if details:
-            repaired = np.zeros(spectra.intensity.shape, dtype=bool)
-            result = Processed(
-                self.axis, result.intensity, {}, result.noise, np.empty(shape), np.empty(shape), repaired
-            )
+        count = len(spectra)
+        result = Processed(
+            axis=self.axis,
+            intensity=np.empty((count, self.axis.size)),
+            reasons={},
+            noise=np.empty(count),
+            grid_cm1=self.grid_cm1,
+            resampled=np.empty((count, self.grid_cm1.size)),
+            baseline=np.zeros((count, self.grid_cm1.size)) if details else None,
+            repaired=np.zeros(spectra.intensity.shape, dtype=bool) if details else None,
+        )
         intake = self._intake(spectra.shift_cm1)
         if isinstance(intake, Reason):
             for row in range(count):
@@ -114,17 +119,15 @@ class Pipeline:
         return result
 
     def _apply_to_block(self, intake: Intake, spectra: Spectra, rows: slice, result: Processed) -> None:
-        source = spectra.intensity[rows]
-        block = Block(np.empty((len(source), self.grid_cm1.size)), result.noise[rows])
+        block = Block(result.resampled[rows], result.noise[rows])
         saturated = None if spectra.saturated is None else spectra.saturated[rows]
-        intake.fill(block, source, saturated, None if result.repaired is None else result.repaired[rows])
-        if result.resampled is not None:
-            block.resampled, block.baseline = block.intensity.copy(), np.zeros_like(block.intensity)
+        repaired = None if result.repaired is None else result.repaired[rows]
+        intake.fill(block, spectra.intensity[rows], saturated, repaired)
+        block.intensity = block.intensity.copy()
+        block.baseline = None if result.baseline is None else result.baseline[rows]
         for operate in self._operations:
             operate(block)
         result.intensity[rows] = block.intensity
-        if result.resampled is not None and result.baseline is not None:
-            result.resampled[rows], result.baseline[rows] = block.resampled, block.baseline
         if not np.isfinite(block.intensity).all():
             for row in np.flatnonzero(~np.isfinite(block.intensity).all(axis=1)).tolist():
                 block.reasons.setdefault(row, NOT_FINITE)

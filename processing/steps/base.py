@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from ramanlive.arrays import Floats
+from ramanlive.arrays import Floats, Ints
 from ramanlive.errors import InputError
 from ramanlive.processing._rows import divide
 from ramanlive.reasons import Reason
@@ -23,20 +23,26 @@ class Block:
 
     intensity: Floats
     noise: Floats
-    # Kept only for display: the spectra before the steps, and what was subtracted from them.
-    resampled: Floats | None = None
-    baseline: Floats | None = None
     reasons: dict[int, Reason] = field(default_factory=dict)
-    scaled: bool = False
+    # For display: the sum of what was subtracted before any scaling, and where on it the points now lie.
+    baseline: Floats | None = None
+    columns: Ints | None = None
 
     def subtract(self, background: Floats) -> None:
         self.intensity -= background
-        if self.baseline is not None and not self.scaled:
-            self.baseline += background
+        if self.baseline is not None:
+            self.baseline[:, slice(None) if self.columns is None else self.columns] += background
+
+    def part(self, points: Ints) -> "Block":
+        """A copy of the chosen points, which shares this block's reasons and baseline."""
+        columns = points if self.columns is None else self.columns[points]
+        return Block(
+            self.intensity.take(points, axis=1), self.noise.copy(), self.reasons, self.baseline, columns
+        )
 
     def divide(self, divisors: Floats, otherwise: Reason) -> None:
         """Scale each row. Rows whose divisor is not positive are refused instead."""
-        self.scaled = True
+        self.baseline = None
         if divide(self.intensity, self.noise, divisors):
             for row in np.flatnonzero(~((divisors > 0) & np.isfinite(divisors))):
                 self.reasons.setdefault(int(row), otherwise)
@@ -88,14 +94,11 @@ class Step(BaseModel):
         operations = [self.prepare(axis[piece], learned) for piece in pieces]
 
         def piece_by_piece(block: Block) -> None:
-            noise = block.noise.copy()
             for piece, operate in zip(pieces, operations, strict=True):
-                block.noise[:] = noise
-                baseline = None if block.baseline is None else block.baseline[:, piece]
-                part = Block(block.intensity[:, piece].copy(), block.noise, None, baseline, block.reasons)
-                part.scaled = block.scaled
+                part = block.part(np.arange(piece.start, piece.stop))
                 operate(part)
                 block.intensity[:, piece] = part.intensity
+            block.noise[:] = part.noise
 
         return piece_by_piece
 
