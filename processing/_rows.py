@@ -8,7 +8,8 @@ from ramanlive.processing._lanes import LANES, fma, load, spread, store, total
 
 
 @kernel
-def _dot(a: Floats, b: Floats) -> float:
+def dot(a: Floats, b: Floats) -> float:
+    """Of two contiguous vectors of one length."""
     whole = a.size - a.size % LANES
     sums = spread(0.0)
     for at in range(0, whole, LANES):
@@ -25,7 +26,7 @@ def project(rows: Floats, vectors: Floats) -> Floats:
     scores = np.empty((rows.shape[0], vectors.shape[0]))
     for row in range(rows.shape[0]):
         for vector in range(vectors.shape[0]):
-            scores[row, vector] = _dot(rows[row], vectors[vector])
+            scores[row, vector] = dot(rows[row], vectors[vector])
     return scores
 
 
@@ -44,7 +45,7 @@ def lengths(rows: Floats) -> Floats:
     """Each row's Euclidean norm."""
     result = np.empty(rows.shape[0])
     for row in range(rows.shape[0]):
-        result[row] = np.sqrt(_dot(rows[row], rows[row]))
+        result[row] = np.sqrt(dot(rows[row], rows[row]))
     return result
 
 
@@ -78,8 +79,8 @@ def convolve(rows: Floats, taps: Floats, head: Floats, tail: Floats) -> None:
                 sums = fma(load(source, at + tap), taps[tap], sums)
             store(result, at + half, sums)
         for at in range(half):
-            result[at] = _dot(head[at], source[:window])
-            result[points - half + at] = _dot(tail[at], source[points - window : points])
+            result[at] = dot(head[at], source[:window])
+            result[points - half + at] = dot(tail[at], source[points - window : points])
         for at in range(points):
             rows[row, at] = result[at]
 

@@ -63,6 +63,7 @@ class Arpls(_Penalised):
     """Asymmetrically reweighted penalised least squares (Baek et al., 2015): runs through the noise."""
 
     name: Literal["arpls"] = "arpls"
+    stiffness_cm1: float = Field(150.0, ge=1, le=1e6)
 
     def prepare(self, axis: Floats, learned: Learned) -> Operation:
         return self._subtraction(axis, _whittaker.ARPLS)
