@@ -1,0 +1,42 @@
+"""Fitted predictors, each on its own recipe's features, whose weighted scores add up to one answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ramanlive.arrays import Floats, Ints
+from ramanlive.models.kinds import Predictor
+from ramanlive.processing import Pipeline, Processed
+
+
+@dataclass(frozen=True)
+class Member:
+    """`recipe` is 0 for the model's own recipe, and counts the alternatives from 1."""
+
+    recipe: int
+    predictor: Predictor
+    weight: float
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """`alternatives` start from the resampled spectrum. `variables` are the selected grid points, if any."""
+
+    alternatives: tuple[Pipeline, ...]
+    variables: Ints | None
+    members: tuple[Member, ...]
+
+    def features(self, processed: Processed, rows: Ints | slice) -> list[Floats]:
+        """One (n, g) array per recipe."""
+        resampled = processed.resampled[rows]
+        return [processed.intensity[rows], *(pipeline.transform(resampled) for pipeline in self.alternatives)]
+
+    def scores(self, features: Sequence[Floats]) -> Floats:
+        """Calibrated log-probabilities, up to a constant per row, or quantities."""
+        if self.variables is not None:
+            features = [np.take(table, self.variables, axis=1) for table in features]
+        first, *others = (
+            member.weight * member.predictor.scores(features[member.recipe]) for member in self.members
+        )
+        return sum(others, first)

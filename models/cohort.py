@@ -1,0 +1,167 @@
+"""Check labelled spectra, and turn their columns into codes."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ramanlive.arrays import Bools, Floats, Ints
+from ramanlive.errors import InputError
+from ramanlive.models.settings import TrainSettings
+from ramanlive.reasons import Reason
+from ramanlive.spectra import Spectra
+
+FINGERPRINT_CM1 = (400.0, 1800.0)
+FEWEST_POINTS, MOST_POINTS = 16, 4096
+MOST_CLASSES = 100
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Per spectrum: a class code or a quantity, and codes of its group and specimen."""
+
+    classes: tuple[str, ...]
+    target: NDArray[Any]
+    groups: Ints
+    specimens: Ints
+
+
+def text_column(spectra: Spectra, name: str) -> NDArray[np.str_]:
+    """A column that every spectrum must fill."""
+    if name not in spectra.columns:
+        raise InputError(f"the data has no {name!r} column (it has: {', '.join(spectra.columns) or 'none'})")
+    column = spectra.columns[name]
+    text = np.char.strip(column.astype(str))
+    blank = text == ""
+    if column.dtype.kind in "fO":
+        blank |= np.isin(text, ["nan", "None"])
+    if blank.any():
+        raise InputError(
+            f"{blank.sum()} spectra have no {name}, first spectrum {blank.argmax() + 1}: "
+            "fill it in or remove them"
+        )
+    return text
+
+
+def read_labels(
+    spectra: Spectra, target: str, *, quantitative: bool, classes: tuple[str, ...] | None = None
+) -> Labels:
+    """Without a group column each spectrum is its own group. Given `classes` are the only ones allowed."""
+    text = text_column(spectra, target)
+    values: NDArray[Any]
+    if quantitative:
+        classes, values = (), _quantities(text, target)
+    else:
+        names, values = np.unique(text, return_inverse=True)
+        classes = classes or tuple(names.tolist())
+        if unknown := [name for name in names.tolist() if name not in classes]:
+            raise InputError(f"the model does not know the class {unknown[0]!r}: it has {', '.join(classes)}")
+        codes = {name: code for code, name in enumerate(classes)}
+        values = np.array([codes[name] for name in names.tolist()], dtype=np.int64)[values]
+    groups = _codes(text_column(spectra, "group")) if "group" in spectra.columns else np.arange(len(text))
+    within_group = [groups, _codes(text)]
+    if "specimen" in spectra.columns:
+        within_group.append(_codes(spectra.columns["specimen"].astype(str)))
+    return Labels(classes, values, groups, _codes(np.column_stack(within_group)))
+
+
+def training_labels(spectra: Spectra, settings: TrainSettings) -> Labels:
+    labels = read_labels(spectra, settings.target, quantitative=settings.quantitative)
+    if "group" not in spectra.columns and not settings.independent:
+        raise InputError(
+            "the data has no 'group' column, so spectra of one patient could be on both sides of a fold: "
+            "add it, or declare with --independent that every spectrum comes from a different subject"
+        )
+    if settings.independent and len(np.unique(labels.groups)) < len(spectra):
+        raise InputError(
+            "--independent says that every spectrum comes from a different subject, but some share a "
+            "group: leave the option out"
+        )
+    if len(labels.classes) > MOST_CLASSES:
+        raise InputError(
+            f"{settings.target!r} has {len(labels.classes)} classes, over the limit of {MOST_CLASSES}: "
+            "for a quantity use --kind plsr"
+        )
+    return labels
+
+
+def check_enough(labels: Labels, unusable: dict[int, tuple[Reason, ...]]) -> None:
+    """Refuse data that cannot be both fitted and validated once the `unusable` rows are left out."""
+    kept = np.ones(len(labels.target), dtype=bool)
+    kept[list(unusable)] = False
+    cause = ""
+    if unusable:
+        commonest, _ = Counter(reasons[0] for reasons in unusable.values()).most_common(1)[0]
+        cause = f" ({len(unusable)} of {len(kept)} spectra are unusable: {commonest.message})"
+    if len(labels.classes) == 1:
+        raise InputError(f"every spectrum is of class {labels.classes[0]!r}: a model needs at least two")
+    for code, name in enumerate(labels.classes):
+        count = np.count_nonzero(labels.target[kept] == code)
+        if count < 2:
+            raise InputError(f"class {name!r} needs at least 2 usable spectra, but has {count}{cause}")
+    if not labels.classes and (kept.sum() < 4 or np.ptp(labels.target[kept]) == 0):
+        raise InputError(f"a quantity needs at least 4 usable spectra, with different values{cause}")
+    if len(np.unique(labels.groups[kept])) < 2:
+        raise InputError(f"all spectra come from one group: validation needs at least two{cause}")
+
+
+def choose_grid(shift_cm1: Floats, settings: TrainSettings) -> Floats:
+    """The data's own points in range, so that training spectra are not interpolated."""
+    low, high = settings.range or FINGERPRINT_CM1
+    grid = shift_cm1[(shift_cm1 >= low) & (shift_cm1 <= high)]
+    mostly_covered = len(grid) and np.ptp(grid) >= 0.6 * (high - low)
+    if not settings.range and (settings.quantitative or not mostly_covered):
+        grid = shift_cm1
+    if len(grid) < FEWEST_POINTS:
+        raise InputError(
+            f"a model needs at least {FEWEST_POINTS} points, but the range holds {len(grid)}: "
+            f"the data runs from {shift_cm1[0]:g} to {shift_cm1[-1]:g} cm⁻¹"
+        )
+    return grid if len(grid) <= MOST_POINTS else np.linspace(grid[0], grid[-1], MOST_POINTS)
+
+
+def cohort_warnings(
+    labels: Labels, usable: Bools, hashes: Ints, grid_cm1: Floats, settings: TrainSettings
+) -> list[str]:
+    """Warnings go into the model file, so they name no group."""
+    warnings = []
+    if settings.range:
+        slack_cm1 = max(10.0, 2 * float(np.diff(grid_cm1).max()))
+        if grid_cm1[0] > settings.range[0] + slack_cm1 or grid_cm1[-1] < settings.range[1] - slack_cm1:
+            warnings.append(
+                f"The data covers only {grid_cm1[0]:.0f} to {grid_cm1[-1]:.0f} cm⁻¹ of the range."
+            )
+    _, first, copies = np.unique(hashes, return_index=True, return_inverse=True)
+    repeated = np.flatnonzero(usable & (labels.groups != labels.groups[first[copies]]))
+    if repeated.size:
+        warnings.append(
+            f"{repeated.size} spectra are duplicates of spectra in another group (spectrum {repeated[0] + 1} "
+            f"of spectrum {first[copies[repeated[0]]] + 1}, for one), which flatters the validation."
+        )
+    for code, name in enumerate(labels.classes):
+        if len(np.unique(labels.groups[labels.target == code])) == 1:
+            warnings.append(
+                f"Class {name!r} comes from one group only, so it cannot be told from that group's "
+                "peculiarities, and it scores 0 in validation."
+            )
+    if (count := len(np.unique(labels.groups))) < 5:
+        warnings.append(f"There are only {count} groups, so the figures and the gate's limits are rough.")
+    return warnings
+
+
+def _codes(values: NDArray[Any]) -> Ints:
+    return np.unique(values, axis=0, return_inverse=True)[1].ravel()
+
+
+def _quantities(text: NDArray[np.str_], name: str) -> Floats:
+    try:
+        values = text.astype(np.float64)
+    except ValueError as error:
+        raise InputError(
+            f"column {name!r} must hold numbers ({error}): name one that does with --target"
+        ) from None
+    if not np.isfinite(values).all():
+        raise InputError(f"column {name!r} holds NaN or infinity")
+    return values

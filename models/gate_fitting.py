@@ -1,0 +1,127 @@
+"""Learn the gate, with limits from groups that it has not seen, and find unusable training spectra."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ramanlive.arrays import Bools, Floats
+from ramanlive.errors import InputError
+from ramanlive.models import gate
+from ramanlive.models.cohort import FEWEST_POINTS, MOST_POINTS, Labels
+from ramanlive.models.components import principal_axes
+from ramanlive.models.folds import Split
+from ramanlive.models.gate import Gate, band_shapes
+from ramanlive.processing import Processed
+
+BIN_CM1 = 6.0
+FEWEST_BINS, MOST_BINS = 64, 512
+BACKGROUND_CM1_PER_DEGREE = 100.0
+AXES = 10
+
+# In the order noise, misfit, unlikeness, distance. Tighter limits than the floors would refuse differences
+# that no one could see. Past the ceilings, unrelated spectra begin to pass.
+FLOORS = np.array([0.005, 0.02, 0.03, 4.0])
+CEILINGS = np.array([0.4, 0.2, 0.55, np.inf])
+NOISE_MARGIN = 6.0
+SHIFT_FLOOR_CM1 = 4.0
+
+
+class GateLearner:
+    """Fits gates to subsets of one cohort."""
+
+    def __init__(self, processed: Processed, labels: Labels) -> None:
+        grid_cm1, resampled = processed.grid_cm1, processed.resampled
+        points, span_cm1 = len(grid_cm1), float(np.ptp(grid_cm1))
+        if not FEWEST_POINTS <= points <= MOST_POINTS:
+            raise InputError(
+                f"a model takes {FEWEST_POINTS} to {MOST_POINTS} points, but the recipe gives {points}"
+            )
+        step_cm1 = float(np.median(np.diff(grid_cm1)))
+        width = max(min(round(BIN_CM1 / step_cm1), points // FEWEST_BINS), -(-points // MOST_BINS))
+        bins = points // width
+        degree = int(np.clip(span_cm1 // BACKGROUND_CM1_PER_DEGREE, 1, bins // 8))
+        polynomials = np.polynomial.legendre.legvander(2 * (grid_cm1 - grid_cm1[0]) / span_cm1 - 1, degree)
+        starts = width * np.arange(bins)
+        binned = np.add.reduceat(polynomials, starts) / np.diff(starts, append=points)[:, None]
+        self._background = np.ascontiguousarray(np.linalg.qr(binned)[0].T)
+        self._bin_cm1 = width * step_cm1
+        self._shapes = band_shapes(resampled, self._background)
+        self._classes = labels.target if labels.classes else np.zeros(len(resampled), dtype=np.int64)
+        self._groups = labels.groups
+
+    def featureless(self) -> list[int]:
+        """Rows that are nothing but a smooth background."""
+        return list(np.flatnonzero(np.isnan(self._shapes[:, 0])).tolist())
+
+    def usable(self, rows: Bools) -> Bools:
+        """Those of `rows` that are not far from the median shape of their class."""
+        usable = rows.copy()
+        for code in np.unique(self._classes[usable]):
+            members = np.flatnonzero(usable & (self._classes == code))
+            shapes = self._shapes[members]
+            unlikeness = 1 - shapes @ _unit(np.median(shapes, axis=0))
+            usable[members] = unlikeness <= max(0.5, 2 * np.median(unlikeness))
+        return usable
+
+    def fit(self, rows: Bools, splits: list[Split]) -> Gate:
+        """A gate for `rows`. Its limits come from the held-out side of `splits`, which divide those rows."""
+        usable = self.usable(rows)
+        if not splits:
+            # One group has no other to be held out from: split its spectra, and rely on the wide margin.
+            odd = np.cumsum(usable) % 2 == 1
+            splits = [Split(odd, ~odd), Split(~odd, odd)]
+        held_out = [
+            self._without_limits(train & usable).measure(self._shapes[test & usable])
+            for train, test in splits
+            if (train & usable).any()
+        ]
+        statistics = np.vstack(held_out)
+        unlimited = self._without_limits(usable)
+        if not len(statistics):
+            statistics = unlimited.measure(self._shapes[usable])
+        return replace(
+            unlimited,
+            limits=self._limits(statistics, len(np.unique(self._groups[usable]))),
+            usual_sharpness=np.median(statistics[:, gate.SHARPNESS], keepdims=True),
+        )
+
+    def passed(self, fitted: Gate, rows: Bools) -> Bools:
+        """For each of `rows`, whether the gate lets it through."""
+        passed = np.ones(np.count_nonzero(rows), dtype=bool)
+        passed[gate.beyond(fitted.measure(self._shapes[rows]), fitted.limits)] = False
+        return passed
+
+    def _limits(self, held_out: Floats, group_count: int) -> Floats:
+        usual, high = np.quantile(held_out[:, : gate.LIMITED], [0.95, 0.975], axis=0)
+        # A few groups say little about how different the next one will be.
+        margin = 2 + 6 / group_count**2
+        limits = margin * high[: gate.SHIFT]
+        limits[gate.NOISE] = max(limits[gate.NOISE], NOISE_MARGIN * usual[gate.NOISE])
+        # A cohort that is itself past a ceiling is still let through.
+        limits = np.clip(limits, FLOORS, np.maximum(CEILINGS, high[: gate.SHIFT]))
+        limits[gate.NOISE] = min(limits[gate.NOISE], gate.NO_SIGNAL_NOISE_SHARE)
+        return np.append(limits, max(1.5 * high[gate.SHIFT], SHIFT_FLOOR_CM1 / self._bin_cm1))
+
+    def _without_limits(self, rows: Bools) -> Gate:
+        shapes, classes = self._shapes[rows], self._classes[rows]
+        templates = np.array([_unit(shapes[classes == code].mean(axis=0)) for code in np.unique(classes)])
+        # Not centred: the first axis is the mean shape, so noise, which dilutes it, stays in the subspace.
+        _, axes = principal_axes(
+            shapes, max(len(templates), min(AXES, shapes.shape[1] // 8, len(shapes) // 3))
+        )
+        scores = shapes @ axes.T
+        scores /= np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-6)
+        return Gate(
+            background=self._background,
+            templates=templates,
+            axes=axes,
+            centre=scores.mean(axis=0),
+            variance=scores.var(axis=0) + 1e-3,
+            limits=np.zeros(gate.LIMITED),
+            usual_sharpness=np.zeros(1),
+            bin_cm1=np.array([self._bin_cm1]),
+        )
+
+
+def _unit(vector: Floats) -> Floats:
+    return vector / max(float(np.linalg.norm(vector)), 1e-300)

@@ -1,0 +1,93 @@
+"""What a model kind provides: typed settings that fit, and a predictor made of plain arrays."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
+
+from ramanlive.arrays import Floats
+from ramanlive.models.rowwise import affine
+from ramanlive.models.samples import Samples
+
+Priors = Literal["balanced", "observed"]
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor(ABC):
+    """A fitted kind. Every field is a finite float64 or int64 array: the model file stores the fields."""
+
+    name: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        for field, array in self.arrays().items():
+            object.__setattr__(self, field, np.ascontiguousarray(array))
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return dict(vars(self))
+
+    @abstractmethod
+    def scores(self, features: Floats) -> Floats:
+        """(n, classes) finite log-probabilities, up to a constant per row, or (n, 1) quantities.
+
+        A row's result must not depend on its batch (see `rowwise`), nor need scipy or scikit-learn.
+        """
+
+    @abstractmethod
+    def fits(self, feature_count: int, output_count: int) -> bool:
+        """Whether arrays read from a file have types, shapes and indices that make `scores` safe to run."""
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Predictor):
+    """Scores are `features @ weights.T + offset`."""
+
+    name: ClassVar[str] = "linear"
+    weights: Floats
+    offset: Floats
+
+    def scores(self, features: Floats) -> Floats:
+        return affine(features, self.weights, self.offset)
+
+    def fits(self, feature_count: int, output_count: int) -> bool:
+        return (
+            self.weights.shape == (output_count, feature_count)
+            and self.offset.shape == (output_count,)
+            and self.weights.dtype == self.offset.dtype == np.float64
+        )
+
+
+class Kind(BaseModel, ABC):
+    """The settings of one kind of model. A field that the user did not set is free to be tuned."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    name: ClassVar[str]
+    quantitative: ClassVar[bool] = False
+    # Whether fits are cheap and opaque enough to be tried on variants of the recipe, and averaged.
+    averaged: ClassVar[bool] = False
+
+    priors: Priors = "observed"
+
+    @abstractmethod
+    def fit(self, samples: Samples) -> Predictor:
+        """Deterministic. Settings that ask for more than small data holds are lowered to what it does."""
+
+    @classmethod
+    def fit_each(cls, candidates: Sequence[Self], samples: Samples) -> list[Predictor]:
+        """What `fit` gives for each candidate. Override it to share work between them."""
+        return [candidate.fit(samples) for candidate in candidates]
+
+    @classmethod
+    def grid(cls) -> list[dict[str, Any]]:
+        """A few settings for inner folds to score. The first is used when there is only one group."""
+        return [{}]
+
+    def candidates(self) -> list[Self]:
+        """The grid with balanced priors, overridden by whatever the user set."""
+        given = self.model_dump(exclude_unset=True)
+        tried = (type(self)(**{"priors": "balanced", **point, **given}) for point in self.grid())
+        return list({candidate.model_dump_json(): candidate for candidate in tried}.values())

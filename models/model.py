@@ -1,0 +1,153 @@
+"""A trained model: spectra in, diagnoses out."""
+
+import hashlib
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ramanlive.arrays import Floats, Ints
+from ramanlive.errors import InputError
+from ramanlive.files import PathLike, replacing
+from ramanlive.limits import MAX_MODEL_BYTES
+from ramanlive.models.bands import Band, driving_bands
+from ramanlive.models.diagnosis import Diagnosis, Quantity
+from ramanlive.models.figures import QuantityFigures
+from ramanlive.models.fingerprints import spectrum_hashes
+from ramanlive.models.gate import UNFAMILIAR
+from ramanlive.models.model_file import decode
+from ramanlive.models.rowwise import softmax
+from ramanlive.processing import Processed
+from ramanlive.reasons import Reason
+from ramanlive.spectra import Spectra
+
+# Small enough for each stage to find its input in the processor's cache.
+BATCH_SPECTRA = 128
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """What lies behind each spectrum's diagnosis. A refused spectrum has no position and no bands."""
+
+    processed: Processed
+    diagnoses: list[Diagnosis]
+    positions: list[tuple[float, float] | None]
+    bands: list[tuple[Band, ...]]
+
+
+class Model:
+    """Made by `train` or `load_model`, always from the bytes of its file. Safe to share between threads."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self.sha256 = hashlib.sha256(data).hexdigest()
+        self.parts = decode(data)
+        self.info = self.parts.info
+
+    def to_bytes(self) -> bytes:
+        return self._data
+
+    def save(self, path: PathLike) -> None:
+        with replacing(path) as scratch:
+            scratch.write_bytes(self._data)
+
+    def classify(self, spectra: Spectra) -> list[Diagnosis]:
+        """One diagnosis per spectrum. A bad spectrum is refused, and does not affect the others."""
+        return [diagnosis for processed in self._batches(spectra) for diagnosis in self._diagnose(processed)]
+
+    def spectrum_hashes(self, spectra: Spectra) -> Ints:
+        """What identifies each spectrum, within the model's range."""
+        return np.concatenate([spectrum_hashes(processed.resampled) for processed in self._batches(spectra)])
+
+    def inspect(self, spectra: Spectra) -> Inspection:
+        """The diagnoses of `classify`, with what a display needs to explain them."""
+        parts = self.parts
+        processed = parts.pipeline.apply(spectra, details=True)
+        inspection = Inspection(
+            processed, self._diagnose(processed), [None] * len(spectra), [()] * len(spectra)
+        )
+        for row, diagnosis in enumerate(inspection.diagnoses):
+            if diagnosis.outcome == "classified":
+                features = parts.classifier.features(processed, slice(row, row + 1))
+                inspection.positions[row] = tuple(parts.score_map.place(features[0])[0].tolist())
+                inspection.bands[row] = driving_bands(
+                    parts.classifier,
+                    processed.axis,
+                    [table[0] for table in features],
+                    parts.evidence.recipe_means,
+                )
+        return inspection
+
+    @property
+    def score_map(self) -> dict[str, Any]:
+        """The names of the score plot's two axes, and each class's training points in it."""
+        names, plane = self.info.classes or (self.info.target,), self.parts.score_map
+        return {
+            "axes": [*["LD1", "LD2"][: len(names) - 1], "PC1", "PC2"][:2],
+            "points": {name: plane.points[plane.codes == code].tolist() for code, name in enumerate(names)},
+        }
+
+    def _batches(self, spectra: Spectra) -> Iterator[Processed]:
+        if len(spectra) <= BATCH_SPECTRA:
+            yield self.parts.pipeline.apply(spectra)
+        else:
+            for start in range(0, len(spectra), BATCH_SPECTRA):
+                yield self.parts.pipeline.apply(spectra[start : start + BATCH_SPECTRA])
+
+    def _diagnose(self, processed: Processed) -> list[Diagnosis]:
+        count, classifier = len(processed.intensity), self.parts.classifier
+        refusals: dict[int, tuple[Reason, ...]] = {
+            row: (reason,) for row, reason in self.parts.gate.refusals(processed.resampled).items()
+        }
+        refusals.update(processed.reasons)
+        rows: Ints | slice = np.delete(np.arange(count), list(refusals)) if refusals else slice(None)
+        answers = []
+        if len(refusals) < count:
+            answers = self._answers(classifier.scores(classifier.features(processed, rows)))
+        if not refusals:
+            return answers
+        remaining = iter(answers)
+        return [
+            Diagnosis.refused(refusals[row]) if row in refusals else next(remaining) for row in range(count)
+        ]
+
+    def _answers(self, scores: Floats) -> list[Diagnosis]:
+        classes, validation = self.info.classes, self.info.validation
+        answers = []
+        for row in (softmax(scores) if classes else scores).tolist():
+            if not math.isfinite(row[0]):
+                answers.append(Diagnosis.refused([UNFAMILIAR]))
+            elif isinstance(validation, QuantityFigures):
+                answers.append(
+                    Diagnosis("classified", quantity=Quantity(self.info.target, row[0], validation.rmse))
+                )
+            else:
+                label = classes[row.index(max(row))]
+                answers.append(Diagnosis("classified", label, dict(zip(classes, row, strict=True))))
+        return answers
+
+    def __repr__(self) -> str:
+        subject = ", ".join(self.info.classes) or self.info.target
+        return f"<Model {self.sha256[:12]}: {self.info.kind} of {subject}>"
+
+
+def load_model(source: PathLike | bytes) -> Model:
+    """Open a model file, or its bytes, and run its known-answer check. Nothing in a file is ever executed."""
+    if isinstance(source, bytes):
+        name, data = "the model", source
+    else:
+        name = f"the model {source}"
+        try:
+            with Path(source).open("rb") as file:
+                data = file.read(MAX_MODEL_BYTES + 1)
+        except OSError as error:
+            raise InputError(f"cannot load {name}: {error.strerror}") from None
+    try:
+        if len(data) > MAX_MODEL_BYTES:
+            raise InputError(f"it is over the limit of {MAX_MODEL_BYTES >> 20} MiB")
+        return Model(data)
+    except InputError as error:
+        raise InputError(f"cannot load {name}: {error}") from None

@@ -1,0 +1,36 @@
+"""What a variable selector provides."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
+
+from ramanlive.arrays import Ints
+from ramanlive.models.samples import Samples
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The chosen feature columns, ascending and at least one, and the evidence.
+
+    `rmsecv` is the selector's own criterion, never an estimate of performance. `traces` are finite float64
+    or int64 arrays, which the model file keeps for the report.
+    """
+
+    variables: Ints
+    rmsecv: float
+    traces: dict[str, NDArray[Any]]
+
+
+class Selector(BaseModel, ABC):
+    """The settings of one selection method."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def select(self, samples: Samples) -> Selection:
+        """Deterministic, for classes or a quantity. Any folds keep `samples.groups` together."""

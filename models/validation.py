@@ -1,0 +1,115 @@
+"""Nested cross-validation by group.
+
+Groups are dealt into at most five blocks. Settings, calibration and the gate for a held-out fold are learned
+from the blocks that do not hold it, each of them held out in turn. The inner fit that leaves out blocks
+i and j serves both, and the outer fits serve as the final model's inner ones: 15 fits instead of 30.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from ramanlive.arrays import Bools, Floats
+from ramanlive.models.folds import Split, deal_folds, splits_of
+from ramanlive.models.gate import Gate
+from ramanlive.models.learner import Learner
+from ramanlive.models.rowwise import softmax
+from ramanlive.models.weighting import choose_weights
+
+BLOCKS = 5
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Workers:
+    """Runs fits side by side, and counts them for a progress bar."""
+
+    def __init__(self, jobs: int, progress: Callable[[int, int], None] | None) -> None:
+        self._jobs, self._progress = jobs, progress
+        self._done = self.expected = 0
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        from joblib import Parallel, delayed
+
+        results = []
+        parallel = Parallel(self._jobs, prefer="threads", return_as="generator")
+        for result in parallel(delayed(function)(item) for item in items):
+            results.append(result)
+            self._done += 1
+            if self._progress:
+                self._progress(self._done, max(self.expected, self._done))
+        return results
+
+
+class Validation:
+    """The folds over `rows` of a learner's cohort, and the fits made on them."""
+
+    def __init__(self, learner: Learner, rows: Bools) -> None:
+        self._learner, self._rows = learner, rows
+        cv = learner.settings.cv
+        self._folds = np.full(len(rows), -1)
+        self._folds[rows] = deal_folds(learner.samples(rows), len(rows) if cv == "loo" else cv)
+        self._blocks = self._folds % BLOCKS
+        self._outer = splits_of(self._blocks, rows)
+        self._refits = np.unique(self._folds[rows]).tolist() if self._folds.max() >= BLOCKS else []
+        needed = [] if self._refits and not learner.settings.tuned else list(self._outer)
+        if learner.settings.tuned:
+            needed += [split for outer in self._outer for split in self._inner(outer.train)]
+        self._trainings = {split.train.tobytes(): split.train for split in needed}
+        self._trials: dict[bytes, tuple[Floats, Bools]] = {}
+
+    @property
+    def fit_count(self) -> int:
+        return len(self._trainings) + len(self._refits)
+
+    def run(self, workers: Workers) -> tuple[Floats, Bools]:
+        """Each row's held-out probabilities or quantity, and whether it was answered."""
+        learner = self._learner
+        everyone = np.arange(len(learner.candidates))
+        trials = workers.map(
+            lambda train: learner.try_out(train, everyone, self._rows & ~train),
+            list(self._trainings.values()),
+        )
+        self._trials = dict(zip(self._trainings, trials, strict=True))
+        weights = [self.weights(outer.train) for outer in self._outer]
+        scores = np.zeros((len(self._rows), max(len(learner.labels.classes), 1)))
+        answered = np.zeros(len(self._rows), dtype=bool)
+
+        def refit(fold: int) -> None:
+            test, own = self._folds == fold, weights[fold % BLOCKS]
+            found, scored = learner.try_out(self._rows & ~test, np.flatnonzero(own), test)
+            scores[test], answered[test] = np.tensordot(own[own != 0], found[:, test], 1), scored[test]
+
+        workers.map(refit, self._refits)
+        for (train, test), own in zip(self._outer, weights, strict=True):
+            if not self._refits:
+                found, scored = self._trials[train.tobytes()]
+                scores[test], answered[test] = np.tensordot(own, found[:, test], 1), scored[test]
+            answered[test] &= learner.gates.passed(self.gate(train), test)
+        return softmax(scores) if learner.labels.classes else scores, answered
+
+    def gate(self, rows: Bools) -> Gate:
+        return self._learner.gates.fit(rows, self._inner(rows))
+
+    def weights(self, rows: Bools) -> Floats:
+        """The weight of each candidate, from the inner folds of `rows`. It needs `run` first."""
+        learner = self._learner
+        if not learner.settings.tuned:
+            return np.ones(1)
+        scores = np.zeros((len(learner.candidates), len(rows), max(len(learner.labels.classes), 1)))
+        held_out = np.zeros(len(rows), dtype=bool)
+        for train, test in self._inner(rows):
+            found, scored = self._trials[train.tobytes()]
+            if learner.labels.classes:
+                scored = scored & np.isin(learner.labels.target, learner.labels.target[train])
+            scores[:, test], held_out[test] = found[:, test], scored[test]
+        held_out &= learner.gates.usable(rows)
+        return choose_weights(scores[:, held_out], learner.samples(held_out), learner.families)
+
+    def _inner(self, rows: Bools) -> list[Split]:
+        if splits := splits_of(self._blocks, rows):
+            return splits
+        halves = np.zeros(len(rows), dtype=np.int64)
+        halves[rows] = deal_folds(self._learner.samples(rows), 2)
+        return splits_of(halves, rows)
