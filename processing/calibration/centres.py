@@ -22,7 +22,7 @@ def fit_centre(peaks: Peaks, index: int) -> tuple[float, float]:
     first = max(0, round(np.min(peaks.position[members] - reach[members])))
     last = min(peaks.counts.size - 1, round(np.max(peaks.position[members] + reach[members])))
     points = np.arange(first, last + 1)
-    points = points[~peaks.clipped[points]]
+    points = points[~peaks.untrusted[points]]
     if points.size <= 3 * members.size + 3:
         return position, 0.15 * width
 
@@ -46,7 +46,7 @@ def _fit_lines(x: Floats, y: Floats, lines: Floats, noise: float) -> tuple[float
 
     centre, width, height = lines.T
     start = np.r_[0.0, 0.0, 0.5, centre, width, height]
-    low = np.r_[-np.inf, -np.inf, 0.0, centre - width / 2, width / 3, 0 * height]
+    low = np.r_[-np.inf, -np.inf, -1.0, centre - width / 2, width / 3, 0 * height]
     high = np.r_[np.inf, np.inf, 1.0, centre + width / 2, width * 3, np.inf * height]
     result = least_squares(
         lambda parameters: _profile(x, parameters)[0] - y,
@@ -64,7 +64,10 @@ def _fit_lines(x: Floats, y: Floats, lines: Floats, noise: float) -> tuple[float
 
 
 def _profile(x: Floats, parameters: Floats) -> tuple[Floats, Floats]:
-    """Pseudo-Voigt lines of one shape on a straight line, and the derivative by each parameter."""
+    """Pseudo-Voigt lines of one shape on a straight line, and the derivative by each parameter.
+
+    A negative Lorentzian share gives the square shoulders of a wide slit.
+    """
     level, slope, lorentzian_share = parameters[:3]
     centre, width, height = parameters[3:].reshape(3, -1)
     distance = (x[:, None] - centre) / width

@@ -9,8 +9,10 @@ from ramanlive.arrays import Bools, Floats
 from ramanlive.errors import CalibrationError
 from ramanlive.processing.calibration.curves import Anchors, Curve, Form
 
-# A more flexible curve must cut the held-out error to this share: among few peaks, small wins are luck.
-_WORTHWHILE = 0.85
+# Among few peaks a small win is luck, so each parameter must earn this, divided by the number of peaks.
+_PARAMETER_COST = 2.5
+# A peak that the others place this far off is unconfirmed, even if the curve can bend to meet it.
+_UNCONFIRMED_CM1 = 10.0
 _OUTLIER_SIGMAS = 4.0
 
 
@@ -32,6 +34,10 @@ def choose_fit(anchors: Anchors, forms: list[Form], acceptable: Callable[[Curve,
         misfit = np.abs(fit.curve.errors_cm1(anchors)) / anchors.sigma_cm1
         worst = np.argmax(misfit * used)
         gross = misfit[worst] > _OUTLIER_SIGMAS * max(1, np.median(misfit[used]))
+        if not gross:
+            surprise = np.nan_to_num(np.abs(fit.held_out_cm1)) * used
+            worst = np.argmax(surprise)
+            gross = surprise[worst] > max(_UNCONFIRMED_CM1, _OUTLIER_SIGMAS * anchors.sigma_cm1[worst])
         peers = np.sum(used & (anchors.from_lamp == anchors.from_lamp[worst]))
         if not gross or peers < 5 or np.sum(~used) >= len(anchors) // 5:
             return fit
@@ -56,8 +62,8 @@ def _best_form(
         held_out = fitted.copy()
         held_out[used] = _held_out_cm1(form, kept)
         misfit = np.where(np.isnan(held_out), fitted, held_out) / anchors.sigma_cm1
-        error = float(np.linalg.norm(misfit[used]))
-        if error < _WORTHWHILE * best_error:
+        error = float(np.linalg.norm(misfit[used])) * (1 + _PARAMETER_COST / len(kept)) ** form.parameters
+        if error < best_error:
             best, best_error = Fit(form.name, curve, used.copy(), held_out), error
     if best is None:
         raise CalibrationError("every fit folds the axis back on itself: the peaks are too few or misplaced")

@@ -18,6 +18,7 @@ MAX_OFFSET_CM1 = 100.0
 _SEED_PEAKS = 10
 _SEED_BANDS = 16
 _GUESSES_GROWN = 40
+_WIDEST_CM1 = {"sharp": 50.0, "broad": 100.0, "uncertified": 150.0}
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,6 +119,9 @@ def _grow(
     scatter = (step_cm1**2 * (0.15**2 + (0.06 * peaks.width) ** 2))[:, None] + band_variance
     # Chance is judged against the peaks at least as strong: it is easy to land near some ripple.
     log_density = np.log((np.arange(len(peaks)) + 2) / np.ptp(shift_cm1))[:, None]
+
+    widest_cm1 = np.array([_WIDEST_CM1[band.kind] for band in standard.bands])
+    log_density = np.where((peaks.width * step_cm1)[:, None] > widest_cm1, 50.0, log_density)
 
     mean, covariance = np.zeros(doubt_cm1.size), np.diag(doubt_cm1**2)
     taken = np.zeros(apart.shape, dtype=bool)

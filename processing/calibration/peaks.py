@@ -13,14 +13,17 @@ _DETECTION_SIGMAS = 7.0
 
 @dataclass(frozen=True, slots=True)
 class Peaks:
-    """Peaks, strongest first, and the spectrum that they came from."""
+    """Peaks, strongest first, and the spectrum that they came from.
+
+    `untrusted` marks points that are clipped or hit by a cosmic ray.
+    """
 
     position: Floats
     width: Floats
     prominence: Floats
     counts: Floats
     noise: Floats
-    clipped: Bools
+    untrusted: Bools
 
     def __len__(self) -> int:
         return self.position.size
@@ -28,24 +31,52 @@ class Peaks:
 
 def find_peaks(counts: Floats, saturated: Bools) -> Peaks:
     noise = local_noise(counts)
-    signal = counts - _background(counts)
-    clipped = saturated | _flat_top(counts, noise)
+    spikes = _abrupt(counts, noise)
+    peaks = _find(counts, noise, saturated, spikes)
+    # Where lines themselves are under two points wide, abruptness is no sign of a cosmic ray.
+    if spikes.any() and len(peaks) >= 5 and np.median(peaks.width[:5]) < 2.3:
+        return _find(counts, noise, saturated, np.zeros_like(spikes))
+    return peaks
+
+
+def _find(counts: Floats, noise: Floats, saturated: Bools, spikes: Bools) -> Peaks:
+    points = np.arange(counts.size)
+    bridged = np.interp(points, points[~spikes], counts[~spikes])
+    signal = bridged - _background(bridged)
     # The first pass learns the line width, to which the second pass matches its smoothing.
     position, width, prominence = _prominent(signal, noise, 1.0)
     if position.size:
         by_area = np.argsort(-prominence * width)[:7]
         smoothing = np.percentile(width[by_area], 25) / 8
         position, width, prominence = _prominent(signal, noise, max(0.5, float(smoothing)))
-    return Peaks(position, width, prominence, counts, noise, clipped)
+    return Peaks(position, width, prominence, counts, noise, saturated | spikes | _flat_top(bridged, noise))
+
+
+def _abrupt(counts: Floats, noise: Floats) -> Bools:
+    """Runs of up to three points that stand on no foot at all, which light through a slit cannot do."""
+    abrupt = np.zeros(counts.size, dtype=bool)
+    for length in (1, 2, 3):
+        windows = np.lib.stride_tricks.sliding_window_view(counts, length + 4)
+        above = windows - np.linspace(windows[:, 0], windows[:, -1], length + 4, axis=1)
+        lowest, foot = above[:, 2:-2].min(axis=1), np.maximum(above[:, 1], above[:, -2])
+        for first in np.flatnonzero((lowest > 10 * foot) & (lowest > 8 * noise[: lowest.size])) + 2:
+            abrupt[first : first + length] = True
+    return abrupt
 
 
 def local_noise(counts: Floats) -> Floats:
-    """The standard deviation at each point, from second differences, which bands barely reach."""
+    """The standard deviation at each point, from differences of high order, which bands barely reach."""
     blocks = np.array_split(np.arange(counts.size), max(1, counts.size // _NOISE_BLOCK))
-    # Neighbours share their noise in smoothed or interpolated spectra, so the differences skip a point.
-    curvature = np.abs(np.pad(counts[4:] - 2 * counts[2:-2] + counts[:-4], 2, mode="reflect"))
-    lower_third = np.array([np.percentile(curvature[block], 33) for block in blocks])
-    sigma = np.maximum(lower_third / (0.426 * np.sqrt(6)), 1e-5 * np.ptp(counts))
+
+    def spread(stencil: list[int]) -> Floats:
+        differences = np.convolve(counts, stencil / np.linalg.norm(stencil), "valid")
+        sizes = np.abs(np.pad(differences, 2, mode="reflect"))
+        return np.array([np.percentile(sizes[block], 33) for block in blocks]) / 0.426
+
+    # Close differences miss the noise of a smoothed or interpolated spectrum; wide ones pick up crowded bands.
+    close, wide = spread([1, -4, 6, -4, 1]), spread([1, 0, -2, 0, 1])
+    sigma = np.minimum(wide, np.maximum(1.3 * close, 2 * np.percentile(wide, 25)))
+    sigma = np.maximum(sigma, 1e-5 * np.ptp(counts))
     return np.asarray(np.interp(np.arange(counts.size), [block.mean() for block in blocks], sigma))
 
 
@@ -77,6 +108,7 @@ def _prominent(signal: Floats, noise: Floats, smoothing: float) -> tuple[Floats,
     tops, found = find_maxima(smooth, prominence=_DETECTION_SIGMAS * noise_left * noise)
     order = np.argsort(-found["prominences"])[:MAX_PEAKS]
     bases = (found["prominences"][order], found["left_bases"][order], found["right_bases"][order])
-    width = peak_widths(smooth, tops[order], 0.5, bases)[0]
-    _, _, left, right = peak_widths(smooth, tops[order], 0.3, bases)
+    upper_width, _, left, right = peak_widths(smooth, tops[order], 0.3, bases)
+    # Half way down, a peak may already have merged with a neighbour or with a hump beneath it.
+    width = np.minimum(peak_widths(smooth, tops[order], 0.5, bases)[0], 1.7 * upper_width)
     return (left + right) / 2, width, bases[0]

@@ -21,9 +21,12 @@ _EVIDENCE_NEAR = 12.0
 _EVIDENCE_ANYWHERE = 18.0
 _LONE_BAND_OFFSET_CM1 = 20.0
 # Below this lie the laser line and the filter's edge.
-_FILTER_EDGE_CM1 = 200.0
+_FILTER_EDGE_CM1 = 250.0
 # Above this a detector may have lost nearly all of its response.
 _FADING_CM1 = 2000.0
+_BACKGROUND_CM1 = 90.0
+# The share of a spectrum's peak heights that a list of its strongest bands is expected to hold.
+_LISTED_SHARE = 0.5
 
 
 def recognise_near(peaks: Peaks, standard: Standard, shift_cm1: Floats) -> Match:
@@ -85,16 +88,19 @@ def likeness(peaks: Peaks, standard: Standard, match: Match) -> float:
     low, high = max(match.shift_cm1.min() + margin, _FILTER_EDGE_CM1), match.shift_cm1.max() - margin
     due = certified & (bands_cm1 > low) & (bands_cm1 < high) & ~near[match.peak].any(axis=0)
     counted = (found & certified) | due
+
+    foreign = ~near.any(axis=1) & (peaks_cm1 > _FILTER_EDGE_CM1) & (width_cm1 < _BACKGROUND_CM1)
+    foreign &= peaks.width >= min(3.0, 0.7 * peaks.width[match.peak].min())  # cosmic rays are narrower
+    foreign[match.peak] = False
+    # Small peaks count less than their height: most are ripples of the detector or untabulated bands.
+    heights = peaks.prominence[foreign]
+    own, other = measured[counted].sum(), heights @ np.minimum(1, heights / (0.12 * measured.max()))
+    if not standard.complete:
+        return float(np.sqrt(found.sum() / counted.sum() * min(1, own / (own + other) / _LISTED_SHARE)))
+
     fading = bands_cm1 > _FADING_CM1
     if (counted & fading).any() and measured[counted & ~fading].any():
-        gains = [
-            measured[counted & part].sum() / expected[counted & part].sum() for part in (fading, ~fading)
-        ]
-        expected[fading] *= min(gains[0] / gains[1], 4)
-
-    foreign = ~near.any(axis=1) & (peaks_cm1 > _FILTER_EDGE_CM1)
-    foreign[match.peak] = False
-    spikes = peaks.width < min(3.0, 0.7 * peaks.width[match.peak[np.argmax(measured[match.band])]])
-    foreign_height = peaks.prominence[foreign & ~spikes].sum()
+        far, rest = (measured[counted & part].sum() / expected[counted & part].sum() for part in (fading, ~fading))
+        expected[fading] *= min(far / rest, 4)
     overlap = np.sqrt(measured * expected)[counted].sum()
-    return float(overlap / np.sqrt((measured[counted].sum() + foreign_height) * expected[counted].sum()))
+    return float(overlap / np.sqrt((own + other) * expected[counted].sum()))

@@ -28,8 +28,8 @@ class PeakReport(Frozen):
 class Calibration(Stored):
     """The shift of each point of one detector, and the evidence for it.
 
-    Errors are mean absolute errors over the standard's sharp bands. There is none before for bare pixels,
-    and none held out for a single band.
+    Errors are mean absolute errors over the standard's sharp bands. The held-out one also counts a lamp's
+    lines. There is none before for bare pixels, and none held out for a lone band.
     """
 
     kind: Literal["wavenumber"] = "wavenumber"

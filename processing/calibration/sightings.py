@@ -25,6 +25,7 @@ class Sighting:
     position: float
     sigma_cm1: float
     point_cm1: float
+    width_cm1: float
     sharp: bool
 
 
@@ -67,13 +68,15 @@ def sight_bands(peaks: Peaks, standard: Standard, match: Match, axis: Floats) ->
             if abs(other.shift_cm1 - band.shift_cm1) < 0.8 * width_cm1
         )
         doubts_cm1 = [_TABLE_SIGMA_CM1[band.kind], error * step_cm1, 0.02 * width_cm1, pull_cm1]
+        sigma_cm1 = float(np.linalg.norm(doubts_cm1))
         sightings.append(
             Sighting(
                 reference_cm1=band.shift_cm1,
                 position=float(at_points(axis, np.array(centre))),
-                sigma_cm1=float(np.linalg.norm(doubts_cm1)),
+                sigma_cm1=sigma_cm1,
                 point_cm1=step_cm1,
-                sharp=band.kind == "sharp" and abs(pull_cm1) < 1,
+                width_cm1=width_cm1,
+                sharp=band.kind == "sharp" and sigma_cm1 < max(1.5, 0.4 * step_cm1),
             )
         )
     return sightings

@@ -42,7 +42,8 @@ def calibrate(
     lamp
         Frames of a neon lamp on the same detector.
     tolerance_cm1
-        The largest held-out error to accept. By default 1.5, or half a pixel where that is more.
+        The largest held-out error to accept. By default 1.5, or half a pixel or a tenth of the bands'
+        width where that is more.
     """
     material = find_standard(standard)
     check_tolerance(tolerance_cm1)
@@ -140,6 +141,7 @@ def _report(
     after = fit.curve.errors_cm1(anchors)
     sharp = np.array([sighting.sharp for sighting in seen])
     scored = _scored(sharp, fit.used & ~anchors.from_lamp)
+    tested = (scored | _scored(sharp, fit.used & anchors.from_lamp)) & ~np.isnan(fit.held_out_cm1)
     reports = [
         PeakReport(
             reference_cm1=reference[index],
@@ -152,15 +154,15 @@ def _report(
         for index in range(len(anchors))
     ]
     band_count = int(np.sum(~anchors.from_lamp))
-    point_cm1 = float(np.mean([sighting.point_cm1 for sighting in seen], where=scored))
+    resolvable_cm1 = np.median(np.array([max(band.point_cm1 / 2, band.width_cm1 / 10) for band in seen])[scored])
     covered = np.clip(reference[fit.used], shift_cm1.min(), shift_cm1.max())
     return Calibration(
         standard=standard.name,
         fit=fit.name,
         error_before_cm1=None if bare else np.abs(anchors.x - reference)[scored].mean(),
         error_after_cm1=np.abs(after[scored]).mean(),
-        error_held_out_cm1=_number(np.abs(fit.held_out_cm1[scored]).mean()),
-        tolerance_cm1=tolerance_cm1 or max(DEFAULT_TOLERANCE_CM1, point_cm1 / 2),
+        error_held_out_cm1=np.abs(fit.held_out_cm1[tested]).mean() if tested.any() else None,
+        tolerance_cm1=tolerance_cm1 or max(DEFAULT_TOLERANCE_CM1, resolvable_cm1),
         valid_range_cm1=(covered.min(), covered.max()),
         peaks=tuple(reports[:band_count]),
         lamp_lines=tuple(reports[band_count:]),
@@ -177,18 +179,9 @@ def _number(value: float) -> float | None:
 
 
 def _enforce_tolerance(calibration: Calibration) -> None:
-    line_errors = [
-        abs(line.held_out_cm1 - line.reference_cm1)
-        for line in calibration.lamp_lines
-        if line.used and line.sharp and line.held_out_cm1 is not None
-    ]
-    errors = {
-        f"{calibration.standard} bands": calibration.error_held_out_cm1 or calibration.error_after_cm1,
-        "neon lines": sum(line_errors) / max(1, len(line_errors)),
-    }
-    for name, error in errors.items():
-        if error > calibration.tolerance_cm1:
-            raise CalibrationError(
-                f"the {name} are predicted to {error:.2f} cm⁻¹, past the tolerance of "
-                f"{calibration.tolerance_cm1:.2f}: measure for longer, or use a standard with more bands"
-            )
+    error_cm1 = max(calibration.error_held_out_cm1 or 0, calibration.error_after_cm1)
+    if error_cm1 > calibration.tolerance_cm1:
+        raise CalibrationError(
+            f"the best fit to {calibration.standard} leaves an error of {error_cm1:.2f} cm⁻¹, past the "
+            f"tolerance of {calibration.tolerance_cm1:.2f}: measure for longer, or use a standard with more bands"
+        )
