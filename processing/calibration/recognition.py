@@ -95,6 +95,9 @@ def likeness(peaks: Peaks, standard: Standard, match: Match) -> float:
     # Small peaks count less than their height: most are ripples of the detector or untabulated bands.
     heights = peaks.prominence[foreign]
     own, other = measured[counted].sum(), heights @ np.minimum(1, heights / (0.12 * measured.max()))
+    if len(standard.peaks_cm1) == 1:
+        # With no pattern to match, the band need only tower over the rest, stray room light included.
+        return float(np.sqrt(own / (own + 0.6 * heights.max(initial=0))))
     if not standard.complete:
         return float(np.sqrt(found.sum() / counted.sum() * min(1, own / (own + other) / _LISTED_SHARE)))
 

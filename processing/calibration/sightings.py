@@ -13,8 +13,9 @@ from ramanlive.processing.calibration.standards import Standard
 from ramanlive.spectra import Spectra
 
 _MIN_POINTS = 32
-# How far a band's top may lie from its table value for reasons other than the axis.
-_TABLE_SIGMA_CM1 = {"sharp": 0.35, "broad": 2.0}
+# How far a band's top may lie from its table value for reasons other than the axis. Certified
+# polystyrene has a standard uncertainty near 0.55 (Itoh and Hanari, Anal. Sci. 37, 1533, 2021).
+_TABLE_SIGMA_CM1 = {"sharp": 0.5, "broad": 2.0}
 
 
 @dataclass(frozen=True, slots=True)
