@@ -9,6 +9,7 @@ from ramanlive.errors import InputError
 _SAME_LASER_NM = 3.0
 # Exports round their axis, by up to this share of a point's spacing.
 _ROUNDING = 0.1
+_SAME_DISPERSION = 0.02
 
 
 def check_same_laser(laser_nm: float | None, known_nm: float | None, known_as: str) -> None:
@@ -38,3 +39,18 @@ def _is_other_crop(axis: Floats, known: Floats, unit: str) -> bool:
         return False
     point = np.interp(shared, known, np.arange(known.size))
     return bool(np.abs(point - np.round(point[0]) - np.arange(shared.size)).max() < _ROUNDING)
+
+
+def check_same_dispersion(shift_cm1: Floats, known_cm1: Floats, known_as: str) -> None:
+    """A looser test, for what changes slowly with shift: both have as many points in the range they share."""
+    low, high = max(shift_cm1[0], known_cm1[0]), min(shift_cm1[-1], known_cm1[-1])
+    points, known = (np.diff(np.interp([low, high], x, np.arange(x.size)))[0] for x in (shift_cm1, known_cm1))
+    if points < 2:
+        raise InputError(
+            f"the spectra lie outside the {known_cm1[0]:.0f} to {known_cm1[-1]:.0f} cm⁻¹ of {known_as}"
+        )
+    if abs(points / known - 1) > _SAME_DISPERSION:
+        raise InputError(
+            f"the spectra have a point every {(high - low) / points:.3g} cm⁻¹, and {known_as} every "
+            f"{(high - low) / known:.3g}. It holds only for one detector and grating, before any resampling"
+        )

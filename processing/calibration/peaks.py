@@ -9,6 +9,8 @@ from ramanlive.arrays import Bools, Floats
 MAX_PEAKS = 60
 _NOISE_BLOCK = 64
 _DETECTION_SIGMAS = 7.0
+# A third of all normal deviates are smaller than this.
+_THIRD_OF_NORMAL = 0.426
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +33,7 @@ class Peaks:
 
 def find_peaks(counts: Floats, saturated: Bools) -> Peaks:
     noise = local_noise(counts)
-    spikes = _abrupt(counts, noise)
+    spikes = abrupt_runs(counts, noise)
     peaks = _find(counts, noise, saturated, spikes)
     # Where lines themselves are under two points wide, abruptness is no sign of a cosmic ray.
     if spikes.any() and len(peaks) >= 5 and np.median(peaks.width[:5]) < 2.3:
@@ -40,8 +42,7 @@ def find_peaks(counts: Floats, saturated: Bools) -> Peaks:
 
 
 def _find(counts: Floats, noise: Floats, saturated: Bools, spikes: Bools) -> Peaks:
-    points = np.arange(counts.size)
-    bridged = np.interp(points, points[~spikes], counts[~spikes])
+    bridged = bridge(counts, spikes)
     signal = bridged - _background(bridged)
     # The first pass learns the line width, to which the second pass matches its smoothing.
     position, width, prominence = _prominent(signal, noise, 1.0)
@@ -52,7 +53,7 @@ def _find(counts: Floats, noise: Floats, saturated: Bools, spikes: Bools) -> Pea
     return Peaks(position, width, prominence, counts, noise, saturated | spikes | _flat_top(bridged, noise))
 
 
-def _abrupt(counts: Floats, noise: Floats) -> Bools:
+def abrupt_runs(counts: Floats, noise: Floats) -> Bools:
     """Runs of up to three points that stand on no foot at all, which light through a slit cannot do."""
     abrupt = np.zeros(counts.size, dtype=bool)
     for length in (1, 2, 3):
@@ -64,16 +65,21 @@ def _abrupt(counts: Floats, noise: Floats) -> Bools:
     return abrupt
 
 
+def bridge(counts: Floats, gaps: Bools) -> Floats:
+    points = np.arange(counts.size)
+    return np.asarray(np.interp(points, points[~gaps], counts[~gaps]))
+
+
 def local_noise(counts: Floats) -> Floats:
     """The standard deviation at each point, from differences of high order, which bands barely reach."""
     blocks = np.array_split(np.arange(counts.size), max(1, counts.size // _NOISE_BLOCK))
 
     def spread(stencil: list[int]) -> Floats:
-        differences = np.convolve(counts, stencil / np.linalg.norm(stencil), "valid")
+        differences = np.convolve(counts, np.array(stencil) / np.linalg.norm(stencil), "valid")
         sizes = np.abs(np.pad(differences, 2, mode="reflect"))
-        return np.array([np.percentile(sizes[block], 33) for block in blocks]) / 0.426
+        return np.array([np.percentile(sizes[block], 33) / _THIRD_OF_NORMAL for block in blocks])
 
-    # Close differences miss the noise of a smoothed or interpolated spectrum; wide ones pick up crowded bands.
+    # Close differences miss the noise of smoothed or interpolated spectra; wide ones pick up crowded bands.
     close, wide = spread([1, -4, 6, -4, 1]), spread([1, 0, -2, 0, 1])
     sigma = np.minimum(wide, np.maximum(1.3 * close, 2 * np.percentile(wide, 25)))
     sigma = np.maximum(sigma, 1e-5 * np.ptp(counts))

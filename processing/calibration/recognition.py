@@ -103,7 +103,9 @@ def likeness(peaks: Peaks, standard: Standard, match: Match) -> float:
 
     fading = bands_cm1 > _FADING_CM1
     if (counted & fading).any() and measured[counted & ~fading].any():
-        far, rest = (measured[counted & part].sum() / expected[counted & part].sum() for part in (fading, ~fading))
+        far, rest = (
+            measured[counted & part].sum() / expected[counted & part].sum() for part in (fading, ~fading)
+        )
         expected[fading] *= min(far / rest, 4)
     overlap = np.sqrt(measured * expected)[counted].sum()
     return float(overlap / np.sqrt((own + other) * expected[counted].sum()))

@@ -6,7 +6,12 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ramanlive.arrays import Floats
-from ramanlive.processing.calibration.detector import check_same_laser, check_same_points
+from ramanlive.processing.calibration.detector import (
+    check_same_dispersion,
+    check_same_laser,
+    check_same_points,
+)
+from ramanlive.processing.calibration.intensity import IntensityCalibration
 from ramanlive.processing.calibration.stored import Frozen, Stored
 from ramanlive.spectra import AxisUnit, Spectra, shift_from_wavelength
 
@@ -48,6 +53,7 @@ class Calibration(Stored):
     axis_unit: AxisUnit
     axis: tuple[float, ...] = Field(min_length=2, repr=False)
     shift_cm1: tuple[float, ...] = Field(repr=False)
+    intensity: IntensityCalibration | None = None
 
     @model_validator(mode="after")
     def _check_axes(self) -> Self:
@@ -61,10 +67,24 @@ class Calibration(Stored):
         return self
 
     def apply(self, spectra: Spectra) -> Spectra:
-        """The same points on the calibrated axis, in cm⁻¹. Spectra from another detector are refused."""
-        return spectra.replace(
+        """The same points on the calibrated axis, in cm⁻¹. Spectra from another detector are refused.
+
+        If this holds an intensity calibration, that is applied too.
+        """
+        shifted = spectra.replace(
             axis=self.shifts_for(spectra), axis_unit="cm-1", laser_nm=spectra.laser_nm or self.laser_nm
         )
+
+        return self.intensity.apply(shifted) if self.intensity else shifted
+
+    def with_intensity(self, intensity: IntensityCalibration | None) -> Self:
+        """A copy that also applies `intensity`, which must be of the same spectrometer."""
+        if intensity:
+            check_same_laser(self.laser_nm, intensity.laser_nm, "the intensity calibration")
+            check_same_dispersion(
+                np.sort(self.shift_cm1), np.array(intensity.shift_cm1), "the intensity calibration"
+            )
+        return self.model_copy(update={"intensity": intensity})
 
     def shifts_for(self, spectra: Spectra) -> Floats:
         """The calibrated shift of each of the spectra's points, in their present order."""

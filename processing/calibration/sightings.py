@@ -10,6 +10,7 @@ from ramanlive.processing.calibration.centres import fit_centre
 from ramanlive.processing.calibration.matching import Match, at_points, cm1_per_point
 from ramanlive.processing.calibration.peaks import Peaks, find_peaks
 from ramanlive.processing.calibration.standards import Standard
+from ramanlive.processing.frames import combine_frames
 from ramanlive.spectra import Spectra
 
 _MIN_POINTS = 32
@@ -36,7 +37,7 @@ def one_spectrum(spectra: Spectra, name: str) -> Floats:
         raise CalibrationError(f"the {name} spectrum needs at least {_MIN_POINTS} points")
     if not np.isfinite(spectra.intensity).all():
         raise CalibrationError(f"the {name} spectrum holds NaN or infinity: measure it again")
-    return np.asarray(np.median(spectra.intensity, axis=0))
+    return combine_frames(spectra.intensity, None).counts
 
 
 def peaks_of(spectra: Spectra, name: str) -> Peaks:

@@ -4,6 +4,7 @@ Certified shifts are those of ASTM E1840, but for calcite (CWA 18133) and silico
 Strengths and uncertified bands are rough: they serve to recognise a material, never to fit an axis.
 """
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -60,6 +61,10 @@ def _standard(
     return Standard(name, tuple(sorted(bands, key=lambda band: band.shift_cm1)))
 
 
+def _silicon(name: str, shift_cm1: float) -> Standard:
+    return _standard(name, {shift_cm1: 100}, {}, {302: 3, 945: 4, 975: 4})
+
+
 # fmt: off
 STANDARDS: dict[str, Standard] = {standard.name: standard for standard in (
     _standard(
@@ -108,7 +113,7 @@ STANDARDS: dict[str, Standard] = {standard.name: standard for standard in (
         {155.21: 12, 281.26: 28},
         {},
     ),
-    _standard("silicon", {520.7: 100}, {}, {302: 3, 945: 4, 975: 4}),
+    _silicon("silicon", 520.7),
 )}
 # fmt: on
 
@@ -116,9 +121,12 @@ _OTHER_NAMES = {"acetaminophen": "paracetamol", "4-acetamidophenol": "paracetamo
 
 
 def find_standard(standard: str | Standard) -> Standard:
+    """By name. Wafers differ a little, so silicon can carry its own value: "silicon:520.45"."""
     if isinstance(standard, Standard):
         return standard
     name = standard.strip().lower()
+    if own_value := re.fullmatch(r"silicon:(5[12]\d(?:\.\d+)?)", name):
+        return _silicon(name, float(own_value[1]))
     if name == "neon":
         raise InputError(
             "a lamp alone cannot place the laser line: calibrate on a Raman standard, "

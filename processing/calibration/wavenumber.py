@@ -154,7 +154,9 @@ def _report(
         for index in range(len(anchors))
     ]
     band_count = int(np.sum(~anchors.from_lamp))
-    resolvable_cm1 = np.median(np.array([max(band.point_cm1 / 2, band.width_cm1 / 10) for band in seen])[scored])
+    resolvable_cm1 = np.median(
+        np.array([max(band.point_cm1 / 2, band.width_cm1 / 10) for band in seen])[scored]
+    )
     covered = np.clip(reference[fit.used], shift_cm1.min(), shift_cm1.max())
     return Calibration(
         standard=standard.name,
@@ -183,5 +185,6 @@ def _enforce_tolerance(calibration: Calibration) -> None:
     if error_cm1 > calibration.tolerance_cm1:
         raise CalibrationError(
             f"the best fit to {calibration.standard} leaves an error of {error_cm1:.2f} cm⁻¹, past the "
-            f"tolerance of {calibration.tolerance_cm1:.2f}: measure for longer, or use a standard with more bands"
+            f"tolerance of {calibration.tolerance_cm1:.2f}: "
+            "measure for longer, or use a standard with more bands"
         )
