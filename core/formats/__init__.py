@@ -1,6 +1,16 @@
 """File readers and writers."""
 
-from ramanlive.formats._reading import read, read_chunks, read_dataset
-from ramanlive.formats._writing import table_text, write
+from ramanlive.formats._reading import merge, read, read_chunks, read_dataset, read_many
+from ramanlive.formats._writing import UnlikeChunks, jcamp_text, table_text, write
 
-__all__ = ["read", "read_chunks", "read_dataset", "table_text", "write"]
+__all__ = [
+    "UnlikeChunks",
+    "jcamp_text",
+    "merge",
+    "read",
+    "read_chunks",
+    "read_dataset",
+    "read_many",
+    "table_text",
+    "write",
+]

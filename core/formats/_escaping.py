@@ -3,14 +3,17 @@
 import re
 
 # A lone sign or a signed number is no formula. Apostrophes are matched so that the guard can be told apart.
-_FORMULA = re.compile(r"'*(?:[=@]|[+-](?!(?:\d+\.?\d*)?\Z))")
+_FORMULA = re.compile(r"'*(?:[=@]|[+-](?!(?:\d+(?:\.\d*)?(?:e[-+]\d+)?)?\Z))")
+
+
+def guard(text: str) -> str:
+    text = text.strip()
+    return "'" + text if _FORMULA.match(text) else text
 
 
 def escape(text: str) -> str:
     """The cell for `text`, as it stands between two commas."""
-    text = text.strip()
-    if _FORMULA.match(text):
-        text = "'" + text
+    text = guard(text)
     return '"' + text.replace('"', '""') + '"' if re.search(r'[,;\t|"\r\n]|^#', text) else text
 
 

@@ -1,50 +1,58 @@
-"""Read a table of spectra."""
+"""The public readers. In each, `laser_nm` and `axis_unit` override what a file says."""
 
-import csv
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from ramanlive.errors import InputError
 from ramanlive.files import PathLike
-from ramanlive.formats._escaping import unescape
+from ramanlive.formats._assemble import Given, columns_with_facts, with_facts, with_numeric_columns
+from ramanlive.formats._collections import read_any, with_defaults
+from ramanlive.formats._detect import naming, read_file
+from ramanlive.formats._join import join
 from ramanlive.spectra import AxisUnit, Spectra
 
 
 def read(path: PathLike, *, laser_nm: float | None = None, axis_unit: AxisUnit | None = None) -> Spectra:
-    """Every spectrum in a file."""
-    with Path(path).open(encoding="utf-8-sig", newline="") as file:
-        header, *rows = csv.reader(file)
-    named = sum(not name.lstrip("-")[:1].isdigit() for name in header)
-    columns: dict[str, Any] = {
-        name: np.array([unescape(row[at]) for row in rows]) for at, name in enumerate(header[:named])
-    }
-    facts = {
-        name: str(columns.pop(name)[0])
-        for name in ("axis_unit", "laser_nm", "intensity_corrected", "simulated")
-        if name in columns
-    }
-    if not rows:
-        raise InputError(f"{path}: no spectra")
-    unit: Any = axis_unit or facts.get("axis_unit", "cm-1")
-    return Spectra.on_axis(
-        header[named:],
-        unit,
-        [row[named:] for row in rows],
-        columns=columns,
-        laser_nm=laser_nm or (float(facts["laser_nm"]) if "laser_nm" in facts else None),
-        intensity_corrected={"true": True, "false": False}.get(facts.get("intensity_corrected", "")),
-        simulated=facts.get("simulated") == "true",
-    )
+    """Every spectrum in one file, whatever its format."""
+    parts = list(read_file(Path(path), Given(laser_nm, axis_unit)))
+    with naming(path):
+        return with_numeric_columns(with_facts(join(parts)))
+
+
+def read_dataset(
+    path: PathLike, *, laser_nm: float | None = None, axis_unit: AxisUnit | None = None
+) -> Spectra:
+    """A file, a folder tree (label/group/file), a zip of one, or a sheet that lists files, on one axis."""
+    parts = list(read_any(Path(path), Given(laser_nm, axis_unit)))
+    with naming(path):
+        return with_numeric_columns(with_facts(join(parts)))
 
 
 def read_chunks(
     path: PathLike, *, laser_nm: float | None = None, axis_unit: AxisUnit | None = None
 ) -> Iterator[Spectra]:
-    """The spectra of a file, some at a time."""
-    yield read(path, laser_nm=laser_nm, axis_unit=axis_unit)
+    """What `read_dataset` takes, a few megabytes at a time and not resampled. Carried columns stay text."""
+    for part in read_any(Path(path), Given(laser_nm, axis_unit)):
+        with naming(path):
+            chunk = with_facts(part)
+        yield chunk
 
 
-read_dataset = read
+def read_many(
+    paths: Sequence[PathLike],
+    *,
+    laser_nm: float | None = None,
+    axis_unit: AxisUnit | None = None,
+    resample: bool = False,
+) -> Spectra:
+    """Several files or collections as one set, with a `file` column. Carried columns stay text."""
+    given = Given(laser_nm, axis_unit)
+    parts = [
+        with_defaults(part, {"file": str(path)}) for path in paths for part in read_any(Path(path), given)
+    ]
+    return with_facts(join(parts, resample=resample))
+
+
+def merge(sets: Iterable[Spectra], *, resample: bool = True) -> Spectra:
+    """One set on one axis, with every column that any has. Axes that differ are resampled, or refused."""
+    parts = [part.replace(columns=columns_with_facts(part)) for part in sets]
+    return with_facts(join(parts, resample=resample))

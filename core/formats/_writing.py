@@ -1,7 +1,12 @@
-"""Write tables: one row per spectrum, every number with the digits that bring it back exactly."""
+"""Write tables and JCAMP-DX, every number with the digits that bring it back exactly."""
 
+import io
+import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, BinaryIO
+from urllib.parse import quote, urlencode
 
 import numpy as np
 import orjson
@@ -10,15 +15,38 @@ from numpy.typing import NDArray
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
 from ramanlive.files import PathLike, replacing
-from ramanlive.formats._escaping import escape
+from ramanlive.formats._assemble import columns_with_facts
+from ramanlive.formats._dialect import Dialect
+from ramanlive.formats._escaping import escape, guard
+from ramanlive.formats._names import IDENTITIES
 from ramanlive.spectra import Spectra
+
+_JCAMP_SUFFIXES = (".jdx", ".dx", ".jcamp", ".jcm")
+_READ_ONLY_SUFFIXES = (".xlsx", ".xls", ".spc", ".wdf", ".sif", ".json", ".zip")
+
+
+class UnlikeChunks(InputError):
+    """Chunks differ in axis or columns, so they share a table only after `merge`."""
 
 
 def write(path: PathLike, spectra: Spectra | Iterable[Spectra]) -> None:
-    """Write spectra, or chunks that share an axis and columns, as a table. A failure leaves no file."""
+    """Write spectra, or chunks of them, as a CSV table or (.jdx, .dx) JCAMP-DX. A failure leaves no file."""
     chunks = [spectra] if isinstance(spectra, Spectra) else spectra
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        file.writelines(_table_lines(chunks))
+    suffix = Path(path).suffix.lower()
+    if suffix in _READ_ONLY_SUFFIXES:
+        raise InputError(f"cannot write {suffix} files: end the name in .csv, or in .jdx for JCAMP-DX")
+    with replacing(path) as scratch, scratch.open("wb", buffering=2**20) as file:
+        if suffix in _JCAMP_SUFFIXES:
+            _write_jcamp(file, chunks)
+        else:
+            file.writelines(_table_lines(chunks))
+
+
+def jcamp_text(spectra: Spectra) -> str:
+    """The JCAMP-DX text that `write` would save."""
+    file = io.BytesIO()
+    _write_jcamp(file, [spectra])
+    return file.getvalue().decode()
 
 
 def table_text(spectra: Spectra) -> str:
@@ -35,10 +63,10 @@ def _table_lines(chunks: Iterable[Spectra]) -> Iterator[bytes]:
             names, axis = list(columns), chunk.axis
             yield _line([escape(name) for name in names], axis)
         elif not np.array_equal(axis, chunk.axis):
-            raise InputError("spectra on different axes cannot share a table: resample them first")
+            raise UnlikeChunks("spectra on different axes cannot share a table: resample them first")
         elif set(names) != set(columns):
             odd = min(set(names) ^ set(columns))
-            raise InputError(f"only some of the spectra have {odd!r}: write them to separate tables")
+            raise UnlikeChunks(f"only some of the spectra have {odd!r}: write them to separate tables")
         for row, values in enumerate(chunk.intensity):
             yield _line([columns[name][row] for name in names], values)
     if axis is None:
@@ -46,16 +74,15 @@ def _table_lines(chunks: Iterable[Spectra]) -> Iterator[bytes]:
 
 
 def _named_columns(spectra: Spectra) -> dict[str, list[str]]:
-    columns = {name: _cells(column) for name, column in spectra.columns.items()}
-    facts = {
-        "axis_unit": None if spectra.axis_unit == "cm-1" else spectra.axis_unit,
-        "laser_nm": spectra.laser_nm,
-        "intensity_corrected": spectra.intensity_corrected,
-        "simulated": spectra.simulated or None,
+    columns = {
+        name: list(map(escape, _cells(column))) for name, column in columns_with_facts(spectra).items()
     }
-    for name, fact in facts.items():
-        if fact is not None:
-            columns[name] = _cells(np.array([fact])) * len(spectra)
+    # A label, group or specimen marks a table as in cm⁻¹ unless it says otherwise.
+    if spectra.axis_unit != "cm-1" or columns.keys().isdisjoint(IDENTITIES):
+        columns["axis_unit"] = [spectra.axis_unit] * len(spectra)
+    for name in columns:
+        if not name.strip() or Dialect(",").is_number(name):
+            raise InputError(f"a column named {name!r} could not be told from the axis: rename it")
     return columns
 
 
@@ -65,16 +92,67 @@ def _cells(column: NDArray[Any]) -> list[str]:
             return str(value).lower()
         if isinstance(value, float):
             return "" if np.isnan(value) else str(value).removesuffix(".0")
-        return "" if value is None else escape(str(value))
+        return "" if value is None else str(value)
 
     return [cell(value) for value in column.tolist()]
 
 
 def _line(cells: list[str], values: Floats) -> bytes:
+    return "".join(cell + "," for cell in cells).encode(errors="replace") + _numbers(values) + b"\n"
+
+
+def _numbers(values: Floats) -> bytes:
     if not np.isfinite(values).all():
-        numbers = ",".join(map(repr, values.tolist())).encode()
-    else:
-        whole = np.abs(values).max() < 2**53 and (values == np.rint(values)).all()
-        exact = values.astype(np.int64) if whole else values
-        numbers = orjson.dumps(exact, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
-    return "".join(cell + "," for cell in cells).encode(errors="replace") + numbers + b"\n"
+        return ",".join(map(repr, values.tolist())).encode()
+    whole = np.abs(values).max() < 2**53 and (values == np.rint(values)).all()
+    exact = values.astype(np.int64) if whole else values
+    return orjson.dumps(exact, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
+
+
+def _write_jcamp(file: BinaryIO, chunks: Iterable[Spectra]) -> None:
+    """Several spectra are linked blocks, whose count is known last and filled in then."""
+    spectra = (chunk[row] for chunk in chunks for row in range(len(chunk)))
+    first = list(islice(spectra, 2))
+    if not first:
+        raise InputError("there are no spectra to write")
+    if len(first) == 1:
+        file.write(_jcamp_block(first[0], None))
+        return
+    file.write(b"##TITLE=spectra\n##JCAMP-DX=4.24\n##DATA TYPE=LINK\n##BLOCKS=")
+    count_at = file.tell()
+    file.write(b" " * 10 + b"\n")
+    for count, spectrum in enumerate(chain(first, spectra), 1):
+        file.write(_jcamp_block(spectrum, count))
+    file.write(b"##END=\n")
+    file.seek(count_at)
+    file.write(str(count).encode())
+
+
+def _jcamp_block(spectrum: Spectra, block_id: int | None) -> bytes:
+    """Pairs of numbers, as the even spacing of the usual form would move a spectrometer's points."""
+    cells = {name: _cells(column)[0] for name, column in columns_with_facts(spectrum).items()}
+    title = next(filter(None, map(cells.get, ("name", "sample", "specimen", "label", "file"))), "spectrum")
+    # Percent-encoding keeps users' text ASCII, on its line, and clear of the format's ## and $$.
+    own = urlencode({name: guard(text) for name, text in cells.items()}, errors="replace")
+    axis = _numbers(spectrum.axis).decode().upper().split(",")
+    intensity = re.sub("-?INF|NAN", "?", _numbers(spectrum.intensity[0]).decode().upper()).split(",")
+    records = {
+        "TITLE": quote(title, safe=" +/:,()", errors="replace")[:70],
+        "JCAMP-DX": "4.24",
+        "DATA TYPE": "RAMAN SPECTRUM",
+        "BLOCK_ID": block_id,
+        "ORIGIN": "ramanlive",
+        "OWNER": "",
+        "$COLUMNS": "\n".join(re.findall(".{1,66}", own)) or None,
+        "XUNITS": {"cm-1": "1/CM", "nm": "NANOMETERS", "pixel": "PIXELS"}[spectrum.axis_unit],
+        "YUNITS": "ARBITRARY UNITS",
+        "XFACTOR": 1,
+        "YFACTOR": 1,
+        "FIRSTX": axis[0],
+        "LASTX": axis[-1],
+        "FIRSTY": intensity[0],
+        "NPOINTS": len(axis),
+        "XYPOINTS": "\n".join(["(XY..XY)", *map(", ".join, zip(axis, intensity, strict=True))]),
+        "END": "",
+    }
+    return "".join(f"##{label}={value}\n" for label, value in records.items() if value is not None).encode()

@@ -1,0 +1,74 @@
+"""A text file as numbered lines, a batch at a time."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from ramanlive.errors import InputError
+
+BATCH_CHARS = 2**20
+FILLED = re.compile(r'[^\s,;|"]')
+# Left to choose among all code pages, the library misreads the few accents in a file of digits.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+_QUOTED_CELL = re.compile(r'(?<![^,;\t|])"(?:[^"]|"")*+("?)')
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive lines with their line ends. `first` is the number of the first, from 1."""
+
+    first: int
+    lines: list[str]
+
+    def numbered(self) -> Iterator[tuple[int, str]]:
+        return enumerate(self.lines, self.first)
+
+    def tail(self, start: int) -> "Batch":
+        return Batch(self.first + start, self.lines[start:])
+
+
+def text_batches(path: Path) -> Iterator[Batch]:
+    """A quoted cell that spans lines is put on its first line, and leaves the others empty."""
+    try:
+        with path.open(encoding=_encoding(path)) as file:
+            first = 1
+            while lines := file.readlines(BATCH_CHARS) + list(islice(file, 40)):
+                if first == 1:
+                    lines[0] = lines[0].lstrip("\ufeff")
+                    if "\0" in lines[0]:
+                        raise UnicodeError
+                lines[-1] = lines[-1].rstrip("\x1a")  # DOS programs end a file with Ctrl-Z.
+                if '"' in "".join(lines):
+                    _join_quoted(lines, file)
+                yield Batch(first, lines)
+                first += len(lines)
+    except UnicodeError:
+        raise InputError("not text, nor a format that ramanlive reads: export it as UTF-8 text") from None
+
+
+def _encoding(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    with path.open("rb") as file:
+        # The first block with an accent stands for the file, so that a large map is never held whole.
+        sample = next((block for block in iter(lambda: file.read(2**20), b"") if not block.isascii()), b"")
+        while sample[-1:] >= b"\x80" and (rest_of_character := file.read(2)) and len(sample) < 2**20 + 999:
+            sample += rest_of_character
+    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0, enable_fallback=False).best()
+    if match is None:
+        raise UnicodeError
+    return match.encoding
+
+
+def _join_quoted(lines: list[str], more: Iterator[str]) -> None:
+    for at, line in enumerate(lines):
+        if not line.count('"') % 2 or all(_QUOTED_CELL.findall(line)):
+            continue
+        for end in range(at + 1, at + 50):
+            if end == len(lines):
+                lines.append(next(more, ""))
+            if lines[end].count('"') % 2:
+                lines[at : end + 1] = ["".join(lines[at : end + 1])] + [""] * (end - at)
+                break
