@@ -7,17 +7,31 @@ from ramanlive.arrays import Floats
 
 def principal_axes(centred: Floats, most: int) -> tuple[Floats, Floats]:
     """Mean squared scores (a,) and unit axes (a, p), largest first. Axes without variance are left out."""
-    from scipy.linalg import eigh
-
-    count, points = centred.shape
-    products = centred @ centred.T if count < points else centred.T @ centred
-    size = len(products)
-    wanted = (size - min(max(most, 1), size), size - 1)
-    squares, vectors = eigh(products, subset_by_index=wanted, overwrite_a=True, check_finite=False)
-    real = np.flatnonzero(squares > max(1e-12 * squares[-1], 0))[::-1]
-    squares, axes = squares[real], vectors[:, real].T
-    if count < points:
+    squares, vectors = _decompose(centred, max(most, 1))
+    axes = vectors.T
+    if len(centred) < centred.shape[1]:
         axes = axes @ centred / np.sqrt(squares)[:, None]
     # LAPACK's choice of sign is arbitrary.
     signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
-    return squares / count, np.ascontiguousarray(axes * signs[:, None])
+    return squares / len(centred), np.ascontiguousarray(axes * signs[:, None])
+
+
+def all_scores(centred: Floats) -> tuple[Floats, Floats]:
+    """Sums of squares (r,) and scores (n, r) along every axis that has variance, largest first."""
+    squares, vectors = _decompose(centred, len(centred))
+    scores = vectors * np.sqrt(squares) if len(centred) < centred.shape[1] else centred @ vectors
+    return squares, np.ascontiguousarray(scores)
+
+
+def _decompose(centred: Floats, most: int) -> tuple[Floats, Floats]:
+    products = centred @ centred.T if len(centred) < centred.shape[1] else centred.T @ centred
+    if len(products) >= max(500, 25 * most) and products.any():
+        from scipy.sparse.linalg import eigsh
+
+        # For a few axes of a large matrix, Lanczos iteration is as exact and several times faster.
+        squares, vectors = eigsh(products, most, v0=np.random.default_rng(0).normal(size=len(products)))
+    else:
+        squares, vectors = np.linalg.eigh(products)
+    largest = np.argsort(squares)[::-1][:most]
+    real = largest[squares[largest] > max(1e-13 * squares.max(), 0)]
+    return squares[real], vectors[:, real]

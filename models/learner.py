@@ -1,7 +1,7 @@
 """Learn everything that a model holds from a subset of a cohort, and from nothing else."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Self
 
@@ -12,7 +12,9 @@ from ramanlive.models.classifier import Classifier, Member
 from ramanlive.models.cohort import Labels
 from ramanlive.models.gate import NO_SIGNAL
 from ramanlive.models.gate_fitting import GateLearner
-from ramanlive.models.kinds import Kind, Predictor
+from ramanlive.models.kinds import Kind, PcLda, Predictor
+from ramanlive.models.leave_one_out import leave_one_out_scores
+from ramanlive.models.recipes import tuning_recipes
 from ramanlive.models.samples import Samples
 from ramanlive.models.selection import Selection
 from ramanlive.models.settings import TrainSettings
@@ -22,10 +24,6 @@ from ramanlive.spectra import Spectra
 
 # The score of a class that a fold's training side lacks.
 ABSENT = -1e3
-
-
-def alternative_recipes() -> list[Recipe]:
-    return []
 
 
 @dataclass(frozen=True)
@@ -52,13 +50,12 @@ class Learner:
 
     def __init__(self, spectra: Spectra, labels: Labels, grid_cm1: Floats, settings: TrainSettings) -> None:
         self.spectra, self.labels, self.grid_cm1, self.settings = spectra, labels, grid_cm1, settings
-        self.recipe = settings.recipe or Recipe.default()
+        kinds = settings.kinds()
+        varied = settings.tuned and not (settings.recipe or settings.select) and kinds[0].averaged
+        self.recipe, *recipes = tuning_recipes() if varied else [settings.recipe or Recipe.default()]
         self._pipeline = self.recipe.fit(spectra, grid_cm1)
         self.processed: Processed = self._pipeline.apply(spectra)
         self.gates = GateLearner(self.processed, labels)
-        kinds = settings.kinds()
-        varied = settings.tuned and settings.recipe is None and settings.select is None
-        recipes = alternative_recipes() if varied and any(kind.averaged for kind in kinds) else []
         self.alternatives = [recipe.fit(spectra, grid_cm1) for recipe in recipes]
         self._alternative_features = [each.transform(self.processed.resampled) for each in self.alternatives]
         self.candidates = [
@@ -104,13 +101,17 @@ class Learner:
         class_count = len(classes) if self.labels.classes else 0
         selection, predictors = None, []
         if class_count != 1 and len(target) > max(class_count, 1):
-            tables = [table[rows] for table in features]
+            tables = [
+                Samples(table[rows], target, self.labels.groups[rows], class_count) for table in features
+            ]
             if selector := self.settings.selector():
-                selection = selector.select(Samples(tables[0], target, self.labels.groups[rows], class_count))
-                tables = [np.take(tables[0], selection.variables, axis=1)]
+                selection = selector.select(tables[0])
+                tables = [
+                    replace(tables[0], features=np.take(tables[0].features, selection.variables, axis=1))
+                ]
             for _, indices in groupby(chosen.tolist(), self.families.__getitem__):
                 rivals = [self.candidates[index] for index in indices]
-                samples = Samples(tables[rivals[0].recipe], target, self.labels.groups[rows], class_count)
+                samples = tables[rivals[0].recipe]
                 predictors += type(rivals[0].kind).fit_each([rival.kind for rival in rivals], samples)
         return Fitted(rows, pipeline, features, list(processed.reasons), classes, selection, predictors)
 
@@ -133,6 +134,28 @@ class Learner:
             if len(fitted.classes) < len(self.labels.classes):
                 table[np.ix_(scored, fitted.classes)] -= found.max(axis=1, keepdims=True)
         return scores, scored
+
+    def has_shortcut(self, rows: Bools) -> bool:
+        """Whether leaving out each of `rows` can do without a refit."""
+        if self.recipe.learns or self.settings.select or self.settings.kind != PcLda.name:
+            return False
+        single = len(np.unique(self.labels.groups[rows])) == np.count_nonzero(rows)
+        return single and bool(
+            np.bincount(self.labels.target[rows], minlength=len(self.labels.classes)).min() > 4
+        )
+
+    def leave_each_out(self, rows: Bools, weights: Floats, test: Bools) -> Floats:
+        """Scores of the `test` rows, each from all other `rows`. It needs `has_shortcut`."""
+        features = [self.processed.intensity, *self._alternative_features]
+        scores = np.zeros((np.count_nonzero(test), len(self.labels.classes)))
+        for index in np.flatnonzero(weights):
+            kind, samples = (
+                self.candidates[index].kind,
+                self.samples(rows, features[self.candidates[index].recipe]),
+            )
+            assert isinstance(kind, PcLda)
+            scores += weights[index] * leave_one_out_scores(kind, samples, np.flatnonzero(test[rows]))
+        return scores
 
     def classifier(self, fitted: Fitted, weights: Floats) -> Classifier:
         """The candidates that have a weight, and only the recipes that they use."""

@@ -1,12 +1,13 @@
 """What a model kind or a selector learns from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ramanlive.arrays import Bools, Floats, Ints
+from ramanlive.models.components import principal_axes
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Samples:
     target: NDArray[Any]
     groups: Ints
     class_count: int
+    _principal: dict[int, tuple[Floats, Floats]] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.target)
@@ -36,6 +38,14 @@ class Samples:
         return replace(
             self, features=self.features[chosen], target=self.target[chosen], groups=self.groups[chosen]
         )
+
+    def principal(self, most: int) -> tuple[Floats, Floats]:
+        """`principal_axes` of the centred features. Kinds fitted to the same samples share the work."""
+        most = max(most, 1)
+        if most > max(self._principal, default=0):
+            self._principal[most] = principal_axes(self.features - self.features.mean(axis=0), most)
+        variances, axes = self._principal[max(self._principal)]
+        return variances[:most], axes[:most]
 
     def balanced_weights(self) -> Floats:
         """One weight per sample, with a mean of 1, that gives every class the same total."""

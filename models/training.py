@@ -39,7 +39,7 @@ def train(
     `progress` is called with the fits done and expected; an exception from it stops the training.
     `jobs` is the number of threads, by default one per processor.
     """
-    import scipy.linalg  # noqa: F401  # Its BLAS must be loaded for the limit below to reach it.
+    import scipy.linalg  # noqa: F401  # Kinds use its BLAS, which the limit below reaches only once loaded.
     from threadpoolctl import threadpool_limits
 
     workers = Workers(jobs or min(os.cpu_count() or 1, MOST_JOBS), progress)

@@ -52,8 +52,10 @@ class Validation:
         self._folds[rows] = deal_folds(learner.samples(rows), len(rows) if cv == "loo" else cv)
         self._blocks = self._folds % BLOCKS
         self._outer = splits_of(self._blocks, rows)
-        self._refits = np.unique(self._folds[rows]).tolist() if self._folds.max() >= BLOCKS else []
-        needed = [] if self._refits and not learner.settings.tuned else list(self._outer)
+        self._finer = bool(self._folds.max() >= BLOCKS)
+        self._shortcut = self._finer and cv == "loo" and learner.has_shortcut(rows)
+        self._refits = np.unique(self._folds[rows]).tolist() if self._finer and not self._shortcut else []
+        needed = [] if self._finer and not learner.settings.tuned else list(self._outer)
         if learner.settings.tuned:
             needed += [split for outer in self._outer for split in self._inner(outer.train)]
         self._trainings = {split.train.tobytes(): split.train for split in needed}
@@ -82,8 +84,13 @@ class Validation:
             scores[test], answered[test] = np.tensordot(own[own != 0], found[:, test], 1), scored[test]
 
         workers.map(refit, self._refits)
+        if self._shortcut and not learner.settings.tuned:
+            scores[self._rows] = learner.leave_each_out(self._rows, weights[0], self._rows)
+        answered |= self._rows & self._shortcut
         for (train, test), own in zip(self._outer, weights, strict=True):
-            if not self._refits:
+            if self._shortcut and learner.settings.tuned:
+                scores[test] = learner.leave_each_out(learner.gates.usable(train) | test, own, test)
+            elif not self._finer:
                 found, scored = self._trials[train.tobytes()]
                 scores[test], answered[test] = np.tensordot(own, found[:, test], 1), scored[test]
             answered[test] &= learner.gates.passed(self.gate(train), test)

@@ -6,6 +6,8 @@ from ramanlive.arrays import Floats, Ints
 from ramanlive.models.samples import Samples
 
 COOLEST, WARMEST = 1e-3, 2.0
+TRUST = 1.5
+LEAST_SHARE = 0.4
 
 
 def choose_weights(scores: Floats, held_out: Samples, families: Ints) -> Floats:
@@ -19,9 +21,12 @@ def choose_weights(scores: Floats, held_out: Samples, families: Ints) -> Floats:
         weights[((scores[:, :, 0] - held_out.target) ** 2).mean(axis=1).argmin()] = 1
         return weights
     factors, losses = np.array([calibrate(candidate, held_out) for candidate in scores]).T
-    for family in np.unique(families):
-        best = np.where(families == family, losses, np.inf).argmin()
-        weights[best] = factors[best] / len(np.unique(families))
+    best = np.array([np.where(families == family, losses, np.inf).argmin() for family in np.unique(families)])
+    # The more groups there are, the more a difference in loss can be trusted.
+    trust = TRUST * np.sqrt(len(np.unique(held_out.groups)))
+    shares = np.exp(-trust * (losses[best] - losses.min()))
+    shares[shares < LEAST_SHARE] = 0
+    weights[best] = factors[best] * shares / shares.sum()
     return weights * calibrate(np.tensordot(weights, scores, 1), held_out)[0]
 
 

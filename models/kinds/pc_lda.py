@@ -7,13 +7,12 @@ import numpy as np
 from pydantic import Field
 
 from ramanlive.arrays import Floats
-from ramanlive.models.components import principal_axes
 from ramanlive.models.kinds.interface import Kind, Linear, Predictor
 from ramanlive.models.samples import Samples
 
 
 class PcLda(Kind):
-    """`shrinkage` pulls the within-class covariance of the scores towards a sphere of the same volume."""
+    """`shrinkage` pulls the within-class covariance of the scores towards their mean variance."""
 
     name: ClassVar[str] = "pc-lda"
     averaged: ClassVar[bool] = True
@@ -23,10 +22,9 @@ class PcLda(Kind):
 
     @classmethod
     def grid(cls) -> list[dict[str, Any]]:
-        return [
-            {"components": components, "shrinkage": shrinkage}
-            for components, shrinkage in [(50, 0.1), (5, 0.0), (10, 0.0), (20, 0.0), (50, 0.0), (100, 0.1)]
-        ]
+        shrunk = [(50, 0.1), (20, 0.1), (150, 0.03), (150, 0.1), (150, 0.4), (150, 0.8)]
+        points = [*shrunk, *((components, 0.0) for components in (5, 10, 20, 50))]
+        return [{"components": components, "shrinkage": shrinkage} for components, shrinkage in points]
 
     def fit(self, samples: Samples) -> Predictor:
         return self.fit_each([self], samples)[0]
@@ -36,7 +34,7 @@ class PcLda(Kind):
         centre = samples.features.mean(axis=0)
         centred = samples.features - centre
         most = min(max(kind.components for kind in candidates), len(samples) - samples.class_count)
-        variances, axes = principal_axes(centred, most)
+        variances, axes = samples.principal(most)
         counts = np.bincount(samples.target, minlength=samples.class_count).astype(np.float64)
         means = (np.eye(samples.class_count)[samples.target].T @ centred / counts[:, None]) @ axes.T
         predictors: list[Predictor] = []

@@ -1,0 +1,48 @@
+"""Spectra that no model of cells or body fluids may give a class, on a cohort's own axis."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from ramanlive import Spectra, read
+
+MEASURED = {
+    "polystyrene": ("charisma_*/PST*", "wasatch_785/polystyrene.csv"),
+    "calcite": ("charisma_*/nCAL*", "wasatch_785/calcium carbonate.csv"),
+    "bare glass": ("glass_background/*",),
+    "other chemicals": ("wasatch_785/ace*", "wasatch_785/cyclohexane.csv", "charisma_*/S0N*"),
+}
+NOISE_OF_HEIGHT = (0, 1e-5, 1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1)
+
+
+def bad_spectra(good: Spectra, range_cm1: tuple[float, float], standards: Path) -> dict[str, np.ndarray]:
+    """Each kind at ten noise levels, and at random scales from 1e-6 to 1e6.
+
+    Measured spectra are continued flat where they fall short, so that none is refused just for its range.
+    """
+    random, axis = np.random.default_rng(0), good.axis
+    inside = (axis >= range_cm1[0]) & (axis <= range_cm1[1])
+    cells = good.intensity[random.permutation(len(good))[:40]]
+    clean = {}
+    for name, patterns in MEASURED.items():
+        files = [read(path) for pattern in patterns for path in sorted(standards.glob(pattern))]
+        clean[name] = np.resize(
+            [np.interp(axis, file.shift_cm1, file.intensity[0]) for file in files], cells.shape
+        )
+    centres, widths = random.uniform(200, 2200, (40, 1)), random.uniform(150, 900, (40, 1))
+    clean["fluorescence"] = np.exp(-0.5 * ((axis - centres) / widths) ** 2)
+    clean["own background"] = gaussian_filter1d(cells, 100 / np.diff(axis[inside]).mean(), mode="nearest")
+    clean["reversed"] = cells[:, ::-1]
+    clean["reversed in range"] = cells.copy()
+    clean["reversed in range"][:, inside] = cells[:, inside][:, ::-1]
+    bad = {}
+    for name, rows in clean.items():
+        spread = np.ptp(rows[:, inside], axis=1, keepdims=True)
+        bad[name] = np.vstack([random.normal(rows, level * spread) for level in NOISE_OF_HEIGHT])
+    white = random.normal(size=(400, len(axis)))
+    bad["noise"] = np.vstack([white, 100 + white, gaussian_filter1d(white, 3), white.cumsum(axis=1)])
+    bad["zeros"] = np.vstack([np.zeros(len(axis)), np.ones(len(axis))])
+    tops = np.quantile(cells[:, inside], [0.5, 0.8, 0.95, 0.98], axis=1, keepdims=True)
+    bad["clipped"] = np.vstack(np.minimum(cells, tops))
+    return {name: rows * 10 ** random.uniform(-6, 6, (len(rows), 1)) for name, rows in bad.items()}
