@@ -1,5 +1,8 @@
 """Errors that a user can act on. Each message is one line: the cause, then the way out."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 from pydantic_core import ValidationError
 
 
@@ -25,7 +28,16 @@ class Cancelled(RamanliveError):
 
 def describe_invalid(error: ValidationError) -> str:
     """One line that names each wrong field."""
-    return "; ".join(
-        f"{'.'.join(map(str, item['loc']))}: {item['msg']}".removeprefix(": ").replace("Value error, ", "")
-        for item in error.errors(include_url=False, include_input=False)[:5]
+    return describe_faults(error.errors(include_url=False, include_input=False))
+
+
+def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
+    """The first few of pydantic's findings, without echoing the input."""
+    return (
+        "; ".join(
+            f"{'.'.join(str(part)[:80] for part in fault['loc'])}: {fault['msg']}".removeprefix(": ")
+            for fault in faults[:5]
+        )
+        .replace("Value error, ", "")
+        .replace("Extra inputs are not permitted", "unknown field")
     )

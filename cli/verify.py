@@ -1,0 +1,21 @@
+import typer
+
+from ramanlive.cli._output import JsonFlag, print_json
+from ramanlive.cli._service import Config, DataDir, OfDemo, data_folder
+
+
+def command(
+    config: Config = None, data_dir: DataDir = None, demo: OfDemo = False, as_json: JsonFlag = False
+) -> None:
+    """Check the audit chain, and recompute every diagnosis from raw counts. Exit 1 if anything is altered."""
+    from ramanlive.station.verify import verify
+
+    result = verify(data_folder(config, data_dir, demo))
+    if as_json:
+        print_json(result)
+    elif result.problems:
+        print("The record is not whole:", *result.problems, sep="\n  ")
+    else:
+        print(f"The record is whole: {result.diagnoses} diagnoses recomputed.")
+        print(f"Newest of {result.audit_entries} seals: {result.head}")
+    raise typer.Exit(1 if result.problems else 0)

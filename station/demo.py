@@ -1,0 +1,108 @@
+"""A station that is ready to scan with no hardware and no set-up."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from ramanlive.arrays import Floats
+from ramanlive.errors import CalibrationError, InputError
+from ramanlive.models import train
+from ramanlive.processing import combine_frames
+from ramanlive.processing.calibration import calibrate
+from ramanlive.simulators import CLASSES, LASER_NM, SimulatedBench
+from ramanlive.spectra import Spectra
+from ramanlive.station.bench import SIMULATED_POWER_MW
+from ramanlive.station.devices import SIMULATOR
+from ramanlive.station.measurement import Measurement, Setup, Stored, as_spectra
+from ramanlive.station.requests import CalibrationRequest, ScanRequest
+from ramanlive.station.settings import Settings, Travel, load_settings
+from ramanlive.station.station import Station
+from ramanlive.station.store.database import FILE_NAME
+from ramanlive.station.tokens import STATION
+
+STANDARD = "paracetamol"
+
+
+def simulate_cohort(patients: int = 10, cells: int = 12, seed: int = 0) -> Spectra:
+    """`patients` of each class, measured as the station would: dark, two frames, calibration."""
+    bench, never = SimulatedBench(seed, time_scale=math.inf), threading.Event()
+    info, usual = bench.spectrometer.connect(), ScanRequest(sample="cohort")
+    setup = Setup(
+        axis=info.axis,
+        axis_unit=info.axis_unit,
+        source="spectrometer",
+        laser_nm=LASER_NM,
+        intensity_corrected=False,
+        simulated=True,
+    )
+
+    def frames(count: int) -> Floats:
+        return np.array(
+            [bench.spectrometer.expose(float(usual.exposure_s), never).counts for _ in range(count)]
+        )
+
+    dark = Stored(0, combine_frames(frames(4), None).counts)
+    bench.laser.connect()
+    bench.laser.turn_on(SIMULATED_POWER_MW)
+    bench.place(STANDARD)
+    calibration = Stored(
+        0, calibrate(as_spectra([Measurement(setup=setup, frames=frames(8), dark=dark)]), STANDARD)
+    )
+    measurements, labels, groups = [], [], []
+    for label in CLASSES:
+        for patient in range(patients):
+            bench.place(label, patient)
+            for _ in range(cells):
+                bench.next_cell()
+                measurements.append(
+                    Measurement(
+                        setup=setup, frames=frames(usual.accumulations), dark=dark, wavenumber=calibration
+                    )
+                )
+                labels.append(label)
+                groups.append(f"{label} {seed}-{patient + 1}")
+    return as_spectra(measurements).replace(columns={"label": labels, "group": groups})
+
+
+def demo_settings(data_dir: Path, port: int | None = None) -> Settings:
+    return load_settings(
+        spectrometer=SIMULATOR,
+        laser=SIMULATOR,
+        stage=SIMULATOR,
+        max_power_mw=100,
+        idle_timeout_s=math.inf,
+        max_emission_s=math.inf,
+        travel=Travel(x_um=(-1000, 1000), y_um=(-1000, 1000)),
+        data_dir=data_dir,
+        port=port,
+    )
+
+
+@contextmanager
+def demo_station(settings: Settings, say: Callable[[str], None]) -> Iterator[Station]:
+    """Trained, armed, calibrated, and with a new patient's smear under the objective."""
+    marker = settings.data_dir / "demo.marker"
+    if (settings.data_dir / FILE_NAME).exists() and not marker.exists():
+        raise InputError(f"{settings.data_dir} holds a station's record: give the demo a folder of its own")
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    marker.touch()
+    with Station(settings) as station:
+        simulator = station.devices.simulator
+        assert simulator
+        if station.models.active is None:
+            say("Training on a simulated cohort (the first start also compiles, which takes a moment)")
+            model_id = station.models.add(train(simulate_cohort()).to_bytes(), "Simulated cohort", STATION)
+            station.models.activate(model_id, STATION)
+        say(f"Calibrating on simulated {STANDARD}")
+        station.arm(SIMULATED_POWER_MW, STATION)
+        simulator.place(STANDARD)
+        scan_id = station.submit(CalibrationRequest(standard=STANDARD, exposure_s=0.1), STATION)
+        station.scans.wait_until_ended(60)
+        if error := station.scans.describe(scan_id)["error"]:
+            raise CalibrationError(error)
+        simulator.place(CLASSES[-1])
+        yield station

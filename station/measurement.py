@@ -1,0 +1,178 @@
+"""Raw counts and all that diagnosing them needs. Live scans, reprocessing and `verify` share this path."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
+from typing import Any, Generic, TypeVar, final
+
+import numpy as np
+
+from ramanlive.arrays import Bools, Floats
+from ramanlive.errors import InputError
+from ramanlive.models import Diagnosis, Model
+from ramanlive.processing import combine_frames
+from ramanlive.processing.calibration import Calibration, IntensityCalibration
+from ramanlive.reasons import Reason
+from ramanlive.spectra import AxisUnit, Spectra
+from ramanlive.station.store.chain import to_json
+
+Value = TypeVar("Value")
+
+# Lasers sold under one nominal wavelength differ by a nanometre or two.
+SAME_LASER_NM = 3.0
+NO_MODEL = Reason(
+    "no_model", "No model is active. The spectrum is stored: activate a model and reprocess it."
+)
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Stored(Generic[Value]):
+    id: int
+    value: Value
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Setup:
+    """What many measurements share. `source` is spectrometer, replay, folder or upload."""
+
+    axis: Floats
+    axis_unit: AxisUnit
+    source: str
+    laser_nm: float | None
+    intensity_corrected: bool | None
+    simulated: bool
+    devices: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def description(self) -> str:
+        return to_json({name: getattr(self, name) for name in self.__dataclass_fields__ if name != "axis"})
+
+    @cached_property
+    def key(self) -> str:
+        return hashlib.sha256(self.description.encode() + self.axis.tobytes()).hexdigest()
+
+
+@dataclass(eq=False, kw_only=True)
+class Measurement:
+    """`frames` is (frames, points). `objection` is a refusal that the bench's state decided."""
+
+    setup: Setup
+    frames: Floats
+    saturated: Bools | None = None
+    dark: Stored[Floats] | None = None
+    wavenumber: Stored[Calibration] | None = None
+    intensity: Stored[IntensityCalibration] | None = None
+    objection: Reason | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    id: int | None = None
+
+    def combined(self) -> tuple[Floats, Bools]:
+        """Dark-subtracted counts per frame, and the pixels where a cosmic ray was removed."""
+        if len(self.frames) == 1 and self.dark is None:
+            return self.frames[0], np.zeros(self.frames.shape[1], dtype=bool)
+        combined = combine_frames(self.frames, self.dark.value if self.dark else None)
+        return combined.counts, combined.repaired
+
+    def treatment(self) -> tuple[object, ...]:
+        """Measurements with the same treatment can be calibrated as one batch."""
+        calibrations = (self.wavenumber and self.wavenumber.id, self.intensity and self.intensity.id)
+        return self.setup.key, calibrations, self.objection
+
+
+def already_measured(
+    spectra: Spectra, source: str, *, wavenumber: Stored[Calibration] | None = None, **details: Any
+) -> list[Measurement]:
+    """Spectra from a file or a client, which need no dark and no calibration of this bench."""
+    setup = Setup(
+        axis=spectra.axis,
+        axis_unit=spectra.axis_unit,
+        source=source,
+        laser_nm=spectra.laser_nm,
+        intensity_corrected=spectra.intensity_corrected,
+        simulated=spectra.simulated,
+    )
+    carried = {
+        name: column.tolist()
+        for name, column in spectra.columns.items()
+        if name in ("x_um", "y_um", "exposure_s") and column.dtype.kind in "fiu"
+    }
+    return [
+        Measurement(
+            setup=setup,
+            frames=spectra.intensity[row : row + 1],
+            saturated=None if spectra.saturated is None else spectra.saturated[row],
+            wavenumber=wavenumber,
+            details=details | {name: values[row] for name, values in carried.items()},
+        )
+        for row in range(len(spectra))
+    ]
+
+
+def as_spectra(batch: Sequence[Measurement], *, calibrated: bool = True) -> Spectra:
+    """The station's half of the path, for measurements that share one treatment."""
+    first = batch[0]
+    saturated = None
+    if any(measurement.saturated is not None for measurement in batch):
+        clear = np.zeros(first.setup.axis.size, dtype=bool)
+        saturated = [clear if each.saturated is None else each.saturated for each in batch]
+    spectra = Spectra.on_axis(
+        first.setup.axis,
+        first.setup.axis_unit,
+        [measurement.combined()[0] for measurement in batch],
+        saturated=saturated,
+        laser_nm=first.setup.laser_nm,
+        intensity_corrected=first.setup.intensity_corrected,
+        simulated=first.setup.simulated,
+    )
+    for calibration in (first.wavenumber, first.intensity):
+        if calibrated and calibration:
+            spectra = calibration.value.apply(spectra)
+    return spectra
+
+
+def without_saturated_points(spectra: Spectra) -> Spectra:
+    """Gaps in their place, for spectra that leave the station: less its dark, a clipped top is not flat."""
+    if spectra.saturated is None:
+        return spectra
+    return spectra.replace(intensity=np.where(spectra.saturated, np.nan, spectra.intensity))
+
+
+def batches(measurements: Sequence[Measurement]) -> Iterator[list[Measurement]]:
+    return (list(batch) for _, batch in groupby(measurements, Measurement.treatment))
+
+
+def bench_mismatch(
+    model: Model, laser_nm: float | None, intensity_corrected: bool | None, simulated: bool | None
+) -> str | None:
+    """Why `model` does not belong on this bench. What either side does not know is no obstacle."""
+    info = model.info
+    if info.laser_nm and laser_nm and abs(info.laser_nm - laser_nm) > SAME_LASER_NM:
+        return f"it was trained with a {info.laser_nm:g} nm laser, not {laser_nm:g} nm"
+    if {info.intensity_corrected, intensity_corrected} == {True, False}:
+        return f"it was trained {'with' if info.intensity_corrected else 'without'} intensity calibration"
+    if info.simulated and simulated is False:
+        return "it was trained on simulated spectra, and these are measured"
+    return None
+
+
+def diagnose(measurements: Sequence[Measurement], model: Model | None) -> list[Diagnosis]:
+    return [diagnosis for batch in batches(measurements) for diagnosis in _diagnose_batch(batch, model)]
+
+
+def _diagnose_batch(batch: list[Measurement], model: Model | None) -> Sequence[Diagnosis]:
+    objection = batch[0].objection
+    if objection is None and model is not None:
+        try:
+            spectra = as_spectra(batch)
+            # A client's bare arrays may come from the simulator as well as not.
+            simulated = None if batch[0].setup.source == "upload" else spectra.simulated
+            mismatch = bench_mismatch(model, spectra.laser_nm, spectra.intensity_corrected, simulated)
+            if mismatch is None:
+                return model.classify(spectra)
+            objection = Reason("wrong_bench", f"The model does not fit: {mismatch}. Activate one that does.")
+        except InputError as error:
+            objection = Reason("uncalibrated", f"The spectrum has no usable Raman shifts: {error}.")
+    return [Diagnosis.refused((objection or NO_MODEL,))] * len(batch)

@@ -1,0 +1,143 @@
+"""What can be asked of the bench. Unknown fields are errors, so a misspelling never becomes a default."""
+
+from collections.abc import Iterator
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StringConstraints, model_validator
+
+from ramanlive.station import limits
+from ramanlive.station.settings import Coordinate, Positive
+
+Name = Annotated[
+    str,
+    StringConstraints(
+        strip_whitespace=True, min_length=1, max_length=limits.MAX_NAME_CHARS, pattern=r"^[^\x00-\x1f\x7f]*$"
+    ),
+]
+RecordId = Annotated[int, Field(ge=1, lt=2**53, strict=True)]
+Count = Annotated[int, Field(ge=1, le=limits.MAX_SPECTRA_PER_SCAN, strict=True)]
+Frames = Annotated[int, Field(ge=1, le=limits.MAX_ACCUMULATIONS, strict=True)]
+Exposure = Annotated[Positive, Field(le=limits.MAX_EXPOSURE_S)]
+Position = tuple[Coordinate, Coordinate]
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Acquisition(Request):
+    """How each spectrum is measured."""
+
+    kind: ClassVar[str]
+
+    exposure_s: Exposure | Literal["auto"] = 0.1
+    accumulations: Frames = Field(2, description="Frames per spectrum. Two or more expose cosmic rays.")
+    target_fill: Annotated[Positive, Field(le=0.9)] = Field(
+        0.6, description='With exposure "auto": the share of full scale for the brightest pixels.'
+    )
+    max_exposure_s: Exposure = Field(10, description='With exposure "auto": the longest to choose.')
+    target_snr: Positive | None = Field(None, description="Add frames until the tallest band reaches it.")
+    max_accumulations: Frames = Field(100, description="With target_snr: the most frames to take.")
+
+
+class Grid(Request):
+    """A raster that starts at (x_um, y_um)."""
+
+    x_um: Coordinate = 0
+    y_um: Coordinate = 0
+    step_um: Positive
+    columns: Count
+    rows: Count
+
+    def position(self, column: int, row: int) -> Position:
+        return self.x_um + column * self.step_um, self.y_um + row * self.step_um
+
+
+class ScanRequest(Acquisition):
+    kind = "scan"
+
+    sample: Name
+    count: Count = Field(1, description="Diagnoses, at each position.")
+    points: list[Position] | None = Field(
+        None,
+        min_length=1,
+        max_length=limits.MAX_LISTED_POINTS,
+        description="Stage positions, as [x, y] in µm.",
+    )
+    grid: Grid | None = None
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        if self.points and self.grid:
+            raise ValueError("give points or a grid, not both")
+        if self.total > limits.MAX_SPECTRA_PER_SCAN:
+            raise ValueError(
+                f"{self.total} spectra are more than the {limits.MAX_SPECTRA_PER_SCAN} of one scan"
+            )
+        return self
+
+    @property
+    def total(self) -> int:
+        return self.count * (self.grid.columns * self.grid.rows if self.grid else len(self.points or [0]))
+
+    def extremes(self) -> list[Position]:
+        """Positions that enclose every other."""
+        if self.grid:
+            return [self.grid.position(0, 0), self.grid.position(self.grid.columns - 1, self.grid.rows - 1)]
+        return self.points or []
+
+    def positions(self) -> Iterator[Position | None]:
+        """None stands for wherever the stage is. A raster snakes, which halves the travel."""
+        if self.grid is None:
+            yield from self.points if self.points else (None,)
+            return
+        for row in range(self.grid.rows):
+            for column in range(self.grid.columns)[:: -1 if row % 2 else 1]:
+                yield self.grid.position(column, row)
+
+
+class Reference(Acquisition):
+    """Standards differ a hundredfold in brightness, so their exposure is automatic by default."""
+
+    exposure_s: Exposure | Literal["auto"] = "auto"
+    accumulations: Frames = 4
+
+
+class CalibrationRequest(Reference):
+    kind = "calibration"
+
+    standard: Name
+    lamp_scan_id: RecordId | None = Field(None, description="A neon lamp scan to fit the dispersion on.")
+    accept: StrictBool = Field(True, description="False leaves it unused until it is accepted.")
+
+
+class DriftRequest(Reference):
+    kind = "drift"
+
+    standard: Name
+
+
+class IntensityRequest(Reference):
+    kind = "intensity"
+
+    standard: Name = Field(description='A certified glass, such as "SRM 2241".')
+    accept: StrictBool = True
+
+
+class LampRequest(Reference):
+    kind = "lamp"
+
+
+class BlankRequest(Reference):
+    kind = "blank"
+
+    sample: Name = Field("glass", description="The bare substrate under the objective.")
+
+
+class LiveRequest(Request):
+    kind: ClassVar[str] = "live"
+
+    exposure_s: Exposure = 0.1
+
+
+BenchRequest = Acquisition | LiveRequest

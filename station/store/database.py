@@ -1,0 +1,169 @@
+"""Open, migrate, copy and write the SQLite file."""
+
+import queue
+import shutil
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from ramanlive.files import replacing
+from ramanlive.station.errors import NotFound, StoreError
+from ramanlive.station.store.chain import Writer
+from ramanlive.station.store.schema import APPLICATION_ID, MIGRATIONS
+
+FILE_NAME = "record.sqlite"
+
+
+class Reader:
+    """Reads beside a running service, from any thread, and sees only what is committed."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.path = folder / FILE_NAME
+        self._idle: queue.SimpleQueue[sqlite3.Connection] = queue.SimpleQueue()
+        if not self.path.is_file():
+            raise StoreError(f"{folder} holds no ramanlive record: check the data folder")
+        with self.connection() as connection:
+            self.version = _version(connection, self.path)
+
+    @contextmanager
+    def connection(self) -> Iterator[sqlite3.Connection]:
+        try:
+            connection = self._idle.get_nowait()
+        except queue.Empty:
+            connection = _connect(self.path)
+            connection.execute("PRAGMA query_only = ON")
+        try:
+            yield connection
+        finally:
+            self._idle.put(connection)
+
+    def rows(self, sql: str, *values: Any) -> list[sqlite3.Row]:
+        with self.connection() as connection:
+            return connection.execute(sql, values).fetchall()
+
+    def row(self, table: str, row_id: int, columns: str = "*") -> sqlite3.Row:
+        for row in self.rows(f"SELECT {columns} FROM {table} WHERE id = ?", row_id):
+            return row
+        raise NotFound(f"id {row_id} is not among the {table}")
+
+    def chosen(self, slot: str) -> int | None:
+        """The id last chosen for `slot`, such as "model"."""
+        rows = self.rows("SELECT chosen_id FROM choices WHERE slot = ? ORDER BY id DESC LIMIT 1", slot)
+        return rows[0][0] if rows else None
+
+    def copy_to(self, target: Path) -> None:
+        """A whole copy as of one instant. Copying the file itself would miss the write-ahead log."""
+        try:
+            with replacing(target) as scratch, self.connection() as source:
+                scratch.touch(mode=0o600)
+                with closing(sqlite3.connect(scratch)) as copy:
+                    source.backup(copy)
+                    copy.execute("PRAGMA journal_mode = DELETE")
+        except sqlite3.Error as error:
+            raise StoreError(f"cannot copy the record to {target}: {error}") from error
+
+    def close(self) -> None:
+        while not self._idle.empty():
+            self._idle.get().close()
+
+
+class Store(Reader):
+    """The one writer of a data folder."""
+
+    def __init__(self, folder: Path, min_free_mb: float = 0) -> None:
+        self._min_free_mb = min_free_mb
+        self._folder_lock = lock_folder(folder)
+        try:
+            if not (folder / FILE_NAME).exists():
+                (folder / FILE_NAME).touch(mode=0o600)
+            super().__init__(folder)
+            self._write_lock = threading.Lock()
+            self._writing = _connect(self.path)
+            self._writing.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+                "PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 67108864"
+            )
+            self._migrate()
+        except BaseException:
+            self._folder_lock.release()
+            raise
+
+    def _migrate(self) -> None:
+        if 0 < self.version < len(MIGRATIONS):
+            self.copy_to(self.folder / f"record-version-{self.version}.sqlite")
+        for version, script in enumerate(MIGRATIONS[self.version :], self.version + 1):
+            try:
+                self._writing.executescript(
+                    f"BEGIN; {script}; PRAGMA user_version = {version};"
+                    f"PRAGMA application_id = {APPLICATION_ID}; COMMIT"
+                )
+            except sqlite3.Error as error:
+                self._writing.close()
+                raise StoreError(f"cannot bring {self.path} to format {version}: {error}") from error
+            self.version = version
+
+    @contextmanager
+    def transaction(self, operator: str) -> Iterator[Writer]:
+        """On the disk when the block ends, or not at all."""
+        with self._write_lock:
+            try:
+                with self._writing:
+                    self._writing.execute("BEGIN IMMEDIATE")
+                    yield Writer(self._writing, operator)
+            except sqlite3.DatabaseError as error:
+                raise StoreError(f"cannot write the record in {self.folder}: {error}") from error
+
+    def require_space(self) -> None:
+        require_space(self.folder, self._min_free_mb)
+
+    def close(self) -> None:
+        super().close()
+        with self._write_lock:
+            self._writing.close()
+        self._folder_lock.release()
+
+
+def lock_folder(folder: Path) -> BaseFileLock:
+    """Held until it is released, or its process dies."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    lock = FileLock(folder / "service.lock", thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise StoreError(f"another ramanlive service is using {folder}: stop it, or use --data-dir") from None
+    return lock
+
+
+def require_space(folder: Path, megabytes: float) -> None:
+    free_mb = shutil.disk_usage(folder).free / 1e6
+    if free_mb < megabytes:
+        raise StoreError(f"the disk of {folder} is full ({free_mb:.0f} MB left): free some space")
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    try:
+        connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=10)
+    except sqlite3.Error as error:
+        raise StoreError(f"cannot open {path}: {error}") from error
+    connection.row_factory = sqlite3.Row
+    return connection
+
+
+def _version(connection: sqlite3.Connection, path: Path) -> int:
+    try:
+        owner, version, tables = connection.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+    except sqlite3.DatabaseError as error:
+        raise StoreError(f"cannot read {path} ({error}): restore a backup") from error
+    if tables and owner != APPLICATION_ID:
+        raise StoreError(f"{path} is not a ramanlive record")
+    if version > len(MIGRATIONS):
+        raise StoreError(f"{path} has format {version}, newer than this release reads: upgrade ramanlive")
+    return int(version)

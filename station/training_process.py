@@ -1,0 +1,72 @@
+"""The process that `Trainer` starts: labelled scans in, a model file out, progress as lines of JSON."""
+
+import json
+import os
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from ramanlive.errors import InputError, RamanliveError
+from ramanlive.formats import merge
+from ramanlive.models import train
+from ramanlive.spectra import Spectra
+from ramanlive.station.archive import Archive
+from ramanlive.station.measurement import as_spectra, batches, without_saturated_points
+from ramanlive.station.scans import SCAN_WITH_LABEL
+from ramanlive.station.store.database import Reader
+from ramanlive.station.training import TrainingRequest
+
+
+def labelled_spectra(archive: Archive, request: TrainingRequest) -> Spectra:
+    """Spectra that were measured without a valid calibration are left out."""
+    parts = []
+    for scan in archive.reader.rows(f"{SCAN_WITH_LABEL} WHERE labels.label IS NOT NULL ORDER BY scans.id"):
+        if request.labels is not None and scan["label"] not in request.labels:
+            continue
+        if scan["group_name"] is None and not request.settings.independent:
+            raise InputError(
+                f"scan {scan['id']} ({scan['sample']}) has a class but no patient: give it a group"
+            )
+        about = {"label": scan["label"], "group": scan["group_name"], "specimen": scan["sample"]}
+        if request.settings.independent:
+            del about["group"], about["specimen"]
+        for chunk in archive.of_scan(scan["id"]):
+            for batch in batches([each for each in chunk.values() if each.objection is None]):
+                columns = {name: np.full(len(batch), value) for name, value in about.items()}
+                parts.append(without_saturated_points(as_spectra(batch)).replace(columns=columns))
+    if not parts:
+        raise InputError("there are no calibrated, labelled scans to train on: label some, or import files")
+    if len({part.simulated for part in parts}) > 1:
+        raise InputError(
+            "some labelled scans are simulated and some measured: withdraw the labels of one kind"
+        )
+    if {True, False} <= {part.intensity_corrected for part in parts}:
+        raise InputError("only some labelled scans are intensity-calibrated: withdraw the labels of one kind")
+    return merge(parts)
+
+
+def _tell(**message: object) -> None:
+    """If the service has died, this raises, which ends the training too."""
+    print(json.dumps(message), flush=True)
+
+
+def main(data_dir: Path, scratch: Path) -> int:
+    if sys.platform != "win32":
+        os.nice(19)
+    request = TrainingRequest.model_validate_json((scratch / "request.json").read_bytes())
+    try:
+        with closing(Reader(data_dir)) as reader:
+            archive = Archive(reader)
+            spectra, settings = labelled_spectra(archive, request), request.settings
+        model = train(spectra, settings, progress=lambda done, total: _tell(done=done, total=total))
+    except RamanliveError as error:
+        _tell(error=str(error))
+        return 2
+    model.save(scratch / "model.rlm")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(Path, sys.argv[1:])))
