@@ -1,0 +1,52 @@
+"""The web application around one station."""
+
+import importlib
+import pkgutil
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from ramanlive import __version__
+from ramanlive.api import page, routes
+from ramanlive.api.access import Access
+from ramanlive.api.context import Context
+from ramanlive.api.problems import Problem, handle_problems
+from ramanlive.api.sign_in import SignInCode
+from ramanlive.station.station import Station
+
+
+def describe_api() -> FastAPI:
+    """The routes alone, which is enough for the OpenAPI document."""
+    app: FastAPI = FastAPIOffline(
+        title="ramanlive",
+        version=__version__,
+        summary="Trigger scans and poll diagnoses. For research use.",
+        redoc_url=None,
+        redirect_slashes=False,
+        swagger_ui_parameters={"validatorUrl": None},
+        responses={code: {"model": Problem, "description": "The cause."} for code in ("4XX", "507")},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    for module in pkgutil.iter_modules(routes.__path__):
+        app.include_router(importlib.import_module(f"{routes.__name__}.{module.name}").router)
+    app.include_router(page.router)
+    handle_problems(app)
+    plain_document = app.openapi
+
+    # The token is checked ahead of the routes, where FastAPI does not see it.
+    def with_security() -> dict[str, object]:
+        document = plain_document()
+        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"token": []}]
+        return document
+
+    app.openapi = with_security  # type: ignore[method-assign]
+    return app
+
+
+def create_app(station: Station) -> FastAPI:
+    app = describe_api()
+    app.state.context = Context(station)
+    app.state.sign_in_code = SignInCode()
+    app.add_middleware(Access, station=station)
+    return app

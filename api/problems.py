@@ -1,0 +1,48 @@
+"""Every error is `{"detail": "the cause, and the way out"}`."""
+
+import json
+from collections.abc import Mapping
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
+from starlette.requests import ClientDisconnect
+
+from ramanlive.errors import DeviceError, RamanliveError, describe_faults
+from ramanlive.station.errors import Busy, NotFound, NotReady, StoreError
+
+_STATUS: dict[type[Exception], int] = {
+    NotFound: 404,
+    NotReady: 409,
+    DeviceError: 409,
+    Busy: 429,
+    StoreError: 507,
+}
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+def problem(status_code: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    # The standard library escapes text that is not valid Unicode, which a client's own field name may be.
+    return Response(json.dumps({"detail": detail}), status_code, headers, "application/json")
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    status_code = _STATUS.get(type(error), 422)
+    return problem(status_code, str(error), {"Retry-After": "1"} if status_code == 429 else None)
+
+
+async def _refuse_invalid(request: Request, error: Exception) -> Response:
+    assert isinstance(error, RequestValidationError | ValidationError)
+    if isinstance(getattr(error, "body", None), bytes):
+        return problem(415, "send the body as JSON, with the header Content-Type: application/json")
+    return problem(422, describe_faults(error.errors()).replace("body.", ""))
+
+
+def handle_problems(app: FastAPI) -> None:
+    app.add_exception_handler(RamanliveError, _refuse)
+    app.add_exception_handler(ClientDisconnect, _refuse)
+    app.add_exception_handler(RequestValidationError, _refuse_invalid)
+    app.add_exception_handler(ValidationError, _refuse_invalid)

@@ -1,0 +1,35 @@
+"""Who is calling, and who did what."""
+
+from fastapi import APIRouter, Request, Response
+
+from ramanlive.api.context import After, Limit, TheStation, reply
+from ramanlive.api.sign_in import set_cookie
+
+router = APIRouter(prefix="/v1", tags=["access"])
+
+
+@router.get("/session")
+async def get_session(request: Request) -> Response:
+    """The caller's name, and whether the token is read-only."""
+    return reply(request.state.operator)
+
+
+@router.post("/session")
+async def sign_in(request: Request) -> Response:
+    """Set the page's cookie from the token of this request."""
+    response = reply(request.state.operator)
+    set_cookie(request, response, request.state.token)
+    return response
+
+
+@router.delete("/session")
+async def sign_out(request: Request) -> Response:
+    response = reply({})
+    set_cookie(request, response, None)
+    return response
+
+
+@router.get("/audit")
+def list_audit_entries(station: TheStation, after: After = 0, limit: Limit = 1000) -> Response:
+    """Scans, calibrations, model changes, labels and laser arming, oldest first."""
+    return reply({"items": station.history.audit(after, limit)})

@@ -1,0 +1,101 @@
+"""Measure standards, and keep the history of the results."""
+
+from fastapi import APIRouter, Response
+
+from ramanlive.api.context import Id, Limit, OperatorName, OptionalId, TheStation, reply
+from ramanlive.api.routes.scans import QUEUED, IdempotencyKey, queue
+from ramanlive.processing.calibration import STANDARDS
+from ramanlive.station import requests
+from ramanlive.station.errors import NotReady
+
+router = APIRouter(prefix="/v1", tags=["calibration"])
+
+
+@router.get("/standards")
+async def list_standards() -> Response:
+    return reply({"items": list(STANDARDS)})
+
+
+@router.post("/calibrations", **QUEUED)
+def calibrate(
+    body: requests.CalibrationRequest,
+    station: TheStation,
+    operator: OperatorName,
+    idempotency_key: IdempotencyKey = None,
+) -> Response:
+    """Measure a standard and fit the axis. The scan ends with a `calibration_id`.
+
+    If it fails, the last good calibration stays in force.
+    """
+    return queue(station, body, operator, idempotency_key)
+
+
+@router.post("/drift-checks", **QUEUED)
+def check_drift(
+    body: requests.DriftRequest,
+    station: TheStation,
+    operator: OperatorName,
+    idempotency_key: IdempotencyKey = None,
+) -> Response:
+    """Measure a standard on the present calibration. After a failure, spectra are refused."""
+    return queue(station, body, operator, idempotency_key)
+
+
+@router.post("/intensity-calibration", **QUEUED)
+def calibrate_intensity(
+    body: requests.IntensityRequest,
+    station: TheStation,
+    operator: OperatorName,
+    idempotency_key: IdempotencyKey = None,
+) -> Response:
+    """Measure a certified glass. Models trained without this correction will no longer fit the bench."""
+    return queue(station, body, operator, idempotency_key)
+
+
+@router.delete("/intensity-calibration")
+def drop_intensity_calibration(station: TheStation, operator: OperatorName) -> Response:
+    """Go back to uncorrected intensities."""
+    if station.bench is None or station.bench.instrument is None:
+        raise NotReady("no spectrometer is connected")
+    station.calibrations.choose("intensity", station.bench.instrument, None, operator)
+    return reply(station.status())
+
+
+@router.post("/lamps", **QUEUED)
+def measure_lamp(
+    body: requests.LampRequest,
+    station: TheStation,
+    operator: OperatorName,
+    idempotency_key: IdempotencyKey = None,
+) -> Response:
+    """Measure a neon lamp with the laser off, for a calibration's `lamp_scan_id`."""
+    return queue(station, body, operator, idempotency_key)
+
+
+@router.post("/blanks", **QUEUED)
+def measure_blank(
+    body: requests.BlankRequest,
+    station: TheStation,
+    operator: OperatorName,
+    idempotency_key: IdempotencyKey = None,
+) -> Response:
+    """Measure the bare substrate, for a training's `blank_scan_id`."""
+    return queue(station, body, operator, idempotency_key)
+
+
+@router.get("/calibrations")
+def list_calibrations(station: TheStation, limit: Limit = 200, before: OptionalId = None) -> Response:
+    """Calibrations and drift checks, failed ones too, newest first."""
+    return reply({"items": station.calibrations.describe_all(limit, before)})
+
+
+@router.get("/calibrations/{calibration_id}")
+def get_calibration(calibration_id: Id, station: TheStation) -> Response:
+    """`result` is the calibration file."""
+    return reply(station.calibrations.describe(calibration_id))
+
+
+@router.post("/calibrations/{calibration_id}/accept")
+def accept_calibration(calibration_id: Id, station: TheStation, operator: OperatorName) -> Response:
+    station.calibrations.accept(calibration_id, operator)
+    return reply(station.calibrations.describe(calibration_id))

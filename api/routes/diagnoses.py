@@ -1,0 +1,36 @@
+"""Poll diagnoses, and look behind one."""
+
+import orjson
+from fastapi import APIRouter, Response
+
+from ramanlive.api import schemas
+from ramanlive.api.context import After, Id, Limit, OptionalId, TheContext, TheStation, Wait, reply
+from ramanlive.station.inspection import inspect_diagnosis
+
+router = APIRouter(prefix="/v1/diagnoses", tags=["diagnoses"])
+
+
+@router.get("", response_model=schemas.DiagnosisPage)
+async def list_diagnoses(
+    context: TheContext, after: After = 0, limit: Limit = 1000, wait: Wait = 0, scan_id: OptionalId = None
+) -> Response:
+    """In id order. Give the last id seen as `after`, and none is missed or seen twice."""
+    documents = await context.until(lambda: context.station.history.diagnoses(after, limit, scan_id), wait)
+    return reply({"items": [orjson.Fragment(document) for document in documents.values()]})
+
+
+@router.get("/{diagnosis_id}", response_model=schemas.Diagnosis)
+def get_diagnosis(diagnosis_id: Id, station: TheStation) -> Response:
+    return reply(station.history.diagnosis(diagnosis_id))
+
+
+@router.get("/{diagnosis_id}/spectrum")
+def get_spectrum(diagnosis_id: Id, station: TheStation) -> Response:
+    """The spectrum as calibrated and as the model saw it."""
+    return reply(inspect_diagnosis(station.archive, diagnosis_id))
+
+
+@router.get("/{diagnosis_id}/raw")
+def get_raw_record(diagnosis_id: Id, station: TheStation) -> Response:
+    """Raw frames, dark, settings and device serial numbers."""
+    return reply(station.history.raw_record(diagnosis_id))

@@ -1,0 +1,131 @@
+"""Trigger, follow, label and reprocess scans."""
+
+from datetime import UTC
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Header, Query, Response
+from pydantic import AwareDatetime
+
+from ramanlive.api import schemas
+from ramanlive.api.context import Id, Limit, OperatorName, OptionalId, TheContext, TheStation, Wait, reply
+from ramanlive.errors import InputError
+from ramanlive.station.requests import BenchRequest, Name, RecordId, Request, ScanRequest
+from ramanlive.station.station import Station
+
+router = APIRouter(prefix="/v1/scans", tags=["scans"])
+
+IdempotencyKey = Annotated[
+    str | None,
+    Header(min_length=1, max_length=255, description="A retry with the same key starts nothing new."),
+]
+QUEUED: dict[str, Any] = {"status_code": 202, "response_model": schemas.Scan}
+
+
+class Labelling(Request):
+    label: Name | None
+    group: Name | None = None
+    reason: Name | None = None
+
+
+class Reprocessing(Request):
+    model_id: RecordId | None = None
+
+
+def accepted(station: Station, scan_id: int) -> Response:
+    return reply(station.scans.describe(scan_id), 202, location=f"/v1/scans/{scan_id}")
+
+
+def queue(station: Station, request: BenchRequest, operator: str, key: str | None) -> Response:
+    return accepted(station, station.submit(request, operator, key))
+
+
+@router.post("", **QUEUED)
+def start_scan(
+    body: ScanRequest, station: TheStation, operator: OperatorName, idempotency_key: IdempotencyKey = None
+) -> Response:
+    """Queue a scan. It gives `count` diagnoses, at each position if it is a map."""
+    return queue(station, body, operator, idempotency_key)
+
+
+@router.get("", response_model=schemas.ScanPage)
+def list_scans(
+    station: TheStation,
+    limit: Limit = 50,
+    before: OptionalId = None,
+    search: Annotated[Name | None, Query(description="Part of the sample or the group.")] = None,
+    sample: Name | None = None,
+    kind: Name | None = None,
+    state: Literal["completed", "aborted", "failed"] | None = None,
+    label: Name | None = None,
+    labelled: bool | None = None,
+    diagnosed_as: Name | None = None,
+    refused: bool | None = None,
+    since: AwareDatetime | None = None,
+    until: AwareDatetime | None = None,
+) -> Response:
+    """Newest first. For the next page, give the last id as `before`."""
+    try:
+        period = [time and time.astimezone(UTC).isoformat(timespec="milliseconds") for time in (since, until)]
+    except OverflowError:
+        raise InputError("since or until is out of range") from None
+    items = station.history.scans(
+        limit,
+        before=before,
+        search=search,
+        sample=sample,
+        kind=kind,
+        state=state,
+        label=label,
+        labelled=labelled,
+        diagnosed_as=diagnosed_as,
+        refused=refused,
+        since=period[0],
+        until=period[1],
+    )
+    return reply({"items": items})
+
+
+@router.get("/{scan_id}", response_model=schemas.Scan)
+async def get_scan(scan_id: Id, context: TheContext, wait: Wait = 0) -> Response:
+    """With `wait`, the reply comes when the scan ends or needs a person."""
+    await context.until(lambda: context.station.scans.has_news(scan_id), wait)
+    return reply(context.station.scans.describe(scan_id))
+
+
+@router.post("/{scan_id}/abort", response_model=schemas.Scan)
+def abort_scan(scan_id: Id, station: TheStation, operator: OperatorName) -> Response:
+    """Finished spectra are kept, and the laser stays armed."""
+    station.scans.abort(scan_id, operator)
+    return reply(station.scans.describe(scan_id))
+
+
+@router.post("/{scan_id}/continue", response_model=schemas.Scan)
+def continue_scan(scan_id: Id, station: TheStation) -> Response:
+    """Say that the scan's `prompt` has been carried out."""
+    station.scans.answer(scan_id)
+    return reply(station.scans.describe(scan_id))
+
+
+@router.post("/{scan_id}/reprocess", **QUEUED)
+def reprocess_scan(scan_id: Id, body: Reprocessing, station: TheStation, operator: OperatorName) -> Response:
+    """Diagnose the stored frames again, by default with the active model. The result is a new scan."""
+    return accepted(station, station.intake.reprocess(scan_id, body.model_id, operator))
+
+
+@router.post("/{scan_id}/labels", response_model=schemas.Scan)
+def label_scan(scan_id: Id, body: Labelling, station: TheStation, operator: OperatorName) -> Response:
+    """Give the known class and patient, for training. Changing a label needs a reason; null withdraws it."""
+    station.history.label(scan_id, body.label, body.group, body.reason, operator)
+    return reply(station.scans.describe(scan_id))
+
+
+@router.get("/{scan_id}/labels")
+def list_labels(scan_id: Id, station: TheStation) -> Response:
+    """Every label that the scan has had, oldest first."""
+    return reply({"items": station.history.labels(scan_id)})
+
+
+@router.get("/{scan_id}/map")
+def get_map(scan_id: Id, station: TheStation) -> Response:
+    """Diagnosis id, position and class of each point so far. A refused point has no label."""
+    return reply({"items": station.history.class_map(scan_id)})

@@ -1,0 +1,167 @@
+import shutil
+import sqlite3
+import sys
+from contextlib import closing
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rig import diagnoses_of, ended, eventually, scan, sim_station
+
+from ramanlive.station.errors import NotReady, StoreError
+from ramanlive.station.requests import ScanRequest
+from ramanlive.station.store import schema
+from ramanlive.station.store.database import FILE_NAME, Store
+from ramanlive.station.store.packing import pack, unpack
+from ramanlive.station.verify import verify
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("record")
+    with sim_station(folder) as station:
+        station.history.label(scan(station, count=5)["id"], "high grade", "P1", None, "tester")
+    return folder
+
+
+@pytest.fixture
+def record(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "record")
+
+
+def edit(folder, sql):
+    with closing(sqlite3.connect(folder / FILE_NAME)) as connection:
+        connection.executescript(sql)
+
+
+@given(st.lists(st.floats() | st.integers(-5, 300_000), min_size=1))
+def test_packing_loses_nothing(values):
+    np.testing.assert_array_equal(unpack(pack(np.array(values, dtype=float))), values)
+
+
+def test_an_untouched_record_is_whole(record, cli):
+    assert cli("verify", "--data-dir", record, "--json").json["diagnoses"] == 5
+
+
+@pytest.mark.parametrize(
+    ("sql", "named"),
+    [
+        (
+            "UPDATE diagnoses SET document = json_set(document, '$.label', 'x') WHERE id = 3",
+            "diagnoses 3 was altered",
+        ),
+        ("UPDATE diagnoses SET document = '[' WHERE id = 3", "diagnoses 3 cannot be recomputed"),
+        (
+            "UPDATE measurements SET frames = (SELECT frames FROM measurements WHERE id = 1) WHERE id = 3",
+            "diagnoses 2 does not follow",
+        ),
+        ("DELETE FROM diagnoses WHERE id = 5", "diagnoses 5 was removed"),
+        (
+            "INSERT INTO diagnoses SELECT 6, 2, 'S', 1, 2, document FROM diagnoses LIMIT 1",
+            "diagnoses 6 is not in the audit log",
+        ),
+        ("UPDATE audit SET operator = 'nobody' WHERE id = 2", "audit 2 was altered"),
+        ("DELETE FROM audit WHERE id = 3", "audit 3 to 3 were removed"),
+        ("DELETE FROM audit WHERE id = (SELECT max(id) FROM audit)", "were removed"),
+        ("DROP TABLE labels", "labels 1 was removed"),
+    ],
+)
+def test_verify_names_what_was_edited(record, cli, sql, named):
+    edit(record, sql)
+    outcome = cli("verify", "--data-dir", record)
+    assert outcome.code == 1
+    assert named in outcome.out
+
+
+def test_an_edit_of_any_column_is_caught(original, tmp_path):
+    with closing(sqlite3.connect(original / FILE_NAME)) as connection:
+        columns = connection.execute(
+            "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
+            " WHERE t.type = 'table' AND t.name NOT IN ('sqlite_sequence', 'inbox_files') AND c.name != 'id'"
+        ).fetchall()
+    assert len(columns) > 50
+    for table, column in columns:
+        shutil.copy(original / FILE_NAME, tmp_path)
+        edit(tmp_path, f"UPDATE {table} SET {column} = '77' WHERE id = 1")
+        assert f"{table} 1 was altered" in verify(tmp_path).problems, column
+
+
+def test_a_backup_during_a_scan_is_whole(tmp_path, cli):
+    with sim_station(tmp_path / "live", time_scale=50) as station:
+        scan_id = station.submit(ScanRequest(sample="S1", count=10_000), "tester")
+        seen = eventually(
+            lambda: station.history.last_diagnosis_id() > 20 and station.history.last_diagnosis_id()
+        )
+        assert cli("backup", tmp_path / "copy", "--data-dir", tmp_path / "live").code == 0
+        assert station.scans.describe(scan_id)["state"] == "running"
+    copied = cli("verify", "--data-dir", tmp_path / "copy", "--json").json["diagnoses"]
+    assert copied >= seen
+    assert cli("backup", tmp_path / "copy", "--data-dir", tmp_path / "live").code == 2
+    with sim_station(tmp_path / "copy", ready=False) as restored:
+        interrupted = restored.scans.describe(scan_id)
+        assert (interrupted["state"], interrupted["done"]) == ("failed", copied)
+    assert not verify(tmp_path / "copy").problems
+
+
+def test_a_second_service_on_one_folder_is_refused(record):
+    with closing(Store(record)), pytest.raises(StoreError, match="another ramanlive service"):
+        Store(record)
+
+
+def test_a_newer_or_damaged_record_is_refused(record):
+    edit(record, "PRAGMA user_version = 99")
+    with pytest.raises(StoreError, match="upgrade ramanlive"):
+        Store(record)
+    (record / FILE_NAME).write_bytes(b"not a database" * 100)
+    with pytest.raises(StoreError, match="restore a backup"):
+        Store(record)
+
+
+def test_a_migration_follows_a_backup_and_keeps_the_seals(record, monkeypatch):
+    version = len(schema.MIGRATIONS)
+    steps = [
+        *schema.MIGRATIONS,
+        "ALTER TABLE scans ADD COLUMN room TEXT",
+        "DELETE FROM labels; SELECT nonsense",
+    ]
+    monkeypatch.setattr("ramanlive.station.store.database.MIGRATIONS", steps)
+    with pytest.raises(StoreError, match=f"format {version + 2}"):
+        Store(record)
+    assert not verify(record).problems
+    (record / f"record-version-{version}.sqlite").replace(record / FILE_NAME)
+    assert verify(record).diagnoses == 5
+
+
+def test_a_full_disk_stops_the_scan_with_the_laser_off_and_loses_nothing_reported(tmp_path):
+    with sim_station(tmp_path) as station:
+        database = station.store._writing
+        pages = database.execute("PRAGMA page_count").fetchone()[0]
+        database.execute(f"PRAGMA max_page_count = {pages + 1500}")
+        failed = ended(station, station.submit(ScanRequest(sample="S1", count=10_000), "tester"))
+        assert failed["state"] == "failed"
+        assert "disk is full" in failed["error"]
+        assert failed["done"] == len(diagnoses_of(station, failed)) > 0
+        assert not station.devices.simulator.truth.emitting
+        with pytest.raises(NotReady, match="not armed"):
+            scan(station)
+        with station.store.transaction("tester"):
+            database.execute("PRAGMA max_page_count = 1000000")
+        station.arm(50, "tester")
+        assert scan(station)["state"] == "completed"
+    assert not verify(tmp_path).problems
+
+
+def test_no_scan_starts_on_a_nearly_full_disk(tmp_path):
+    with (
+        sim_station(tmp_path, ready=False, min_free_disk_mb=1e12) as station,
+        pytest.raises(StoreError, match="full"),
+    ):
+        scan(station)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no file modes")
+def test_tokens_and_the_record_are_private(original):
+    assert {(original / name).stat().st_mode & 0o777 for name in ("token", "tokens.json", FILE_NAME)} == {
+        0o600
+    }
