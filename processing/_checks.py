@@ -89,7 +89,8 @@ def _is_clipped(y: Floats, ties: int) -> bool:
             plateau = length if fall > 8 * quantum else plateau
         runs, length = runs + 1, 1
     chance = (tied_runs + 0.5) / (runs + 1)
-    if top != 0 and at_top >= 3 and drop > 2.5 * quantum and chance ** (at_top - 1) < 1e-4:
+    abrupt = drop > 2.5 * quantum or (at_top >= 8 and chance < 0.1)
+    if top != 0 and at_top >= 3 and abrupt and chance ** (at_top - 1) < 1e-4:
         return True
     return bool(plateau >= 5 and chance ** (plateau - 1) * runs < 1e-6)
 

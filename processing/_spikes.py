@@ -50,6 +50,8 @@ def _examine(y: Floats, suspect: int, row_noise: float, threshold: float, marks:
             level, slope, height, flank = _profile(y, start, start + width)
             if flank >= min(_BAND_FLANK[width], 0.6) * height or height < threshold * row_noise / 2:
                 continue
+            if (start == 0 or start + width == y.size) and height < 5 * abs(slope):
+                continue  # the foot of the laser line, steepening towards the end of the detector
             if noise < 0:
                 noise = _local_noise(y, suspect, row_noise)
             margin = 3 * _FLANK_NOISE * noise
