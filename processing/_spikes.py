@@ -19,8 +19,9 @@ MIN_POINTS = 16
 _BAND_FLANK = (0.0, 1.2, 0.9, 0.5, 0.3)
 _RAY_FLANK = (0.0, 0.4, 0.25, 0.08, 0.05)
 _FLANK_NOISE = 1.63
-# On a band the flanks are the band's. There a ray is what holds nearly all the local roughness.
-_ROUGHNESS_LEFT = (0.0, 0.2, 0.08)
+# The same two, for the ratio of the steps beside a run to the jumps onto it.
+_BAND_LEAD = (0.0, 1.08, 0.59, 0.48, 0.35)
+_RAY_LEAD = (0.0, 0.5, 0.28, 0.22, 0.17)
 
 
 @kernel
@@ -120,27 +121,40 @@ def _local_noise(y: Floats, suspect: int, row_noise: float) -> float:
 
 @kernel
 def _examine_on_band(y: Floats, suspect: int, row_noise: float, threshold: float, marks: Bools) -> None:
-    """Repair one or two pixels by the cubic through their neighbours, which keeps a band's top."""
-    for start, width in ((suspect, 1), (suspect - 1, 2), (suspect, 2)):
-        stop = start + width
-        if start < 2 or stop > y.size - 2:
-            continue
-        a, b, c, d = y[start - 2], y[start - 1], y[stop], y[stop + 1]
-        if width == 1:
-            first, second = y[start] - (4 * (b + c) - a - d) / 6, 0.0
-        else:
-            first = y[start] - (b + 0.5 * c - 0.3 * a - 0.2 * d)
-            second = y[start + 1] - (c + 0.5 * b - 0.3 * d - 0.2 * a)
-        if min(first, second) < 0 or max(first, second) < threshold * row_noise:
-            continue
-        roughness = 0.0
-        for at in range(max(start - 4, 1), min(stop + 4, y.size - 1)):
-            roughness += (2 * y[at] - y[at - 1] - y[at + 1]) ** 2
-        left = roughness - (6 * first**2 + 6 * second**2 - 8 * first * second)
-        if left < _ROUGHNESS_LEFT[width] * roughness and max(first, second) > 1.5 * threshold * _local_noise(
-            y, suspect, row_noise
-        ):
-            y[start] -= first
-            y[start + 1] -= second
-            marks[start] = marks[stop - 1] = True
-            return
+    """Where the spectrum curves, compare the jumps onto a run with the steps that lead up to them."""
+    noise, best, best_start, best_stop, best_bulge = -1.0, np.inf, 0, 0, 0.0
+    for width in range(1, WIDEST + 1):
+        for start in range(max(suspect - width + 1, 3), min(suspect, y.size - width - 3) + 1):
+            stop = start + width
+            slope = (y[stop] - y[start - 1]) / (width + 1)
+            rise, fall = y[start] - y[start - 1] - slope, y[stop - 1] - y[stop] + slope
+            lead_in, lead_out = y[start - 1] - y[start - 2] - slope, y[stop] - y[stop + 1] + slope
+            beyond = abs(y[start - 2] - y[start - 3] - slope) + abs(y[stop + 1] - y[stop + 2] + slope)
+            jumps, leads = rise + fall, max(abs(lead_in) + abs(lead_out), 0.6 * beyond)
+            if min(rise, fall) <= 0 or leads >= _BAND_LEAD[width] * jumps or jumps < threshold * row_noise:
+                continue
+            if noise < 0:
+                noise = _local_noise(y, suspect, row_noise)
+            step, bend = _surroundings(y, start, stop)
+            structure = min(5 * step, _RAY_LEAD[width] * jumps)
+            limit = min(_BAND_LEAD[width] * jumps - 7 * noise, structure + 4 * noise)
+            score = leads + 1.5 * noise * width
+            if jumps > threshold * max(2.5 * noise, bend) and leads < limit and score < best:
+                best, best_start, best_stop = score, start, stop
+                best_bulge = (lead_in + lead_out) / (2 * (width + 2))
+    before, after = best_start - 1, best_stop
+    for at in range(best_start, best_stop):
+        chord = y[before] + (y[after] - y[before]) * (at - before) / (after - before)
+        y[at], marks[at] = min(chord + best_bulge * (at - before) * (after - at), y[at]), True
+
+
+@kernel
+def _surroundings(y: Floats, start: int, stop: int) -> tuple[float, float]:
+    """The mean step and bend on both sides of a run, past the flanks that it would have as a band."""
+    count, steps, bends = 0, 0.0, 0.0
+    for at in range(max(start - 7, 1), min(stop + 7, y.size - 1)):
+        if at < start - 1 or at > stop:
+            count += 1
+            steps += abs(y[at] - y[at - 1 if at < start else at + 1])
+            bends += abs(2 * y[at] - y[at - 1] - y[at + 1])
+    return steps / count, bends / count

@@ -1,0 +1,35 @@
+"""Time ramanlive beside its peers, check that they agree where the method is the same, and print ratios.
+
+    uv run --group peers python benchmarks/speed.py [PART ...]
+
+Each public module of `speed_rows` is one part: its `rows()` yields `Row`s. With no PART, all run.
+"""
+
+import importlib
+import os
+import pkgutil
+import platform
+import sys
+import warnings
+from pathlib import Path
+
+# One thread on each side. The libraries read these once, on import.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+
+
+def main(wanted: list[str]) -> None:
+    folder = str(Path(__file__).with_name("speed_rows"))
+    parts = [module.name for module in pkgutil.iter_modules([folder]) if not module.name.startswith("_")]
+    if unknown := set(wanted) - set(parts):
+        sys.exit(f"unknown part {', '.join(sorted(unknown))}: choose from {', '.join(parts)}")
+    warnings.simplefilter("ignore")
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
+    print("| Work | Against | Peer | ramanlive | Ratio | Goal | Largest difference |")
+    print("|---|---|--:|--:|--:|--:|--:|")
+    for part in wanted or parts:
+        for row in importlib.import_module(f"speed_rows.{part}").rows():
+            print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
