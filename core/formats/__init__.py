@@ -1,9 +1,11 @@
 """File readers and writers."""
 
+from ramanlive.formats._collections import NOT_SPECTRA
 from ramanlive.formats._reading import merge, read, read_chunks, read_dataset, read_many
 from ramanlive.formats._writing import UnlikeChunks, jcamp_text, table_text, write
 
 __all__ = [
+    "NOT_SPECTRA",
     "UnlikeChunks",
     "jcamp_text",
     "merge",

@@ -19,14 +19,15 @@ from ramanlive.formats._binary import reading_as
 from ramanlive.formats._cells import as_columns, pop_axis_unit
 from ramanlive.formats._detect import naming, read_delimited, read_file, reader_for
 from ramanlive.formats._dialect import Dialect
+from ramanlive.formats._escaping import unescape
 from ramanlive.formats._lines import FILLED, Batch, text_batches
 from ramanlive.formats._names import IDENTITIES, axis_unit_in, column_name
 from ramanlive.formats._workbook import check_unpacked_size, read_workbook, worksheets
 from ramanlive.spectra import Spectra
 
-_NOT_SPECTRA = re.compile(
+NOT_SPECTRA = re.compile(
     r"(?i)^(?:\.|~\$|__MACOSX$|thumbs\.db$|desktop\.ini$|readme|licen[cs]e)"
-    r"|\.(?:png|jpe?g|tiff?|bmp|gif|pdf|md|docx?|pptx?|html?|log|lnk|rlm)$"
+    r"|\.(?:png|jpe?g|tiff?|bmp|gif|pdf|md|docx?|pptx?|html?|log|lnk|rlm|tmp|part|crdownload|lock|bak)$"
 )
 _FILE_HEADING = re.compile(r"(?i)file(?:[ _]?(?:name|path))?|path")
 
@@ -73,7 +74,7 @@ def _archive(path: Path, given: Given) -> Iterator[Spectra]:
                 raise InputError("the archive has a password: unpack it first")
             archive.extractall(scratch)
         root = Path(scratch).resolve()
-        entries = [entry for entry in root.iterdir() if not _NOT_SPECTRA.search(entry.name)]
+        entries = [entry for entry in root.iterdir() if not NOT_SPECTRA.search(entry.name)]
         top = entries[0] if len(entries) == 1 and entries[0].is_dir() else root  # The folder that was zipped.
         try:
             yield from _tree(top, given, within=root)
@@ -99,7 +100,9 @@ def _tree(root: Path, given: Given, within: Path | None = None) -> Iterator[Spec
         raise InputError(f"{odd}: put every file at the same depth, as label/file or label/group/file")
     for path in files:
         relative = path.relative_to(root)
-        defaults = dict(zip(IDENTITIES, relative.parts[:-1], strict=False)) | {"file": relative.as_posix()}
+        defaults = dict(zip(IDENTITIES, map(unescape, relative.parts[:-1]), strict=False)) | {
+            "file": relative.as_posix()
+        }
         for part in read_file(path, given):
             yield with_defaults(part, defaults)
 
@@ -113,7 +116,7 @@ def _files(root: Path) -> Iterator[Path]:
         here = Path(folder)
         if here.resolve() in map(Path.resolve, here.parents) and here != root and here.is_symlink():
             raise InputError(f"{here}: this link leads back into the folder: remove it")
-        yield from (here / name for name in names if not _NOT_SPECTRA.search(name))
+        yield from (here / name for name in names if not NOT_SPECTRA.search(name))
 
 
 def _natural_order(path: Path) -> list[str]:

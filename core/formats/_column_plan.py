@@ -16,6 +16,7 @@ from ramanlive.spectra import AxisUnit
 
 # B&W Tek and Wasatch save each stage of one spectrum side by side. The first kind present is read.
 _STAGES = [re.compile(pattern) for pattern in (r"dark subtracted( #\d+)?", r"processed", r"raw( data #\d+)?")]
+_HAS_WORDS = re.compile(r"[^\W_]")
 _POSITIONS = {"x": "x_um", "y": "y_um", "z": "z_um"}
 
 
@@ -58,9 +59,16 @@ def plan_columns(above: list[str], rows: list[list[str]], dialect: Dialect) -> P
 
     axes = _axis_columns(used, units, titles, [column(at) for at in used[:4]], column)
     refuse_foreign_unit(titles[axes[0]])
+    if headings and dialect.is_number(headings[-1][used[-1]]):
+        corner = headings[-1][axes[0]].strip()
+        lost = len(headings) > 1 and ((not corner and width == 2) or any(map(_is_stage, headings[-2])))
+        if lost or dialect.is_spoilt_number(corner, column(axes[0])):
+            raise InputError(
+                f"the first point, {' '.join(headings[-1])[:40]!r}, lacks a number: correct or delete it"
+            )
     keys = {}
     for at in used:
-        constant = len({row[at] for row in rows[:3]}) == 1
+        constant = len({row[at] for row in rows[:3]}) == 1 or len(set(column(at)[:3].tolist())) == 1
         is_text = all(dialect.number(row[at]) is None for row in rows[:3])
         name = column_name(titles[at])
         if at not in axes and constant and (at < axes[0] or is_text or name in ROLES):
@@ -89,6 +97,10 @@ def plan_columns(above: list[str], rows: list[list[str]], dialect: Dialect) -> P
             cells = _cells(headings, named, axes[0], own, several=len(spectra) > 1)
             traces.append(Trace(axis, units.get(axis) or _unit_in_loose_title(above, named), own, cells))
     return Plan(width, traces, keys)
+
+
+def _is_stage(title: str) -> bool:
+    return any(stage.fullmatch(title.strip().lower()) for stage in _STAGES[:2])
 
 
 def _heads_roles(headings: list[list[str]], used: list[int]) -> bool:
@@ -120,7 +132,7 @@ def _unit_in_loose_title(above: list[str], named: list[list[str]]) -> AxisUnit |
 def _headings(above: list[str], width: int, used: list[int], dialect: Dialect) -> list[list[str]]:
     """The rows directly above the numbers that have a cell for each column."""
     headings: list[list[str]] = []
-    for line in filter(FILLED.search, reversed(above)):
+    for line in filter(_HAS_WORDS.search, reversed(above)):
         cells = dialect.split(line)
         if len(cells) != width and not (used[-1] < len(cells) and not "".join(cells[width:]).strip()):
             # Renishaw doubles the header's tabs, and names in a file of blanks hold blanks themselves.

@@ -259,7 +259,7 @@ def _is_point(line: str, cells: list[str], plan: Plan, dialect: Dialect) -> bool
     if len(cells) > axis and dialect.is_number(cells[axis]):
         return True
     if _OPENS_WITH_NUMBER.match(line):
-        return (len(cells) == plan.width and dialect.is_number(cells[-1])) or bool(
+        return (len(cells) == plan.width and dialect.is_number(cells[plan.traces[0].intensities[0]])) or bool(
             _ONLY_NUMBERS.fullmatch(line)
         )
     return False

@@ -4,6 +4,7 @@ import csv
 import math
 import re
 import struct
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -23,6 +24,7 @@ _GROUPED = {
     ",": re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"),
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"),
 }
+_ERROR_CODE = re.compile(r"#[A-Z/0]+[!?]")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -52,7 +54,9 @@ class Dialect:
                 pass
         if cell.lower() in _MISSING:
             return math.nan
-        cell = cell.replace("−", "-").removeprefix("'")
+        if "²" in cell or "¹" in cell or "³" in cell:  # An exponent or a footnote, and no digit.
+            return None
+        cell = unicodedata.normalize("NFKC", cell).replace("−", "-").removeprefix("'")
         if _SPACE_GROUPED.fullmatch(cell):
             cell = re.sub(r"[ '’\xa0\u202f]", "", cell)
         else:
@@ -68,6 +72,19 @@ class Dialect:
     def is_number(self, cell: str) -> bool:
         value = self.number(cell)
         return value is not None and math.isfinite(value)
+
+    def is_spoilt_number(self, cell: str, neighbours: Floats) -> bool:
+        """Whether `cell` is an error code, or signs or words around the value that precedes `neighbours`."""
+        cell = cell.strip()
+        if _ERROR_CODE.fullmatch(cell) or (cell.strip("-") and self.number(cell) is not None):
+            return True
+        inner = _NUMBER_LIKE.search(cell)
+        if not inner or (value := self.number(inner[0])) is None:
+            return False
+        step = abs(float(neighbours[1]) - float(neighbours[0]))
+        return (
+            not any(map(str.isalpha, cell)) or abs(value - float(neighbours[0])) < 2 * step < abs(value) / 2
+        )
 
     def numbers(self, cells: Sequence[str], line_number: int) -> Floats:
         values = self.plain_numbers(self.delimiter.join(cells), len(cells))
@@ -127,21 +144,15 @@ def find_delimiter(lines: Sequence[str]) -> str:
     return min(candidates, key=unexplained)
 
 
-def with_thousands(delimiter: str, cells: Sequence[str]) -> Dialect:
+def with_thousands(delimiter: str, cells: Sequence[str], header: Sequence[str] = ()) -> Dialect:
     """Decide from numeric cells whether the mark in a number such as 1,234 groups thousands."""
-    text = "\n".join(cells)
+    text = "\n".join([*cells, *header])
     if "," not in text and (delimiter != ";" or "." not in text):
         return Dialect(delimiter)
-    decimals: set[str] = set()
-    unsure = ""
-    for cell in map(str.strip, cells):
-        mark = max(".,", key=cell.rfind)
-        if mark not in cell or not (_NUMBER_LIKE.fullmatch(cell) or _SPACE_GROUPED.fullmatch(cell)):
-            continue
-        if _EITHER_WAY.fullmatch(cell):
-            unsure = cell
-        else:
-            decimals.add(_other(mark) if cell.count(mark) > 1 else mark)
+    decimals, unsure = _decimal_marks(cells)
+    if not decimals:
+        # A header that a program wrote as text keeps its points above rows with decimal commas.
+        decimals = _decimal_marks(header)[0] - ({"."} if delimiter == ";" and "." not in unsure else set())
     if len(decimals) == 1:
         return Dialect(delimiter, _other(decimals.pop()))
     # Semicolons go with decimal commas, and other separators with decimal points.
@@ -151,6 +162,23 @@ def with_thousands(delimiter: str, cells: Sequence[str]) -> Dialect:
             "save the numbers without separators, or with other than three decimals"
         )
     return Dialect(delimiter)
+
+
+def _decimal_marks(cells: Sequence[str]) -> tuple[set[str], str]:
+    """The marks that are surely decimal, and a cell that could be read either way."""
+    decimals: set[str] = set()
+    unsure = ""
+    for cell in map(str.strip, cells):
+        mark = "," if cell.rfind(",") > cell.rfind(".") else "."
+        if mark not in cell or not (_NUMBER_LIKE.fullmatch(cell) or _SPACE_GROUPED.fullmatch(cell)):
+            continue
+        if _EITHER_WAY.fullmatch(cell):
+            unsure = cell
+        elif cell.count(mark) == 1:
+            decimals.add(mark)
+        elif _GROUPED[mark].fullmatch(cell):
+            decimals.add(_other(mark))
+    return decimals, unsure
 
 
 def _other(mark: str) -> str:

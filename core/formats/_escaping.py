@@ -1,6 +1,7 @@
 """Keep users' text from running as a formula in a spreadsheet, and undo that on reading."""
 
 import re
+import unicodedata
 
 # A lone sign or a signed number is no formula. Apostrophes are matched so that the guard can be told apart.
 _FORMULA = re.compile(r"'*(?:[=@]|[+-](?!(?:\d+(?:\.\d*)?(?:e[-+]\d+)?)?\Z))")
@@ -18,5 +19,6 @@ def escape(text: str) -> str:
 
 
 def unescape(cell: str) -> str:
-    cell = cell.strip()
+    """Also composes accents, which macOS stores apart, so that labels that look the same are the same."""
+    cell = unicodedata.normalize("NFC", cell.strip())
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

@@ -13,11 +13,14 @@ from ramanlive.formats._assemble import CHUNK_VALUES, Given, assemble, monotonic
 from ramanlive.formats._cells import as_columns, pop_axis_unit
 from ramanlive.formats._dialect import Dialect, check_last_number, with_thousands
 from ramanlive.formats._lines import FILLED, Batch
-from ramanlive.formats._names import IDENTITIES, axis_unit_in, column_name, read_settings
+from ramanlive.formats._names import IDENTITIES, ROLES, axis_unit_in, column_name, read_settings
 from ramanlive.spectra import AxisUnit, Spectra
 
 # R puts an X before a numeric name, and people put the unit after it.
 _DECORATED = re.compile(r"X?(-?\d[\d.,]*) ?[(\[]?(nm|cm\^?[-⁻][1¹]|1/cm)?[)\]]?")
+_SUMMARY = re.compile(r"(?i)\s*(?:(?:grand )?total|sum(?:me)?|gesamt|mean|average|mittelwert|moyenne):?\s*")
+
+Row = tuple[dict[int, str], Floats]
 
 
 @dataclass(frozen=True)
@@ -52,10 +55,10 @@ def read_header(cells: list[str], delimiter: str) -> Header | None:
     texts = list(numbers.values())
     axis = dialect.numbers(texts, 0)
     # Programs write the header as text, so its decimal mark may differ from the rows'. Its order tells.
-    if not monotonic(axis):
+    if not monotonic(axis) or np.abs(axis).max() < 10:
         for mark in ",.":
             regrouped = Dialect(delimiter, mark).numbers(texts, 0)
-            if monotonic(regrouped):
+            if monotonic(regrouped) and (not monotonic(axis) or np.abs(regrouped).min() >= 1000):
                 axis = regrouped
     return Header(cells, list(numbers), axis, names, unit)
 
@@ -67,10 +70,7 @@ def read_rows(
     sample = [Dialect(delimiter).split(line) for line in islice(filter(FILLED.search, first.lines), 8)]
     probes = header.positions[:: len(header.positions) // 150 + 1]
     evidence = [row[at] for row in sample for at in probes if at < len(row)]
-    try:
-        dialect = with_thousands(delimiter, evidence)
-    except InputError:
-        dialect = with_thousands(delimiter, evidence + header.cells)
+    dialect = with_thousands(delimiter, evidence, [header.cells[at] for at in probes])
     names = _all_names(header, sample, dialect)
     settings = read_settings(above)
     corner = axis_unit_in(header.names.get(0, "")) if header.positions[0] == 1 else None
@@ -78,7 +78,7 @@ def read_rows(
     if not {*IDENTITIES, "axis_unit"}.isdisjoint(names.values()):
         unit = unit or "cm-1"
 
-    rows = _parsed_rows(chain([first], batches), header, dialect)
+    rows = _without_summaries(_parsed_rows(chain([first], batches), header, dialect), header.axis)
     rows_per_chunk = max(1, CHUNK_VALUES // header.axis.size)
     units = set()
     while chunk := list(islice(rows, rows_per_chunk)):
@@ -96,15 +96,18 @@ def read_rows(
 def _all_names(header: Header, sample: list[list[str]], dialect: Dialect) -> dict[int, str]:
     """The header's names, and one for each column that holds something under an empty heading."""
     for at, name in header.names.items():
-        if header.positions[0] < at < header.positions[-1] and re.match(r"[-\d#]", name):
+        inside = header.positions[0] < at < header.positions[-1] and name not in ROLES
+        ends = {header.positions[0] - 1: header.axis[:2], header.positions[-1] + 1: header.axis[:-3:-1]}
+        if inside or (at in ends and dialect.is_spoilt_number(name, ends[at])):
             raise InputError(f"the header has {name[:40]!r} among its axis values: correct it")
     unnamed = {
         at: cells
         for at, cell in enumerate(header.cells)
         if not cell.strip() and (cells := [row[at] for row in sample if at < len(row) and row[at].strip()])
     }
-    if any(at > header.positions[0] and dialect.is_number(cells[0]) for at, cells in unnamed.items()):
-        raise InputError(f"column {max(unnamed) + 1} holds numbers but has no heading: fill in or delete it")
+    for at, cells in unnamed.items():
+        if at > min([*header.names, header.positions[0]]) and dialect.is_number(cells[0]):
+            raise InputError(f"column {at + 1} holds numbers but has no heading: fill in or delete it")
     names = {at: f"column_{at + 1}" for at in unnamed}
     if list(unnamed) == [0, 1] and all(map(dialect.is_number, unnamed[0] + unnamed[1])):
         names = {0: "x_um", 1: "y_um"}  # Horiba's maps.
@@ -119,9 +122,7 @@ def _all_names(header: Header, sample: list[list[str]], dialect: Dialect) -> dic
     return names
 
 
-def _parsed_rows(
-    batches: Iterator[Batch], header: Header, dialect: Dialect
-) -> Iterator[tuple[dict[int, str], Floats]]:
+def _parsed_rows(batches: Iterator[Batch], header: Header, dialect: Dialect) -> Iterator[Row]:
     """Each spectrum's other cells by position, and its intensities."""
     start, stop, points = header.positions[0], header.positions[-1] + 1, len(header.positions)
     width = len(header.cells)
@@ -168,6 +169,21 @@ def _parsed_rows(
                 yield named, values
 
 
+def _without_summaries(rows: Iterator[Row], axis: Floats) -> Iterator[Row]:
+    """Leave out a spreadsheet's row of sums or means: one that is named so, and adds up."""
+    total, count = np.zeros(axis.size), 0
+    for named, values in rows:
+        if count > 1 and _SUMMARY.fullmatch(next(iter(named.values()), "")):
+            # A sum over a whole column takes in the header's number too.
+            if any(np.allclose(values, sums, rtol=1e-3) for sums in (total, total + axis, total / count)):
+                continue
+        else:
+            with np.errstate(all="ignore"):
+                total += values
+            count += 1
+        yield named, values
+
+
 def _repeats_header(named: dict[int, str], values: Floats, header: Header, line_number: int) -> bool:
     """As in tables that were joined end to end."""
     if not header.names or any(
@@ -183,4 +199,6 @@ def _repeats_header(named: dict[int, str], values: Floats, header: Header, line_
 
 def _reads_as_remark(cell: str) -> bool:
     """A footer's words, unlike the label that a cut-off row starts with."""
-    return len(cell.split()) > 1 or cell.strip().lower().startswith(("end", "total", "--", "==", "**", ">>"))
+    return len(cell.split()) > 1 or cell.strip().lower().startswith(
+        ("end", "total", "--", "==", "**", ">>", "``")
+    )
