@@ -8,11 +8,11 @@ from typing import Any, cast
 from ramanlive.acquisition.interfaces import Inbox, Laser, Playback, Spectrometer, Stage
 from ramanlive.errors import InputError
 
-_DRIVERS = "ramanlive.acquisition.drivers"
-_BUILT_IN: dict[str, dict[str, str]] = {
-    "spectrometer": {"replay": f"{_DRIVERS}.replay:from_url"},
-    "laser": {},
-    "stage": {},
+# Each is a module of `drivers` with a `from_url`. Other packages register theirs as entry points.
+_BUILT_IN = {
+    "spectrometer": ("folder", "qepro", "replay", "scpi", "seabreeze"),
+    "laser": ("cobolt", "ips"),
+    "stage": ("ms2000",),
 }
 
 
@@ -65,6 +65,15 @@ class DeviceUrl:
             )
         return value
 
+    def flag(self, name: str, default: bool) -> bool:
+        value = self.options.get(name, str(default)).lower()
+        if value not in ("0", "1", "false", "true"):
+            raise InputError(f"{self}: {name} must be 0 or 1, not {value!r}")
+        return value in ("1", "true")
+
+    def timeout_s(self, default_s: float) -> float:
+        return self.number("timeout_s", 0.01, 600) or default_s
+
 
 def open_spectrometer(url: str) -> Spectrometer | Playback | Inbox:
     """The driver that `url` names, not yet connected."""
@@ -84,7 +93,10 @@ def open_stage(url: str) -> Stage:
 def _open(kind: str, text: str) -> Any:
     url = DeviceUrl.parse(text)
     group = f"ramanlive.{kind}s"
-    drivers = {scheme: EntryPoint(scheme, target, group) for scheme, target in _BUILT_IN[kind].items()}
+    drivers = {
+        scheme: EntryPoint(scheme, f"ramanlive.acquisition.drivers.{scheme}:from_url", group)
+        for scheme in _BUILT_IN[kind]
+    }
     if url.scheme not in drivers:
         drivers |= {entry.name.lower(): entry for entry in entry_points(group=group)}
     if url.scheme not in drivers:

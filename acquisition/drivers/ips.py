@@ -1,0 +1,114 @@
+"""`ips:RESOURCE`: Innovative Photonic Solutions' digital U-type lasers, over VISA."""
+
+from contextlib import suppress
+
+from ramanlive.acquisition import checks
+from ramanlive.acquisition.interfaces import LaserInfo, LaserStatus
+from ramanlive.acquisition.lines import LineLink, Refused, number, switch
+from ramanlive.acquisition.scpi_link import error_entry, queued_errors
+from ramanlive.acquisition.transport import Transport
+from ramanlive.acquisition.urls import DeviceUrl
+from ramanlive.acquisition.visa_transport import VisaTransport
+from ramanlive.errors import DeviceError, InputError
+
+_OFF = "LASER:EN 0"
+_OFF_TRIES = 3
+_FAULTS = {2: "it failed its self-test", 4: "it reports a hardware fault"}
+
+
+class Ips:
+    """The laser takes a current, not a power, so the user gives its threshold and slope."""
+
+    def __init__(
+        self, transport: Transport, *, threshold_ma: float, mw_per_ma: float, timeout_s: float = 0.5
+    ) -> None:
+        self._transport = transport
+        self._threshold_ma = threshold_ma
+        self._mw_per_ma = mw_per_ma
+        self._link = LineLink(transport, ending="\n", probe="*IDN?", timeout_s=timeout_s)
+        self._wanted_mw: float | None = None
+
+    def connect(self) -> LaserInfo:
+        self._transport.open()
+        self.cut()
+        identity = self._link.identify()
+        self.turn_off()
+        try:
+            maker, kind, serial, wavelength, _ = (field.strip() for field in identity.split(","))
+            wavelength_nm = number(wavelength)
+        except ValueError:
+            raise self._link.garbled("*IDN?", identity) from None
+        return LaserInfo(
+            model=f"{maker} {kind}",
+            serial=serial,
+            simulated=serial.startswith(checks.SIMULATED_MARK),
+            wavelength_nm=wavelength_nm,
+            max_power_mw=None,
+        )
+
+    def turn_on(self, power_mw: float) -> None:
+        link, cuts = self._link, self._link.interruptions
+        checks.check_power(link.name, power_mw, None)
+        if fault := self._fault():
+            raise DeviceError(f"{link.name} cannot start: {fault}")
+        current_ma = self._threshold_ma + power_mw / self._mw_per_ma
+        self._errors()
+        self._set(f"LASER:CUR {current_ma:.1f}")
+        if abs((actual_ma := link.query("LASER:SET?", number)) - current_ma) > 1:
+            raise DeviceError(
+                f"{link.name} reads back {actual_ma:g} mA after being set to {current_ma:.1f} mA: "
+                "choose a lower power"
+            )
+        self._wanted_mw = power_mw
+        self._set("LASER:EN 1", unless_interrupted_since=cuts)
+
+    def turn_off(self) -> None:
+        self._wanted_mw = None
+        for _ in range(_OFF_TRIES):
+            self._link.send(_OFF)
+            if not self._link.query("LASER:EN?", switch):
+                return
+        raise DeviceError(f"{self._link.name} stays on although told to stop: switch its power off")
+
+    def cut(self) -> None:
+        self._link.interrupt(_OFF)
+        self._wanted_mw = None
+
+    def clear_fault(self) -> None:
+        """It has no command for this; reading its hardware errors removes them."""
+        queued_errors(lambda: self._link.query("ERR?", error_entry))
+
+    def status(self) -> LaserStatus:
+        enabled = self._link.query("LASER:EN?", switch)
+        power_mw = self._link.query("LASER:POW?", number)
+        return checks.judge_laser(enabled, power_mw, self._wanted_mw, self._fault())
+
+    def close(self) -> None:
+        with suppress(DeviceError):
+            self.cut()
+        self._transport.close()
+
+    def _set(self, command: str, unless_interrupted_since: int | None = None) -> None:
+        self._link.send(command, unless_interrupted_since=unless_interrupted_since)
+        if errors := self._errors():
+            raise Refused(
+                f"{self._link.name} refused {command!r} ({errors[0]}): choose a power within its range"
+            )
+
+    def _errors(self) -> list[str]:
+        return queued_errors(lambda: self._link.query("SYST:ERR?", error_entry))
+
+    def _fault(self) -> str | None:
+        return _FAULTS.get(self._link.query("STAT?", lambda reply: int(reply.partition(",")[0])))
+
+
+def from_url(url: DeviceUrl) -> Ips:
+    url.expect("ASRL4::INSTR", "threshold_ma", "mw_per_ma", "baud", "timeout_s")
+    threshold_ma, mw_per_ma = url.number("threshold_ma", 0, 5000), url.number("mw_per_ma", 0.01, 2)
+    if threshold_ma is None or mw_per_ma is None:
+        raise InputError(
+            f"{url} is set by current, not by power: add ?threshold_ma=...&mw_per_ma=... "
+            "from a plot of its power against current"
+        )
+    transport = VisaTransport(str(url), url.address, int(url.number("baud", 300, 4_000_000) or 115_200))
+    return Ips(transport, threshold_ma=threshold_ma, mw_per_ma=mw_per_ma, timeout_s=url.timeout_s(0.5))
