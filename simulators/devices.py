@@ -11,6 +11,7 @@ from ramanlive.simulators.focus import Focus
 
 MAX_POWER_MW = 200.0
 TRAVEL_UM = 25_000.0
+_HALT_POLL_S = 0.05
 
 
 class SimulatedSpectrometer:
@@ -136,7 +137,9 @@ class SimulatedStage:
                 f"the simulated stage cannot reach ({x_um:g}, {y_um:g}) µm: its travel is ±{TRAVEL_UM:g} µm"
             )
         try:
-            self._clock.wait_until(self._focus.start_move((x_um, y_um)), cancel)
+            self._focus.start_move((x_um, y_um))
+            while (arrival_s := self._focus.arrival_s()) is not None:
+                self._clock.wait_until(min(arrival_s, self._clock.now_s() + _HALT_POLL_S), cancel)
         except Cancelled:
             self.halt()
             raise

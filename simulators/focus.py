@@ -70,13 +70,11 @@ class Focus:
             self.slide = slide
             self._begin(now_s, slide.spot_at(*self.position_um()))
 
-    def start_move(self, target: Point) -> float:
-        """Returns the time of arrival."""
+    def start_move(self, target: Point) -> None:
         with self.lock:
             self._origin, self._target = self.position_um(), target
             now_s = self._clock.now_s()
             self._move_s = now_s, now_s + _SETTLING_S + math.dist(self._origin, target) / _SPEED_UM_S
-            return self._move_s[1]
 
     def halt(self) -> None:
         with self.lock:

@@ -1,1 +1,6 @@
-"""Simulated devices that speak their real wire protocols."""
+"""Devices that speak their makers' protocols, so that the real drivers run against the simulated bench."""
+
+from ramanlive.simulators.wire.bench import DEVICES, WireBench, serve
+from ramanlive.simulators.wire.server import Server, serve_on_pty
+
+__all__ = ["DEVICES", "Server", "WireBench", "serve", "serve_on_pty"]
