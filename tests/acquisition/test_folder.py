@@ -1,0 +1,103 @@
+import os
+import shutil
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+from wire_rig import eventually
+
+from ramanlive.acquisition import open_spectrometer
+from ramanlive.acquisition.interfaces import Inbox
+from ramanlive.errors import DeviceError
+
+TEXT = "".join(f"{600 + point}\t{1000 + point % 7}\n" for point in range(200))
+
+
+@contextmanager
+def watching(folder, known=(), options="settle_s=0.02"):
+    inbox, cancel, arrived = open_spectrometer(f"folder:{folder}?{options}"), threading.Event(), []
+    assert isinstance(inbox, Inbox)
+    inbox.connect()
+
+    def collect():
+        for arrival in inbox.arrivals(lambda key: key in known, cancel):
+            arrived.append(arrival)
+
+    with ThreadPoolExecutor() as other:
+        watch = other.submit(collect)
+        try:
+            yield arrived
+        finally:
+            cancel.set()
+    watch.result()
+
+
+def test_each_file_arrives_once_old_ones_first_also_across_restarts(tmp_path):
+    (tmp_path / "slide 2").mkdir()
+    for age, name in enumerate(["a.txt", "slide 2/b.txt", "photo.png", "~$lock.txt"]):
+        (tmp_path / name).write_text(TEXT)
+        os.utime(tmp_path / name, (1000 - age, 1000 - age))
+    with watching(tmp_path) as first:
+        eventually(lambda: len(first) == 2)
+        (tmp_path / "c.txt").write_text(TEXT)
+        eventually(lambda: len(first) == 3)
+    assert [arrival.name for arrival in first] == ["slide 2/b.txt", "a.txt", "c.txt"]
+    assert first[0].spectra.intensity.shape == (1, 200)
+
+    (tmp_path / "a.txt").touch()
+    (tmp_path / "c.txt").write_text(TEXT + "900\t5\n")
+    with watching(tmp_path, {arrival.key for arrival in first}) as second:
+        eventually(lambda: second)
+    assert [(arrival.name, arrival.spectra.axis.size) for arrival in second] == [("c.txt", 201)]
+
+
+def test_a_file_that_is_still_growing_is_left_alone(tmp_path):
+    with watching(tmp_path, options="settle_s=0.3") as arrived:
+        for start in range(0, len(TEXT), 301):
+            with (tmp_path / "a.txt").open("a") as file:
+                file.write(TEXT[start : start + 301])
+            # The second pause outlasts settle_s, but the text stops in the middle of a line.
+            time.sleep(0.55 if start == 301 else 0.05)
+        eventually(lambda: arrived)
+    assert [arrival.spectra.axis.size for arrival in arrived] == [200]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs file leases")
+def test_a_file_that_its_writer_holds_open_is_left_alone(tmp_path):
+    with watching(tmp_path, options="settle_s=0.05") as arrived:
+        with (tmp_path / "a.txt").open("w") as file:
+            print(TEXT, end="", file=file, flush=True)
+            time.sleep(0.4)
+            file.write("900\t5\n")
+        eventually(lambda: arrived)
+    assert [arrival.spectra.axis.size for arrival in arrived] == [201]
+
+
+def test_an_unreadable_file_arrives_as_an_error_and_holds_up_no_other(tmp_path):
+    (tmp_path / "a.wdf").write_bytes(b"WDF1" + bytes(50))
+    (tmp_path / "b.txt").write_text(TEXT)
+    (tmp_path / "empty.txt").touch()
+    with watching(tmp_path) as arrived:
+        eventually(lambda: len(arrived) == 2)
+    outcomes = {arrival.name: arrival.error for arrival in arrived}
+    assert outcomes["b.txt"] is None
+    assert "a.wdf" in outcomes["a.wdf"]
+
+
+def test_a_pattern_chooses_among_exports_of_one_measurement(tmp_path):
+    for name in ("a.csv", "b.TXT"):
+        (tmp_path / name).write_text(TEXT)
+    with watching(tmp_path, options="settle_s=0.02&pattern=*.txt&laser_nm=532") as arrived:
+        eventually(lambda: arrived)
+    assert [(arrival.name, arrival.spectra.laser_nm) for arrival in arrived] == [("b.TXT", 532)]
+
+
+def test_a_lost_folder_is_an_error(tmp_path):
+    inbox = open_spectrometer(f"folder:{tmp_path}")
+    inbox.connect()
+    shutil.rmtree(tmp_path)
+    with pytest.raises(DeviceError, match="cannot be listed"):
+        next(inbox.arrivals(lambda _: False, threading.Event()))
