@@ -87,14 +87,14 @@ def driving_bands(
         importance = contributions = odds[0] - odds[1:]
     deviation = features[0] - means[0]
     bands: list[Band] = []
-    taken: list[int] = []
     for window in np.argsort(-importance, kind="stable").tolist():
         if len(bands) == MOST_BANDS or importance[window] <= 0:
             break
-        if all(abs(window - other) > 2 for other in taken):
-            taken.append(window)
-            peak = np.where(windows[window], np.abs(deviation), -1).argmax()
-            shift_cm1 = round(float(grid_cm1[peak]), 1)
+        # The window may lie on the band's flank, so its top is sought a little beyond.
+        nearby = np.abs(grid_cm1 - centres_cm1[window]) <= width_cm1
+        peak = np.where(nearby, deviation * np.sign(deviation[windows[window]].sum()), -np.inf).argmax()
+        shift_cm1 = round(float(grid_cm1[peak]), 1)
+        if all(abs(shift_cm1 - band.shift_cm1) > 1.5 * width_cm1 for band in bands):
             direction: Literal["higher", "lower"] = "higher" if deviation[peak] > 0 else "lower"
             bands.append(Band(shift_cm1, float(contributions[window]), direction, assignment(shift_cm1)))
     return tuple(bands)

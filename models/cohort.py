@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ramanlive.arrays import Bools, Floats, Ints
+from ramanlive.arrays import Floats, Ints
 from ramanlive.errors import InputError
 from ramanlive.models.settings import TrainSettings
 from ramanlive.reasons import Reason
@@ -45,6 +45,11 @@ def text_column(spectra: Spectra, name: str) -> NDArray[np.str_]:
     return text
 
 
+def group_ids(spectra: Spectra) -> NDArray[np.str_]:
+    """Letter case is ignored: "p01" and "P01" in different folds would leak."""
+    return np.char.lower(text_column(spectra, "group"))
+
+
 def read_labels(
     spectra: Spectra, target: str, *, quantitative: bool, classes: tuple[str, ...] | None = None
 ) -> Labels:
@@ -60,7 +65,7 @@ def read_labels(
             raise InputError(f"the model does not know the class {unknown[0]!r}: it has {', '.join(classes)}")
         codes = {name: code for code, name in enumerate(classes)}
         values = np.array([codes[name] for name in names.tolist()], dtype=np.int64)[values]
-    groups = _codes(text_column(spectra, "group")) if "group" in spectra.columns else np.arange(len(text))
+    groups = _codes(group_ids(spectra)) if "group" in spectra.columns else np.arange(len(text))
     within_group = [groups, _codes(text)]
     if "specimen" in spectra.columns:
         within_group.append(_codes(spectra.columns["specimen"].astype(str)))
@@ -120,35 +125,6 @@ def choose_grid(shift_cm1: Floats, settings: TrainSettings) -> Floats:
             f"the data runs from {shift_cm1[0]:g} to {shift_cm1[-1]:g} cm⁻¹"
         )
     return grid if len(grid) <= MOST_POINTS else np.linspace(grid[0], grid[-1], MOST_POINTS)
-
-
-def cohort_warnings(
-    labels: Labels, usable: Bools, hashes: Ints, grid_cm1: Floats, settings: TrainSettings
-) -> list[str]:
-    """Warnings go into the model file, so they name no group."""
-    warnings = []
-    if settings.range:
-        slack_cm1 = max(10.0, 2 * float(np.diff(grid_cm1).max()))
-        if grid_cm1[0] > settings.range[0] + slack_cm1 or grid_cm1[-1] < settings.range[1] - slack_cm1:
-            warnings.append(
-                f"The data covers only {grid_cm1[0]:.0f} to {grid_cm1[-1]:.0f} cm⁻¹ of the range."
-            )
-    _, first, copies = np.unique(hashes, return_index=True, return_inverse=True)
-    repeated = np.flatnonzero(usable & (labels.groups != labels.groups[first[copies]]))
-    if repeated.size:
-        warnings.append(
-            f"{repeated.size} spectra are duplicates of spectra in another group (spectrum {repeated[0] + 1} "
-            f"of spectrum {first[copies[repeated[0]]] + 1}, for one), which flatters the validation."
-        )
-    for code, name in enumerate(labels.classes):
-        if len(np.unique(labels.groups[labels.target == code])) == 1:
-            warnings.append(
-                f"Class {name!r} comes from one group only, so it cannot be told from that group's "
-                "peculiarities, and it scores 0 in validation."
-            )
-    if (count := len(np.unique(labels.groups))) < 5:
-        warnings.append(f"There are only {count} groups, so the figures and the gate's limits are rough.")
-    return warnings
 
 
 def _codes(values: NDArray[Any]) -> Ints:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from ramanlive.arrays import Floats, Ints
-from ramanlive.models.cohort import text_column
+from ramanlive.models.cohort import group_ids
 from ramanlive.spectra import Spectra
 
 
@@ -21,7 +21,7 @@ class Fingerprints:
 
     @classmethod
     def of(cls, spectra: Spectra, hashes: Ints) -> Self:
-        names = set(text_column(spectra, "group").tolist()) if "group" in spectra.columns else set()
+        names = set(group_ids(spectra).tolist()) if "group" in spectra.columns else set()
         unique = np.unique(hashes)
         return cls(unique, np.unique(_group_hashes(names, unique)))
 
@@ -29,8 +29,9 @@ class Fingerprints:
         """The group ids of `spectra` that training also had."""
         if "group" not in spectra.columns or not self.groups.size:
             return []
-        names = np.unique(text_column(spectra, "group"))
-        return list(names[np.isin(_group_hashes(names, self.spectra), self.groups)].tolist())
+        names, first = np.unique(group_ids(spectra), return_index=True)
+        known = np.isin(_group_hashes(names, self.spectra), self.groups)
+        return [str(name) for name in spectra.columns["group"][first[known]]]
 
 
 def spectrum_hashes(resampled: Floats) -> Ints:

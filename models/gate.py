@@ -13,9 +13,9 @@ from ramanlive.kernels import kernel
 from ramanlive.processing import dot
 from ramanlive.reasons import Reason
 
-# Columns of `measure`. The first five have limits.
-NOISE, MISFIT, UNLIKENESS, DISTANCE, SHIFT, SIGNED_SHIFT, ALIGNED_UNLIKENESS, SHARPNESS = range(8)
-LIMITED = 5
+# Columns of `measure`. The first six have limits.
+NOISE, MISFIT, UNLIKENESS, DISTANCE, SHIFT, FADING, SIGNED_SHIFT, ALIGNED_UNLIKENESS, SHARPNESS = range(9)
+LIMITED = 6
 SEARCHED_BINS = 5
 NO_SIGNAL_NOISE_SHARE = 0.7
 
@@ -45,6 +45,8 @@ class Gate:
         Orthonormal polynomials, which are projected out.
     templates : (k, b)
         Each class's mean shape, at unit length.
+    detectors : (k, b)
+        The sharp part of each template, scaled so that its product with the template is 1.
     axes, centre, variance : (a, b), (a,), (a,)
         The principal axes of the shapes, and the spread of the scores on them.
     limits : (LIMITED,)
@@ -54,6 +56,7 @@ class Gate:
 
     background: Floats
     templates: Floats
+    detectors: Floats
     axes: Floats
     centre: Floats
     variance: Floats
@@ -63,21 +66,22 @@ class Gate:
 
     def fits(self, points: int) -> bool:
         """Whether arrays read from a file have shapes that the kernels can run on."""
-        tables = (self.background, self.templates, self.axes)
+        tables = (self.background, self.templates, self.detectors, self.axes)
         return (
             all(array.dtype == np.float64 for array in vars(self).values())
             and all(
                 table.ndim == 2 and table.size and table.shape[1] == self.axes.shape[-1] for table in tables
             )
             and 2 * SEARCHED_BINS + 2 < self.axes.shape[1] <= points
+            and self.detectors.shape == self.templates.shape
             and self.centre.shape == self.variance.shape == (len(self.axes),)
             and self.limits.shape == (LIMITED,)
             and self.usual_sharpness.shape == self.bin_cm1.shape == (1,)
         )
 
     def measure(self, shapes: Floats) -> Floats:
-        """(n, 8) statistics of band shapes."""
-        return _measure(shapes, self.templates, self.axes, self.centre, self.variance)
+        """(n, 9) statistics of band shapes."""
+        return _measure(shapes, self.templates, self.detectors, self.axes, self.centre, self.variance)
 
     def refusals(self, resampled: Floats) -> dict[int, Reason]:
         """Why each refused row is refused."""
@@ -90,7 +94,9 @@ class Gate:
         if not measured[NOISE] < NO_SIGNAL_NOISE_SHARE:
             return NO_SIGNAL
         would_match = measured[ALIGNED_UNLIKENESS] <= max(limits[UNLIKENESS], 0.2)
-        if would_match and limits[SHIFT] < measured[SHIFT] < SEARCHED_BINS:
+        # Noise moves the estimate of the shift. A clean spectrum's shift can upset the other limits first.
+        least_shift = 2 * limits[SHIFT] if measured[NOISE] > max(limits[NOISE], 0.1) else 0.6 * limits[SHIFT]
+        if would_match and least_shift < measured[SHIFT] < SEARCHED_BINS:
             return Reason(
                 "axis_shifted",
                 f"The bands lie about {measured[SIGNED_SHIFT] * self.bin_cm1[0]:+.0f} cm⁻¹ from where the "
@@ -98,7 +104,8 @@ class Gate:
             )
         if would_match and measured[NOISE] > limits[NOISE]:
             return TOO_NOISY
-        return SUBSTRATE_ONLY if measured[SHARPNESS] < 0.3 * self.usual_sharpness[0] else UNFAMILIAR
+        faded = would_match and measured[FADING] > limits[FADING] and measured[MISFIT] <= limits[MISFIT]
+        return SUBSTRATE_ONLY if faded or measured[SHARPNESS] < 0.4 * self.usual_sharpness[0] else UNFAMILIAR
 
 
 @kernel
@@ -186,9 +193,11 @@ def _best_lag(slope: Floats, template: Floats, scratch: Floats, matches: Floats)
 
 
 @kernel
-def _measure(shapes: Floats, templates: Floats, axes: Floats, centre: Floats, variance: Floats) -> Floats:
+def _measure(
+    shapes: Floats, templates: Floats, detectors: Floats, axes: Floats, centre: Floats, variance: Floats
+) -> Floats:
     count, bins = shapes.shape
-    statistics = np.empty((count, 8))
+    statistics = np.empty((count, 9))
     residual, slope, scratch = np.empty(bins), np.empty(bins - 2), np.empty(bins)
     scores, matches = np.empty(len(axes)), np.empty(2 * SEARCHED_BINS + 1)
     for i in range(count):
@@ -221,6 +230,7 @@ def _measure(shapes: Floats, templates: Floats, axes: Floats, centre: Floats, va
         statistics[i, UNLIKENESS] = 1 - likeness / amplitude
         statistics[i, DISTANCE] = distance / len(axes)
         statistics[i, SHIFT] = abs(lag_bins)
+        statistics[i, FADING] = 1 - dot(shape, detectors[nearest]) / amplitude
         statistics[i, SIGNED_SHIFT] = lag_bins
         statistics[i, ALIGNED_UNLIKENESS] = 1 - aligned / amplitude
         statistics[i, SHARPNESS] = (dot(slope, slope) - 2 * noise) / signal

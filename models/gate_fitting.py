@@ -23,7 +23,9 @@ AXES = 10
 FLOORS = np.array([0.005, 0.02, 0.03, 4.0])
 CEILINGS = np.array([0.4, 0.2, 0.55, np.inf])
 NOISE_MARGIN = 6.0
-SHIFT_FLOOR_CM1 = 4.0
+SHIFT_FLOOR_CM1, SHIFT_FLOOR_BINS = 3.0, 0.25
+JITTER_CM1 = 1.5
+SHARP_CM1 = 15.0
 
 
 class GateLearner:
@@ -45,6 +47,9 @@ class GateLearner:
         binned = np.add.reduceat(polynomials, starts) / np.diff(starts, append=points)[:, None]
         self._background = np.ascontiguousarray(np.linalg.qr(binned)[0].T)
         self._bin_cm1 = width * step_cm1
+        apart_bins = np.subtract.outer(np.arange(bins), np.arange(bins))
+        smoother = np.exp(-0.5 * (apart_bins / max(SHARP_CM1 / self._bin_cm1, 1)) ** 2)
+        self._smoother = smoother / smoother.sum(axis=0)
         self._shapes = band_shapes(resampled, self._background)
         self._classes = labels.target if labels.classes else np.zeros(len(resampled), dtype=np.int64)
         self._groups = labels.groups
@@ -98,13 +103,20 @@ class GateLearner:
         limits = margin * high[: gate.SHIFT]
         limits[gate.NOISE] = max(limits[gate.NOISE], NOISE_MARGIN * usual[gate.NOISE])
         # A cohort that is itself past a ceiling is still let through.
-        limits = np.clip(limits, FLOORS, np.maximum(CEILINGS, high[: gate.SHIFT]))
+        limits = np.clip(limits, FLOORS, np.maximum(CEILINGS, 1.1 * high[: gate.SHIFT]))
         limits[gate.NOISE] = min(limits[gate.NOISE], gate.NO_SIGNAL_NOISE_SHARE)
-        return np.append(limits, max(1.5 * high[gate.SHIFT], SHIFT_FLOOR_CM1 / self._bin_cm1))
+        shift = max(1.5 * high[gate.SHIFT], SHIFT_FLOOR_CM1 / self._bin_cm1, SHIFT_FLOOR_BINS)
+        fading = high[gate.FADING] + (1 - 1 / np.sqrt(margin)) * abs(1 - high[gate.FADING])
+        return np.append(limits, [shift, fading])
 
     def _without_limits(self, rows: Bools) -> Gate:
         shapes, classes = self._shapes[rows], self._classes[rows]
         templates = np.array([_unit(shapes[classes == code].mean(axis=0)) for code in np.unique(classes)])
+        sharp = templates - templates @ self._smoother
+        detectors = sharp - sharp @ self._smoother
+        # Small errors of calibration are normal. They have their own limit, so must not count as misfit.
+        jitter_bins = JITTER_CM1 / self._bin_cm1 * (-1) ** np.arange(len(shapes))
+        shapes = shapes + jitter_bins[:, None] * np.gradient(shapes, axis=1)
         # Not centred: the first axis is the mean shape, so noise, which dilutes it, stays in the subspace.
         _, axes = principal_axes(
             shapes, max(len(templates), min(AXES, shapes.shape[1] // 8, len(shapes) // 3))
@@ -114,6 +126,7 @@ class GateLearner:
         return Gate(
             background=self._background,
             templates=templates,
+            detectors=detectors / (detectors * templates).sum(axis=1, keepdims=True),
             axes=axes,
             centre=scores.mean(axis=0),
             variance=scores.var(axis=0) + 1e-3,

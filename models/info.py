@@ -45,21 +45,18 @@ class ModelInfo(Record):
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Arrays kept for the report and for explanations.
+    """Arrays kept for the report.
 
     Attributes
     ----------
     class_means, class_spreads : (classes, g)
         Mean and standard deviation of the processed training spectra. A quantity has one row.
-    recipe_means : (recipes, g)
-        The mean of the class means under each recipe.
     held_out, target, answered : (n, outputs), (n,), (n,)
         Each training spectrum's held-out probabilities or quantity, its truth, and 1 if it was answered.
     """
 
     class_means: Floats
     class_spreads: Floats
-    recipe_means: Floats
     held_out: Floats
     target: NDArray[Any]
     answered: Ints

@@ -3,6 +3,7 @@
 import copy
 from dataclasses import dataclass, replace
 from itertools import groupby
+from operator import attrgetter
 from typing import Self
 
 import numpy as np
@@ -14,11 +15,12 @@ from ramanlive.models.gate import NO_SIGNAL
 from ramanlive.models.gate_fitting import GateLearner
 from ramanlive.models.kinds import Kind, PcLda, Predictor
 from ramanlive.models.leave_one_out import leave_one_out_scores
-from ramanlive.models.recipes import tuning_recipes
+from ramanlive.models.reach import Reach
+from ramanlive.models.recipes import recipes_for
 from ramanlive.models.samples import Samples
 from ramanlive.models.selection import Selection
 from ramanlive.models.settings import TrainSettings
-from ramanlive.processing import Pipeline, Processed, Recipe
+from ramanlive.processing import Pipeline, Processed
 from ramanlive.reasons import Reason
 from ramanlive.spectra import Spectra
 
@@ -50,18 +52,18 @@ class Learner:
 
     def __init__(self, spectra: Spectra, labels: Labels, grid_cm1: Floats, settings: TrainSettings) -> None:
         self.spectra, self.labels, self.grid_cm1, self.settings = spectra, labels, grid_cm1, settings
-        kinds = settings.kinds()
-        varied = settings.tuned and not (settings.recipe or settings.select) and kinds[0].averaged
-        self.recipe, *recipes = tuning_recipes() if varied else [settings.recipe or Recipe.default()]
+        self.recipe, *recipes = recipes_for(settings)
         self._pipeline = self.recipe.fit(spectra, grid_cm1)
         self.processed: Processed = self._pipeline.apply(spectra)
         self.gates = GateLearner(self.processed, labels)
         self.alternatives = [recipe.fit(spectra, grid_cm1) for recipe in recipes]
-        self._alternative_features = [each.transform(self.processed.resampled) for each in self.alternatives]
+        transformed = (pipeline.transform(self.processed.resampled) for pipeline in self.alternatives)
+        self._features = [self.processed.intensity, *transformed]
         self.candidates = [
             Candidate(candidate, recipe)
-            for kind in kinds
-            for recipe in range(1 + len(recipes) if kind.averaged else 1)
+            for recipe in range(1 + len(recipes))
+            for kind in settings.kinds()
+            if recipe == 0 or kind.averaged or kind.quantitative
             for candidate in (kind.candidates() if settings.tuned else [kind])
         ]
         # Candidates of one kind on one recipe are rivals, and share their work.
@@ -80,39 +82,48 @@ class Learner:
     def kinds(self, weights: Floats) -> list[Kind]:
         return [self.candidates[index].kind for index in np.flatnonzero(weights)]
 
+    def recipes(self, weights: Floats) -> list[int]:
+        """The model's own, and the alternatives that have a weight."""
+        return sorted({0, *(self.candidates[index].recipe for index in np.flatnonzero(weights))})
+
+    def within_reach(self, rows: Bools, weights: Floats, test: Bools) -> Bools:
+        features = [self._features[recipe] for recipe in self.recipes(weights)]
+        return Reach.fit(features, rows).holds([table[test] for table in features])
+
     def samples(self, rows: Bools, features: Floats | None = None) -> Samples:
         table = np.empty((len(rows), 0)) if features is None else features
         return Samples(table, self.labels.target, self.labels.groups, len(self.labels.classes)).rows(rows)
 
+    def kept(self, rows: Bools) -> Bools:
+        """Culling is part of tuning."""
+        return self.gates.usable(rows) if self.settings.tuned else rows
+
     def fit(self, rows: Bools, chosen: Ints) -> Fitted:
         """Fit the `chosen` candidates. With fewer than two classes among `rows` there is nothing to fit."""
-        if self.settings.tuned:
-            rows = self.gates.usable(rows)
+        rows = self.kept(rows)
         pipeline, processed = self._pipeline, self.processed
         if self.recipe.learns and rows.any():
             pipeline = self.recipe.fit(self.spectra[rows], self.grid_cm1)
             processed = pipeline.apply(self.spectra)
         rows = rows.copy()
         rows[list(processed.reasons)] = False
-        features = [processed.intensity, *self._alternative_features]
+        features = [processed.intensity, *self._features[1:]]
         classes, target = np.arange(1), self.labels.target[rows]
         if self.labels.classes:
             classes, target = np.unique(target, return_inverse=True)
         class_count = len(classes) if self.labels.classes else 0
         selection, predictors = None, []
         if class_count != 1 and len(target) > max(class_count, 1):
-            tables = [
-                Samples(table[rows], target, self.labels.groups[rows], class_count) for table in features
-            ]
-            if selector := self.settings.selector():
-                selection = selector.select(tables[0])
-                tables = [
-                    replace(tables[0], features=np.take(tables[0].features, selection.variables, axis=1))
-                ]
-            for _, indices in groupby(chosen.tolist(), self.families.__getitem__):
-                rivals = [self.candidates[index] for index in indices]
-                samples = tables[rivals[0].recipe]
-                predictors += type(rivals[0].kind).fit_each([rival.kind for rival in rivals], samples)
+            for recipe, alike in groupby((self.candidates[index] for index in chosen), attrgetter("recipe")):
+                samples = Samples(features[recipe][rows], target, self.labels.groups[rows], class_count)
+                if selector := self.settings.selector():
+                    selection = selector.select(samples)
+                    samples = replace(
+                        samples, features=np.take(samples.features, selection.variables, axis=1)
+                    )
+                for _, rivals in groupby((candidate.kind for candidate in alike), attrgetter("name")):
+                    kinds = list(rivals)
+                    predictors += type(kinds[0]).fit_each(kinds, samples)
         return Fitted(rows, pipeline, features, list(processed.reasons), classes, selection, predictors)
 
     def try_out(self, rows: Bools, chosen: Ints, test: Bools) -> tuple[Floats, Bools]:
@@ -139,19 +150,16 @@ class Learner:
         """Whether leaving out each of `rows` can do without a refit."""
         if self.recipe.learns or self.settings.select or self.settings.kind != PcLda.name:
             return False
-        single = len(np.unique(self.labels.groups[rows])) == np.count_nonzero(rows)
-        return single and bool(
-            np.bincount(self.labels.target[rows], minlength=len(self.labels.classes)).min() > 4
-        )
+        class_sizes = np.bincount(self.labels.target[rows], minlength=len(self.labels.classes))
+        return bool(len(np.unique(self.labels.groups[rows])) == class_sizes.sum() and class_sizes.min() > 4)
 
     def leave_each_out(self, rows: Bools, weights: Floats, test: Bools) -> Floats:
         """Scores of the `test` rows, each from all other `rows`. It needs `has_shortcut`."""
-        features = [self.processed.intensity, *self._alternative_features]
         scores = np.zeros((np.count_nonzero(test), len(self.labels.classes)))
         for index in np.flatnonzero(weights):
             kind, samples = (
                 self.candidates[index].kind,
-                self.samples(rows, features[self.candidates[index].recipe]),
+                self.samples(rows, self._features[self.candidates[index].recipe]),
             )
             assert isinstance(kind, PcLda)
             scores += weights[index] * leave_one_out_scores(kind, samples, np.flatnonzero(test[rows]))
@@ -160,7 +168,7 @@ class Learner:
     def classifier(self, fitted: Fitted, weights: Floats) -> Classifier:
         """The candidates that have a weight, and only the recipes that they use."""
         chosen = np.flatnonzero(weights)
-        recipes = sorted({0, *(self.candidates[index].recipe for index in chosen)})
+        recipes = self.recipes(weights)
         members = (
             Member(recipes.index(self.candidates[index].recipe), predictor, float(weights[index]))
             for index, predictor in zip(chosen, fitted.predictors, strict=True)

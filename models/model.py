@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ramanlive.arrays import Floats, Ints
+from ramanlive.arrays import Ints
 from ramanlive.errors import InputError
 from ramanlive.files import PathLike, replacing
 from ramanlive.limits import MAX_MODEL_BYTES
@@ -17,11 +17,10 @@ from ramanlive.models.bands import Band, driving_bands
 from ramanlive.models.diagnosis import Diagnosis, Quantity
 from ramanlive.models.figures import QuantityFigures
 from ramanlive.models.fingerprints import spectrum_hashes
-from ramanlive.models.gate import UNFAMILIAR
 from ramanlive.models.model_file import decode
+from ramanlive.models.reach import OUT_OF_REACH
 from ramanlive.models.rowwise import softmax
 from ramanlive.processing import Processed
-from ramanlive.reasons import Reason
 from ramanlive.spectra import Spectra
 
 # Small enough for each stage to find its input in the processor's cache.
@@ -46,6 +45,8 @@ class Model:
         self.sha256 = hashlib.sha256(data).hexdigest()
         self.parts = decode(data)
         self.info = self.parts.info
+        # Loads every kernel now, so that the first real spectrum does not wait.
+        self.classify(Spectra(self.parts.pipeline.grid_cm1, self.parts.probe))
 
     def to_bytes(self) -> bytes:
         return self._data
@@ -77,7 +78,7 @@ class Model:
                     parts.classifier,
                     processed.axis,
                     [table[0] for table in features],
-                    parts.evidence.recipe_means,
+                    parts.reach.means,
                 )
         return inspection
 
@@ -98,36 +99,30 @@ class Model:
                 yield self.parts.pipeline.apply(spectra[start : start + BATCH_SPECTRA])
 
     def _diagnose(self, processed: Processed) -> list[Diagnosis]:
-        count, classifier = len(processed.intensity), self.parts.classifier
-        refusals: dict[int, tuple[Reason, ...]] = {
-            row: (reason,) for row, reason in self.parts.gate.refusals(processed.resampled).items()
-        }
-        refusals.update(processed.reasons)
-        rows: Ints | slice = np.delete(np.arange(count), list(refusals)) if refusals else slice(None)
+        parts, count = self.parts, len(processed.intensity)
+        refusals = {row: (reason,) for row, reason in parts.gate.refusals(processed.resampled).items()}
+        refused = {row: Diagnosis.refused(reasons) for row, reasons in (refusals | processed.reasons).items()}
         answers = []
-        if len(refusals) < count:
-            answers = self._answers(classifier.scores(classifier.features(processed, rows)))
-        if not refusals:
+        if len(refused) < count:
+            rows: Ints | slice = np.delete(np.arange(count), list(refused)) if refused else slice(None)
+            features = parts.classifier.features(processed, rows)
+            scores = parts.classifier.scores(features)
+            outputs = (softmax(scores) if self.info.classes else scores).tolist()
+            answers = list(map(self._answer, outputs, parts.reach.holds(features).tolist()))
+        if not refused:
             return answers
         remaining = iter(answers)
-        return [
-            Diagnosis.refused(refusals[row]) if row in refusals else next(remaining) for row in range(count)
-        ]
+        return [refused.get(row) or next(remaining) for row in range(count)]
 
-    def _answers(self, scores: Floats) -> list[Diagnosis]:
-        classes, validation = self.info.classes, self.info.validation
-        answers = []
-        for row in (softmax(scores) if classes else scores).tolist():
-            if not math.isfinite(row[0]):
-                answers.append(Diagnosis.refused([UNFAMILIAR]))
-            elif isinstance(validation, QuantityFigures):
-                answers.append(
-                    Diagnosis("classified", quantity=Quantity(self.info.target, row[0], validation.rmse))
-                )
-            else:
-                label = classes[row.index(max(row))]
-                answers.append(Diagnosis("classified", label, dict(zip(classes, row, strict=True))))
-        return answers
+    def _answer(self, outputs: list[float], within_reach: bool) -> Diagnosis:
+        info = self.info
+        if not (within_reach and math.isfinite(outputs[0])):
+            return Diagnosis.refused([OUT_OF_REACH])
+        if classes := info.classes:
+            label = classes[outputs.index(max(outputs))]
+            return Diagnosis("classified", label, dict(zip(classes, outputs, strict=True)))
+        assert isinstance(info.validation, QuantityFigures)
+        return Diagnosis("classified", quantity=Quantity(info.target, outputs[0], info.validation.rmse))
 
     def __repr__(self) -> str:
         subject = ", ".join(self.info.classes) or self.info.target

@@ -15,6 +15,7 @@ from ramanlive.models.gate import Gate
 from ramanlive.models.info import Evidence, ModelInfo
 from ramanlive.models.kinds import PREDICTORS
 from ramanlive.models.parts import Parts
+from ramanlive.models.reach import Reach
 from ramanlive.models.score_map import ScoreMap
 from ramanlive.models.selection import Selection
 from ramanlive.processing import Pipeline, Recipe
@@ -35,6 +36,7 @@ def encode(parts: Parts) -> bytes:
     folders: dict[str, Arrays] = {
         "check": {"spectrum": parts.probe, "answer": parts.answer_to_probe()},
         "gate": vars(parts.gate),
+        "reach": vars(parts.reach),
         "score_map": vars(parts.score_map),
         "evidence": vars(parts.evidence),
         "fingerprints": vars(parts.fingerprints),
@@ -100,6 +102,7 @@ def _assemble(fields: Any, arrays: Arrays) -> Parts:
         info=document.info,
         pipeline=pipeline,
         gate=Gate(**folder("gate")),
+        reach=Reach(**folder("reach")),
         classifier=Classifier(tuple(alternatives), selection.variables if selection else None, members),
         selection=selection,
         score_map=ScoreMap(**folder("score_map")),
@@ -130,8 +133,8 @@ def _check_shapes(parts: Parts) -> None:
         ),
         "score map": (score_map.loadings.shape, score_map.offset.shape) == ((2, points), (2,))
         and score_map.points.shape == (*score_map.codes.shape, 2),
-        "class means": evidence.class_means.shape == evidence.class_spreads.shape == (outputs, points)
-        and evidence.recipe_means.shape == (recipes, points),
+        "class means": evidence.class_means.shape == evidence.class_spreads.shape == (outputs, points),
+        "reach": parts.reach.fits(recipes, points),
         "held-out answers": evidence.held_out.shape == (*evidence.target.shape, outputs)
         and evidence.answered.shape == evidence.target.shape,
     }

@@ -9,6 +9,7 @@ from ramanlive.models.classifier import Classifier
 from ramanlive.models.fingerprints import Fingerprints
 from ramanlive.models.gate import Gate, band_shapes
 from ramanlive.models.info import Evidence, ModelInfo
+from ramanlive.models.reach import Reach
 from ramanlive.models.score_map import ScoreMap
 from ramanlive.models.selection import Selection
 from ramanlive.processing import Pipeline
@@ -25,6 +26,7 @@ class Parts:
     info: ModelInfo
     pipeline: Pipeline
     gate: Gate
+    reach: Reach
     classifier: Classifier
     selection: Selection | None
     score_map: ScoreMap

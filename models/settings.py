@@ -64,8 +64,7 @@ class TrainSettings(BaseModel):
             self.kinds()
             self.selector()
         except ValidationError as error:
-            unknown = describe_invalid(error).replace("Extra inputs are not permitted", "no such setting")
-            raise ValueError(f"{error.title} {unknown}") from None
+            raise ValueError(f"{error.title} setting {describe_invalid(error)}") from None
         return self
 
     @property

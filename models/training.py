@@ -8,8 +8,8 @@ import numpy as np
 import ramanlive
 from ramanlive.arrays import Bools, Floats
 from ramanlive.errors import InputError
-from ramanlive.models.classifier import Classifier
-from ramanlive.models.cohort import check_enough, choose_grid, cohort_warnings, training_labels
+from ramanlive.models.cautions import cohort_warnings, model_warnings
+from ramanlive.models.cohort import Labels, check_enough, choose_grid, training_labels
 from ramanlive.models.fingerprints import Fingerprints, spectrum_hashes
 from ramanlive.models.gate import UNFAMILIAR
 from ramanlive.models.info import Culled, Evidence, MemberInfo, ModelInfo
@@ -17,6 +17,7 @@ from ramanlive.models.learner import Fitted, Learner
 from ramanlive.models.model import Model
 from ramanlive.models.model_file import encode
 from ramanlive.models.parts import Parts
+from ramanlive.models.reach import Reach
 from ramanlive.models.resampling import Experiments
 from ramanlive.models.score_map import ScoreMap
 from ramanlive.models.scoring import score
@@ -55,6 +56,9 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Parts
     learner = Learner(spectra, labels, grid_cm1, settings)
     unusable = learner.unusable()
     check_enough(labels, unusable)
+    most = min(len(learner.processed.axis), len(spectra) - len(unusable) - max(len(labels.classes), 1))
+    if settings.components and settings.components > most:
+        raise InputError(f"this data allows at most {most} components, not {settings.components}")
     rows = np.ones(len(spectra), dtype=bool)
     rows[list(unusable)] = False
 
@@ -81,6 +85,9 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Parts
         )
         for kind, each in zip(learner.kinds(weights), classifier.members, strict=True)
     ]
+    gate = validation.gate(rows)
+    warnings = cohort_warnings(labels, rows, hashes, grid_cm1, settings)
+    warnings += model_warnings(figures, gate, fitted, classifier, resampled)
     info = ModelInfo(
         kind=settings.kind,
         classes=labels.classes,
@@ -90,7 +97,7 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Parts
         intensity_corrected=spectra.intensity_corrected,
         simulated=spectra.simulated,
         validation=figures,
-        warnings=cohort_warnings(labels, rows, hashes, grid_cm1, settings),
+        warnings=warnings,
         culled=[Culled(spectrum=row + 1, code=reasons[0].code) for row, reasons in sorted(unusable.items())],
         members=members,
         settings=settings.model_dump(mode="json", exclude={"recipe"}),
@@ -99,30 +106,22 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Parts
     return Parts(
         info=info,
         pipeline=fitted.pipeline,
-        gate=validation.gate(rows),
+        gate=gate,
+        reach=Reach.fit([fitted.features[recipe] for recipe in learner.recipes(weights)], fitted.rows),
         classifier=classifier,
         selection=fitted.selection,
         score_map=ScoreMap.fit(learner.samples(fitted.rows, fitted.features[0])),
-        evidence=_evidence(learner, fitted, classifier, held_out, answered),
+        evidence=_evidence(labels, fitted, held_out, answered),
         fingerprints=Fingerprints.of(spectra, hashes[rows]),
         probe=resampled[fitted.rows].mean(axis=0),
     )
 
 
-def _evidence(
-    learner: Learner, fitted: Fitted, classifier: Classifier, held_out: Floats, answered: Bools
-) -> Evidence:
-    labels = learner.labels
+def _evidence(labels: Labels, fitted: Fitted, held_out: Floats, answered: Bools) -> Evidence:
     classes = [fitted.rows & (labels.target == code) for code in range(len(labels.classes))] or [fitted.rows]
-    tables = [
-        fitted.features[0],
-        *(each.transform(learner.processed.resampled) for each in classifier.alternatives),
-    ]
-    means = np.array([[table[rows].mean(axis=0) for rows in classes] for table in tables])
     return Evidence(
-        class_means=means[0],
-        class_spreads=np.array([tables[0][rows].std(axis=0) for rows in classes]),
-        recipe_means=means.mean(axis=1),
+        class_means=np.array([fitted.features[0][rows].mean(axis=0) for rows in classes]),
+        class_spreads=np.array([fitted.features[0][rows].std(axis=0) for rows in classes]),
         held_out=held_out,
         target=labels.target,
         answered=answered.astype(np.int64),

@@ -89,11 +89,12 @@ class Validation:
         answered |= self._rows & self._shortcut
         for (train, test), own in zip(self._outer, weights, strict=True):
             if self._shortcut and learner.settings.tuned:
-                scores[test] = learner.leave_each_out(learner.gates.usable(train) | test, own, test)
+                scores[test] = learner.leave_each_out(learner.kept(train) | test, own, test)
             elif not self._finer:
                 found, scored = self._trials[train.tobytes()]
                 scores[test], answered[test] = np.tensordot(own, found[:, test], 1), scored[test]
             answered[test] &= learner.gates.passed(self.gate(train), test)
+            answered[test] &= learner.within_reach(learner.kept(train), own, test)
         return softmax(scores) if learner.labels.classes else scores, answered
 
     def gate(self, rows: Bools) -> Gate:

@@ -1,0 +1,113 @@
+import pytest
+from cohorts import cohort, with_columns
+
+from ramanlive.formats import write
+from ramanlive.models import load_model
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, model, training, unseen):
+    folder = tmp_path_factory.mktemp("commands")
+    model.save(folder / "model.rlm")
+    tables = {
+        "training": training,
+        "unseen": unseen,
+        "reordered": unseen[::-1],
+        "fewer": unseen[1:],
+        "blind": with_columns(unseen, label=None),
+        "renamed": with_columns(training[:9], group=["new"] * 9),
+        "same_ids": with_columns(unseen, group=training.columns["group"]),
+        "strange": cohort(seed=1, groups=2, classes=("benign", "other")),
+    }
+    for name, spectra in tables.items():
+        write(folder / f"{name}.csv", spectra)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def inside(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+
+
+def test_train_writes_the_model_that_python_trains(cli, model, tmp_path):
+    figures = cli("train", "training.csv", "-o", tmp_path / "new.rlm", "--json").json["validation"]
+    assert load_model(tmp_path / "new.rlm").sha256 == model.sha256
+    assert figures["interval"][0] < figures["balanced_accuracy"] <= figures["interval"][1]
+    assert figures["per_class"]["high"]["sensitivity"] == figures["confusion"][1][1] / 48
+
+
+def test_train_takes_a_recipe_and_settings(cli, tmp_path):
+    (tmp_path / "recipe.toml").write_text('[[steps]]\nname = "asls"\n[[steps]]\nname = "vector"')
+    options = ["--recipe", tmp_path / "recipe.toml", "--components", 4, "--set", "shrinkage=0.5", "--cv", 3]
+    outcome = cli("train", "training.csv", "-o", tmp_path / "new.rlm", "--range", "700:1500", *options)
+    assert "Sensitivity" in outcome.out
+    model = load_model(tmp_path / "new.rlm")
+    assert [step.name for step in model.parts.pipeline.recipe.steps] == ["asls", "vector"]
+    assert model.info.members[0].settings == {"components": 4, "shrinkage": 0.5, "priors": "observed"}
+    assert model.info.range_cm1 == pytest.approx((700, 1500), abs=3)
+
+
+def test_classify_keeps_the_order_of_its_input(cli, model, unseen):
+    expected = [each.to_dict() for each in model.classify(unseen)]
+    found = cli("classify", "model.rlm", "blind.csv", "reordered.csv", "--json").json
+    assert found == {"diagnoses": expected + expected[::-1]}
+
+
+def test_classify_explains_and_gives_verdicts(cli):
+    found = cli("classify", "model.rlm", "strange.csv", "--explain", "--verdicts", "--json").json
+    assert [verdict["label"] for verdict in found["verdicts"]] == ["benign", "high"]
+    assert found["diagnoses"][-1]["bands"][0]["assignment"] == "DNA and RNA"
+    text = cli("classify", "model.rlm", "strange.csv", "--explain", "--verdicts").out
+    assert "strange.csv #16: high" in text
+    assert "Specimen Patient-1-1/other: high" in text
+
+
+def test_evaluate_counts_what_classify_answers(cli, model, unseen):
+    figures = cli("evaluate", "model.rlm", "unseen.csv", "--json").json
+    right = sum([each.label for each in model.classify(unseen)] == unseen.columns["label"])
+    assert sum(row[code] for code, row in enumerate(figures["confusion"])) == right
+    colliding = cli("evaluate", "model.rlm", "same_ids.csv", "--allow-same-group-ids", "--json").json
+    assert colliding["confusion"] == figures["confusion"]
+
+
+def test_sealed_predictions_are_scored_only_unchanged_and_whole(cli, tmp_path):
+    sealed = tmp_path / "sealed.json"
+    sha256 = cli("classify", "model.rlm", "blind.csv", "--seal", sealed).out.strip()
+
+    def evaluate(data):
+        return cli("evaluate", "model.rlm", data, "--sealed", sealed, "--sha256", sha256, "--json")
+
+    assert (
+        evaluate("reordered.csv").json["confusion"]
+        == cli("evaluate", "model.rlm", "unseen.csv", "--json").json["confusion"]
+    )
+    assert "none may be added, changed or left out" in evaluate("fewer.csv").err
+    sealed.write_text(sealed.read_text().replace("high", "low", 1))
+    assert "changed after sealing" in evaluate("unseen.csv").err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("train blind.csv -o out.rlm", "no 'label' column"),
+        ("train training.csv -o out.rlm --kind magic", "unknown kind 'magic'"),
+        ("train training.csv -o out.rlm --range 600", "LOW:HIGH"),
+        ("train training.csv -o out.rlm --range 900:600", "low to high"),
+        ("train training.csv -o out.rlm --cv 1", "'loo' or a number"),
+        ("train training.csv -o out.rlm --set depth=3", "setting depth: unknown"),
+        ("train training.csv -o out.rlm --kind auto --components 5", "chooses its own"),
+        ("train training.csv -o nowhere/out.rlm", "does not exist"),
+        ("train training.csv -o training.csv", "is an input"),
+        ("evaluate model.rlm training.csv", "trained on 144 of these 144 spectra"),
+        ("evaluate model.rlm renamed.csv --allow-same-group-ids", "trained on 9 of"),
+        ("evaluate model.rlm same_ids.csv", "--allow-same-group-ids"),
+        ("evaluate model.rlm strange.csv", "does not know the class 'other'"),
+        ("classify model.rlm unseen.csv absent.csv --json", "absent.csv"),
+        ("classify unseen.csv unseen.csv", "not a ramanlive model"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_nothing(cli, folder, arguments, cause):
+    outcome = cli(*arguments.split())
+    assert (outcome.code, outcome.out, outcome.err.count("\n")) == (2, "", 1)
+    assert cause in outcome.err
+    assert not list(folder.glob("*out.rlm*"))
