@@ -1,12 +1,15 @@
 """Model kinds, and the predictors that they fit, by the names that options and model files use."""
 
+from ramanlive.models.kinds.ann import Ann, Network
 from ramanlive.models.kinds.interface import Kind, Linear, Predictor
+from ramanlive.models.kinds.logistic import Logistic
 from ramanlive.models.kinds.pc_lda import PcLda
+from ramanlive.models.kinds.svm import SupportVectors, Svm
 
-KINDS: dict[str, type[Kind]] = {kind.name: kind for kind in (PcLda,)}
-PREDICTORS: dict[str, type[Predictor]] = {predictor.name: predictor for predictor in (Linear,)}
+KINDS: dict[str, type[Kind]] = {kind.name: kind for kind in (PcLda, Ann, Logistic, Svm)}
+PREDICTORS: dict[str, type[Predictor]] = {each.name: each for each in (Linear, Network, SupportVectors)}
 
 # What `auto` fits and averages.
-AUTO_KINDS: tuple[type[Kind], ...] = (PcLda,)
+AUTO_KINDS: tuple[type[Kind], ...] = (PcLda, Ann, Svm)
 
 __all__ = ["AUTO_KINDS", "KINDS", "PREDICTORS", "Kind", "Linear", "PcLda", "Predictor"]

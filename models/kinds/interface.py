@@ -60,6 +60,13 @@ class Linear(Predictor):
         )
 
 
+def all_classes(weights: Floats, offset: Floats) -> tuple[Floats, Floats]:
+    """A row per class, where two classes came as the one row of their log-odds."""
+    if len(offset) > 1:
+        return weights, offset
+    return np.concatenate([-weights, weights]) / 2, np.concatenate([-offset, offset]) / 2
+
+
 class Kind(BaseModel, ABC):
     """The settings of one kind of model. A field that the user did not set is free to be tuned."""
 
@@ -71,6 +78,15 @@ class Kind(BaseModel, ABC):
     averaged: ClassVar[bool] = False
 
     priors: Priors = "observed"
+
+    @property
+    def class_weight(self) -> str | None:
+        """The priors, as scikit-learn takes them."""
+        return "balanced" if self.priors == "balanced" else None
+
+    def sample_weights(self, samples: Samples) -> Floats:
+        """The priors, as one weight per sample."""
+        return samples.balanced_weights() if self.priors == "balanced" else np.ones(len(samples))
 
     @abstractmethod
     def fit(self, samples: Samples) -> Predictor:

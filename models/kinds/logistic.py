@@ -1,0 +1,42 @@
+"""Multinomial logistic regression with an L2 penalty, on whitened principal component scores."""
+
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from ramanlive.models.kinds.interface import Kind, Linear, Predictor, all_classes
+from ramanlive.models.kinds.projection import Projection, principal_projection
+from ramanlive.models.samples import Samples
+
+# Up to this many coefficients, Newton's few exact steps beat L-BFGS's many.
+MOST_NEWTON_UNKNOWNS = 100
+
+
+class Logistic(Kind):
+    """A lower `cost` gives smaller coefficients."""
+
+    name: ClassVar[str] = "logistic"
+    averaged: ClassVar[bool] = True
+
+    components: int = Field(60, ge=1)
+    cost: float = Field(0.1, gt=0, le=1e4)
+
+    @classmethod
+    def grid(cls) -> list[dict[str, Any]]:
+        return [{"cost": cost} for cost in (0.1, 0.01, 1.0)]
+
+    def fit(self, samples: Samples) -> Predictor:
+        projection = principal_projection(samples, self.components, whiten=True)
+        return logistic_link(projection, samples, self.cost, self.class_weight)
+
+
+def logistic_link(projection: Projection, samples: Samples, cost: float, class_weight: str | None) -> Linear:
+    """Logistic regression on the projected samples, folded into one matrix and one offset."""
+    from sklearn.linear_model import LogisticRegression
+
+    few = len(projection.axes) * samples.class_count <= MOST_NEWTON_UNKNOWNS
+    link = LogisticRegression(
+        C=cost, class_weight=class_weight, solver="newton-cholesky" if few else "lbfgs", max_iter=2000
+    )
+    link.fit(projection.apply(samples.features), samples.target)
+    return Linear(*projection.then(*all_classes(link.coef_, link.intercept_)))

@@ -1,0 +1,158 @@
+"""A support vector machine for each pair of classes, on principal component scores."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from ramanlive.arrays import Floats, Ints
+from ramanlive.kernels import kernel
+from ramanlive.models.kinds.interface import Kind, Predictor
+from ramanlive.models.kinds.projection import Projection, principal_projection, projection_fits
+from ramanlive.models.rowwise import affine
+from ramanlive.models.samples import Samples
+from ramanlive.processing import dot
+
+# BLAS makes the whole kernel matrix far faster than libsvm makes its rows, but memory grows as the square.
+MOST_PRECOMPUTED = 4000
+BLOCK_ROWS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class SupportVectors(Predictor):
+    """A class scores its worst margin against any other, so one that wins all its pairs comes first.
+
+    Attributes
+    ----------
+    axes, offset : (a, p), (a,)
+    vectors, starts : (m, a), (k + 1,)
+        The support vectors in order of class, and where each class starts.
+    duals, intercepts : (k - 1, m), (k (k - 1) / 2,)
+        In libsvm's layout. A positive margin speaks for the earlier class of a pair.
+    gamma : (1,)
+        0 for the linear kernel.
+    """
+
+    name: ClassVar[str] = "support-vectors"
+    axes: Floats
+    offset: Floats
+    vectors: Floats
+    starts: Ints
+    duals: Floats
+    intercepts: Floats
+    gamma: Floats
+
+    def scores(self, features: Floats) -> Floats:
+        points = affine(features, self.axes, self.offset)
+        scores = np.empty((len(points), len(self.starts) - 1))
+        for start in range(0, len(points), BLOCK_ROWS):
+            rows = slice(start, start + BLOCK_ROWS)
+            likeness = _exponents(points[rows], self.vectors, self.gamma[0])
+            if self.gamma[0]:
+                np.exp(likeness, out=likeness)
+            scores[rows] = _worst_margins(likeness, self.starts, self.duals, self.intercepts)
+        return scores
+
+    def fits(self, feature_count: int, output_count: int) -> bool:
+        return bool(
+            projection_fits(self.axes, self.offset, feature_count)
+            and output_count > 1
+            and self.starts.shape == (output_count + 1,)
+            and self.starts.dtype == np.int64
+            and self.starts[0] == 0
+            and (self.starts[1:] >= self.starts[:-1]).all()
+            and self.vectors.shape == (self.starts[-1], len(self.offset))
+            and self.duals.shape == (output_count - 1, self.starts[-1])
+            and self.intercepts.shape == (output_count * (output_count - 1) // 2,)
+            and self.gamma.shape == (1,)
+            and self.gamma[0] >= 0
+            and all(
+                each.dtype == np.float64 for each in (self.vectors, self.duals, self.intercepts, self.gamma)
+            )
+        )
+
+
+class Svm(Kind):
+    """`gamma` is in units of one over the scores' total variance."""
+
+    name: ClassVar[str] = "svm"
+    averaged: ClassVar[bool] = True
+
+    components: int = Field(60, ge=1)
+    kernel: Literal["rbf", "linear"] = "rbf"
+    cost: float = Field(10.0, gt=0, le=1e4)
+    gamma: float = Field(0.5, gt=0, le=1e4)
+
+    @classmethod
+    def grid(cls) -> list[dict[str, Any]]:
+        return [{"cost": 10.0}, {"cost": 1.0}]
+
+    def fit(self, samples: Samples) -> Predictor:
+        from sklearn.svm import SVC
+
+        axes, offset = principal_projection(samples, self.components)
+        projection = Projection(axes / np.sqrt(len(axes)), offset / np.sqrt(len(axes)))
+        points = projection.apply(samples.features)
+        gamma = self.gamma if self.kernel == "rbf" else 0.0
+        machine = SVC(C=self.cost, kernel=self.kernel, gamma=self.gamma, class_weight=self.class_weight)
+        if len(points) <= MOST_PRECOMPUTED:
+            machine.set_params(kernel="precomputed").fit(_kernel_matrix(points, gamma), samples.target)
+        else:
+            machine.fit(points, samples.target)
+        # With two classes scikit-learn turns libsvm's sign around.
+        sign = -1 if samples.class_count == 2 else 1
+        return SupportVectors(
+            *projection,
+            vectors=points[machine.support_],
+            starts=np.cumsum([0, *machine.n_support_], dtype=np.int64),
+            duals=sign * machine.dual_coef_,
+            intercepts=sign * machine.intercept_,
+            gamma=np.array([gamma]),
+        )
+
+
+def _kernel_matrix(points: Floats, gamma: float) -> Floats:
+    if not gamma:
+        return points @ points.T
+    # With these two columns more, one product gives -gamma times the squared distances.
+    halves, ones = -0.5 * (points**2).sum(axis=1), np.ones(len(points))
+    exponents = (
+        2 * gamma * np.column_stack([points, halves, ones]) @ np.column_stack([points, ones, halves]).T
+    )
+    return np.asarray(np.exp(exponents, out=exponents))
+
+
+@kernel
+def _exponents(points: Floats, vectors: Floats, gamma: float) -> Floats:
+    """-gamma times the squared distances or, with a gamma of 0, the products."""
+    result = np.empty((len(points), len(vectors)))
+    lengths = np.empty(len(points))
+    for row in range(len(points)):
+        lengths[row] = dot(points[row], points[row])
+    for at in range(len(vectors)):
+        length = dot(vectors[at], vectors[at])
+        for row in range(len(points)):
+            product = dot(points[row], vectors[at])
+            result[row, at] = min(gamma * (2 * product - lengths[row] - length), 0.0) if gamma else product
+    return result
+
+
+@kernel
+def _worst_margins(likeness: Floats, starts: Ints, duals: Floats, intercepts: Floats) -> Floats:
+    classes = len(starts) - 1
+    scores = np.full((len(likeness), classes), np.inf)
+    for row in range(len(likeness)):
+        pair = 0
+        for first in range(classes):
+            for second in range(first + 1, classes):
+                own, other = (
+                    slice(starts[first], starts[first + 1]),
+                    slice(starts[second], starts[second + 1]),
+                )
+                margin = dot(likeness[row][own], duals[second - 1][own]) + intercepts[pair]
+                margin += dot(likeness[row][other], duals[first][other])
+                scores[row, first] = min(scores[row, first], margin)
+                scores[row, second] = min(scores[row, second], -margin)
+                pair += 1
+    return scores
