@@ -116,7 +116,7 @@ class Calibrations:
         """Keep the calibration that the settings give for files, once."""
         if not isinstance(calibration := load_calibration(path), Calibration):
             raise InputError(
-                f"{path} calibrates intensity only: calibration_file must also calibrate the axis"
+                f"{path} calibrates intensity only: calibration_file must give the axis too"
             )
         document = calibration.model_dump_json()
         for row in self._store.rows(

@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from ramanlive.station.manual_laser import ManualLaser
 from ramanlive.station.measurement import Measurement, Setup, Stored
 from ramanlive.station.requests import Acquisition
 from ramanlive.station.settings import Settings
-from ramanlive.station.store.chain import now, to_json
+from ramanlive.station.store.chain import to_json
 from ramanlive.station.store.database import Store
 from ramanlive.station.store.packing import pack
 from ramanlive.station.tokens import STATION
@@ -114,13 +115,14 @@ class Detector:
         frames = [self.frame(exposure_s, cancel, lit=lit) for _ in range(request.accumulations)]
         while more := _frames_missing(frames, dark, request):
             frames += [self.frame(exposure_s, cancel, lit=lit) for _ in range(more)]
+        ended = datetime.now(UTC)
         return Measurement(
             setup=setup,
             frames=np.array([frame.counts for frame in frames], dtype=np.float64),
             saturated=np.logical_or.reduce([frame.saturated for frame in frames]),
             dark=dark,
             details={
-                "measured_at": now(),
+                "measured_at": ended.isoformat(),
                 "elapsed_s": time.monotonic() - started,
                 "exposure_s": frames[0].exposure_s,
                 "frame_ids": [frame.frame_id for frame in frames],

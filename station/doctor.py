@@ -1,0 +1,103 @@
+"""Try the configured devices, and no others. The laser is never turned on, and the stage never moves."""
+
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+
+from ramanlive.acquisition.interfaces import Inbox, Laser, Playback, Spectrometer, Stage
+from ramanlive.errors import DeviceError, InputError, RamanliveError
+from ramanlive.models import load_model
+from ramanlive.station.devices import open_devices
+from ramanlive.station.measurement import bench_mismatch
+from ramanlive.station.settings import Settings
+from ramanlive.station.store.database import lock_folder, require_space
+
+
+@dataclass(frozen=True)
+class Finding:
+    part: str
+    ok: bool
+    message: str
+
+
+class Doctor:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._devices = open_devices(settings)
+        self._laser_nm = settings.laser_nm or self._devices.laser_nm
+        self._simulated: bool | None = None
+
+    def examine(self) -> Iterator[Finding]:
+        """Refuses to run beside a service on the same data folder, whose scan it would disturb."""
+        devices = self._devices
+        with lock_folder(self._settings.data_dir):
+            yield _finding("data folder", self._check_folder)
+            if devices.laser:
+                yield _finding("laser", partial(self._check_laser, devices.laser))
+            yield _finding("spectrometer", partial(self._check_source, devices.source))
+            if devices.stage:
+                yield _finding("stage", partial(self._check_stage, devices.stage))
+            if self._settings.model:
+                yield _finding("model", self._check_model)
+
+    def _check_folder(self) -> str:
+        tempfile.TemporaryFile(dir=self._settings.data_dir).close()
+        require_space(self._settings.data_dir, self._settings.min_free_disk_mb)
+        return f"{self._settings.data_dir} is writable"
+
+    def _check_laser(self, laser: Laser) -> str:
+        with closing(laser):
+            info = laser.connect()
+            laser.turn_off()
+            status = laser.status()
+        self._laser_nm = self._settings.laser_nm or info.wavelength_nm
+        if status.emitting:
+            raise DeviceError("it still emits after being told off: turn its key off")
+        if status.fault:
+            raise DeviceError(f"{status.fault}: put that right, then arm the laser")
+        if self._settings.max_power_mw is None:
+            raise InputError("it cannot be armed without a limit: set max_power_mw")
+        watchdog = "" if info.has_watchdog else ". It has no watchdog: if this PC dies in a scan, it stays on"
+        return f"{info.model}, serial {info.serial}, confirmed off{watchdog}"
+
+    def _check_source(self, source: Spectrometer | Playback | Inbox | None) -> str:
+        if source is None:
+            raise InputError("none is configured: set spectrometer, or run `ramanlive init`")
+        with closing(source):
+            if not isinstance(source, Spectrometer):
+                self._simulated = source.connect().simulated
+                return f"{self._settings.spectrometer} can be read"
+            info = source.connect()
+            self._simulated = info.simulated
+            frame = source.expose(info.min_exposure_s, threading.Event())
+            temperature_c = source.temperature_c()
+        if frame.saturated.mean() > 0.5 or not frame.counts.any():
+            raise DeviceError("its shortest exposure is saturated or empty: check for stray light, and the detector")
+        if info.axis_unit == "nm" and self._laser_nm is None:
+            raise InputError("its axis is in nm, and the laser's wavelength is unknown: set laser_nm")
+        span = f"{info.axis.size} pixels from {info.axis[0]:.1f} to {info.axis[-1]:.1f} {info.axis_unit}"
+        return f"{info.model}, serial {info.serial}, {span}" + ("" if temperature_c is None else f", {temperature_c:.1f} °C")
+
+    def _check_stage(self, stage: Stage) -> str:
+        with closing(stage):
+            info = stage.connect()
+            x_um, y_um = stage.position_um()
+        if self._settings.travel is None:
+            raise InputError(f"it is at ({x_um:g}, {y_um:g}) µm, but maps need its safe range: set travel")
+        return f"{info.model} at ({x_um:g}, {y_um:g}) µm"
+
+    def _check_model(self) -> str:
+        model = load_model(self._settings.model or "")
+        if mismatch := bench_mismatch(model, self._laser_nm, None, self._simulated):
+            raise InputError(f"it does not fit this bench: {mismatch}")
+        return f"{model.info.kind} of {', '.join(model.info.classes) or model.info.target}"
+
+
+def _finding(part: str, check: Callable[[], str]) -> Finding:
+    try:
+        return Finding(part, True, check())
+    except (RamanliveError, OSError) as error:
+        return Finding(part, False, str(error))
