@@ -1,19 +1,20 @@
-"""The checks that every request passes first: Host, Origin, token and size."""
+"""The checks that every request passes first: Host, Origin and token."""
 
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import cookie_parser
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ramanlive.api.limits import LARGE_BODY_BYTES, MAX_BODY_BYTES
 from ramanlive.api.problems import problem
 from ramanlive.station.settings import LOOPBACK_HOSTS
 from ramanlive.station.station import Station
 
 _PRIVATE = ("/v1/", "/metrics")
 _PUBLIC = "/v1/health"
+_NO_STORE = [(b"cache-control", b"no-store")]
 _SAFE_HEADERS = [
     (b"x-content-type-options", b"nosniff"),
     (b"x-frame-options", b"SAMEORIGIN"),
@@ -33,42 +34,34 @@ class Access:
         self._hosts = {*LOOPBACK_HOSTS, *(name.lower() for name in station.settings.allowed_hosts)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return await self._app(scope, receive, send)
-        limit_bytes = LARGE_BODY_BYTES.get(scope["path"], MAX_BODY_BYTES)
-        received_bytes = 0
+        headers = Headers(scope=scope)
+        private = scope["path"].startswith(_PRIVATE) and scope["path"] != _PUBLIC
 
-        def check_size(size_bytes: int) -> None:
-            if size_bytes > limit_bytes:
-                raise HTTPException(
-                    413, f"the body is too large: the limit here is {limit_bytes // 2**20} MiB"
-                )
+        def refusal() -> Response | None:
+            try:
+                self._check_site(scope, headers)
+                if private:
+                    self._identify(scope, headers)
+            except HTTPException as error:
+                return problem(error.status_code, error.detail, error.headers)
+            return None
 
-        async def receive_within_limit() -> Message:
-            nonlocal received_bytes
-            message = await receive()
-            received_bytes += len(message.get("body", b""))
-            check_size(received_bytes)
-            return message
+        refused = refusal()
 
-        async def send_with_safe_headers(message: Message) -> None:
+        async def send_checked(message: Message) -> None:
+            nonlocal refused
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_SAFE_HEADERS]
-                if scope["path"].startswith(_PRIVATE):
-                    message["headers"].append((b"cache-control", b"no-store"))
-            await send(message)
+                message["headers"] = [*message["headers"], *_SAFE_HEADERS, *(_NO_STORE if private else ())]
+                # A long poll may outlast its token.
+                if scope["method"] == "GET" and (refused := refusal()):
+                    await refused(scope, receive, send)
+            if not refused:
+                await send(message)
 
-        try:
-            headers = Headers(scope=scope)
-            self._check_site(scope, headers)
-            if scope["path"].startswith(_PRIVATE) and scope["path"] != _PUBLIC:
-                self._identify(scope, headers)
-            check_size(int(headers.get("content-length", 0)))
-        except HTTPException as refusal:
-            return await problem(refusal.status_code, refusal.detail, refusal.headers)(
-                scope, receive, send_with_safe_headers
-            )
-        return await self._app(scope, receive_within_limit, send_with_safe_headers)
+        if refused:
+            await refused(scope, receive, send)
+        else:
+            await self._app(scope, receive, send_checked)
 
     def _check_site(self, scope: Scope, headers: Headers) -> None:
         """A web page elsewhere must not reach the laser, by a form or by pointing its own name here."""

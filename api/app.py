@@ -9,6 +9,7 @@ from fastapi_offline import FastAPIOffline
 from ramanlive import __version__
 from ramanlive.api import page, routes
 from ramanlive.api.access import Access
+from ramanlive.api.body_limits import BodyLimits
 from ramanlive.api.context import Context
 from ramanlive.api.problems import Problem, handle_problems
 from ramanlive.api.sign_in import SignInCode
@@ -48,5 +49,6 @@ def create_app(station: Station) -> FastAPI:
     app = describe_api()
     app.state.context = Context(station)
     app.state.sign_in_code = SignInCode()
+    app.add_middleware(BodyLimits)
     app.add_middleware(Access, station=station)
     return app

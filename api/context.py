@@ -19,9 +19,11 @@ class Context:
     def __init__(self, station: Station) -> None:
         self.station = station
         self.open_streams = 0
+        # Parsing takes many times a body's size, so large ones take turns.
+        self.parsing = asyncio.Lock()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._changed = asyncio.Event()
-        self._waiting = 0
+        self._waiting = self._waiting_streams = 0
         self._wake_pending = False
         station.changes.listen(self._on_change)
 
@@ -29,8 +31,11 @@ class Context:
         """What `look` gives, once it is true, time is up, or the service is stopping."""
         if (result := look()) or timeout_s <= 0:
             return result
-        if self._waiting >= MAX_WAITING_CLIENTS:
+        if self._waiting - self._waiting_streams >= MAX_WAITING_CLIENTS:
             raise Busy(f"{MAX_WAITING_CLIENTS} clients are already waiting: try again, or ask without wait")
+        return await self._wait(look, timeout_s)
+
+    async def _wait(self, look: Callable[[], Result], timeout_s: float) -> Result:
         self._loop = asyncio.get_running_loop()
         self._waiting += 1
         try:
@@ -45,7 +50,11 @@ class Context:
     async def changed_since(self, count: int, timeout_s: float) -> None:
         """Always lets other requests run, so a stream that is catching up starves nobody."""
         await asyncio.sleep(0)
-        await self.until(lambda: self.station.changes.count != count, timeout_s)
+        self._waiting_streams += 1
+        try:
+            await self._wait(lambda: self.station.changes.count != count, timeout_s)
+        finally:
+            self._waiting_streams -= 1
 
     def _on_change(self) -> None:
         if self._loop and self._waiting and not self._wake_pending:

@@ -4,7 +4,9 @@ from ramanlive.limits import MAX_MODEL_BYTES
 
 MAX_PAGE_ITEMS = 10_000
 MAX_WAIT_S = 600
-MAX_WAITING_CLIENTS = 1_000
+# With the streams, these stay under the 1,024 open files that a process usually gets.
+MAX_WAITING_CLIENTS = 500
 MAX_OPEN_STREAMS = 100
 MAX_BODY_BYTES = 2**20
-LARGE_BODY_BYTES = {"/v1/classify": 16 * 2**20, "/v1/models": MAX_MODEL_BYTES, "/v1/files": 256 * 2**20}
+MAX_HELD_BODY_BYTES = 512 * 2**20
+LARGE_BODY_BYTES = {"/v1/classify": 64 * 2**20, "/v1/models": MAX_MODEL_BYTES, "/v1/files": 256 * 2**20}

@@ -41,7 +41,13 @@ async def _refuse_invalid(request: Request, error: Exception) -> Response:
     return problem(422, describe_faults(error.errors()).replace("body.", ""))
 
 
+async def _refuse_for_disk(request: Request, error: Exception) -> Response:
+    assert isinstance(error, OSError)
+    return problem(507, f"the station's PC cannot do this: {error.strerror or error}")
+
+
 def handle_problems(app: FastAPI) -> None:
+    app.add_exception_handler(OSError, _refuse_for_disk)
     app.add_exception_handler(RamanliveError, _refuse)
     app.add_exception_handler(ClientDisconnect, _refuse)
     app.add_exception_handler(RequestValidationError, _refuse_invalid)

@@ -50,12 +50,18 @@ def main(folder: Path) -> None:
         records = [client.call(f"/v1/diagnoses/{each}/raw") for each in received]
         client.send("/v1/models/1/file")
         (folder / "model.rlm").write_bytes(client.receive())
-    ended = np.array([datetime.fromisoformat(each["settings"]["measured_at"]).timestamp() for each in records])
+    ended = np.array(
+        [datetime.fromisoformat(each["settings"]["measured_at"]).timestamp() for each in records]
+    )
     delay_ms = 1e3 * (np.array(list(received.values())) - ended)
     answered = np.mean([each["diagnosis"]["outcome"] == "classified" for each in records])
     duty = EXPOSURE_S * FRAMES * (DIAGNOSES - 1) / (ended[-1] - ended[0])
-    print(f"Duty cycle, {FRAMES} x {EXPOSURE_S * 1e3:g} ms per diagnosis: {duty:.1%} ({answered:.0%} classified)")
-    print("End of exposure to poller: median {:.1f} ms, 99th percentile {:.1f} ms".format(*np.percentile(delay_ms, [50, 99])))
+    print(f"Duty cycle, {FRAMES} x {EXPOSURE_S * 1e3:g} ms each: {duty:.1%} ({answered:.0%} classified)")
+    print(
+        "End of exposure to poller: median {:.1f} ms, 99th percentile {:.1f} ms".format(
+            *np.percentile(delay_ms, [50, 99])
+        )
+    )
 
     cohort = simulate_cohort(seed=0)
     write(folder / "cells.csv", (cohort for _ in range(REPLAYED // len(cohort) + 1)))

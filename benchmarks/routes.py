@@ -63,7 +63,9 @@ def timings(folder: Path, diagnoses: int) -> dict[str, float]:
         for name, request in requests.items():
             seconds[name] = best_seconds(lambda request=request: (client.send(*request), client.receive()))[0]
     for command in (["verify"], ["backup", folder / "copy"]):
-        run = partial(subprocess.run, [RAMANLIVE, *command, "--data-dir", folder], check=True, capture_output=True)
+        run = partial(
+            subprocess.run, [RAMANLIVE, *command, "--data-dir", folder], check=True, capture_output=True
+        )
         seconds[f"`{command[0]}`"] = best_seconds(run, rounds=1)[0]
     return seconds
 

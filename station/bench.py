@@ -18,7 +18,7 @@ from ramanlive.station.errors import NotReady
 from ramanlive.station.laser_guard import LaserGuard
 from ramanlive.station.links import Link
 from ramanlive.station.manual_laser import ManualLaser
-from ramanlive.station.measurement import Measurement, Setup, as_spectra
+from ramanlive.station.measurement import Measurement, Setup, as_spectra, unsteadiness
 from ramanlive.station.recorder import Document, Recorder
 from ramanlive.station.requests import Acquisition, BenchRequest, LampRequest, LiveRequest, ScanRequest
 from ramanlive.station.scans import Scan, Scans
@@ -142,7 +142,7 @@ class Bench:
                     setup, request, exposure_s, scan.cancel, with_dark=with_dark
                 )
                 measurement.wavenumber, measurement.intensity = in_force.wavenumber, in_force.intensity
-                measurement.objection = objection
+                measurement.objection = objection or unsteadiness(measurement)
                 if position:
                     measurement.details |= {"x_um": position[0], "y_um": position[1]}
                 yield measurement

@@ -115,9 +115,7 @@ class Calibrations:
     def from_file(self, path: Path, operator: str) -> Stored[Calibration]:
         """Keep the calibration that the settings give for files, once."""
         if not isinstance(calibration := load_calibration(path), Calibration):
-            raise InputError(
-                f"{path} calibrates intensity only: calibration_file must give the axis too"
-            )
+            raise InputError(f"{path} calibrates intensity only: calibration_file must give the axis too")
         document = calibration.model_dump_json()
         for row in self._store.rows(
             "SELECT id FROM calibrations WHERE instrument = 'files' AND document = ?", document

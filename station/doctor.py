@@ -75,11 +75,15 @@ class Doctor:
             frame = source.expose(info.min_exposure_s, threading.Event())
             temperature_c = source.temperature_c()
         if frame.saturated.mean() > 0.5 or not frame.counts.any():
-            raise DeviceError("its shortest exposure is saturated or empty: check for stray light, and the detector")
+            raise DeviceError(
+                "its shortest exposure is saturated or empty: check for stray light, and the detector"
+            )
         if info.axis_unit == "nm" and self._laser_nm is None:
             raise InputError("its axis is in nm, and the laser's wavelength is unknown: set laser_nm")
         span = f"{info.axis.size} pixels from {info.axis[0]:.1f} to {info.axis[-1]:.1f} {info.axis_unit}"
-        return f"{info.model}, serial {info.serial}, {span}" + ("" if temperature_c is None else f", {temperature_c:.1f} °C")
+        return f"{info.model}, serial {info.serial}, {span}" + (
+            "" if temperature_c is None else f", {temperature_c:.1f} °C"
+        )
 
     def _check_stage(self, stage: Stage) -> str:
         with closing(stage):

@@ -15,9 +15,9 @@ from ramanlive.models import Model
 from ramanlive.processing.calibration import Calibration
 from ramanlive.spectra import Spectra
 from ramanlive.station.archive import Archive
-from ramanlive.station.errors import NotReady
+from ramanlive.station.errors import Busy, NotReady
 from ramanlive.station.history import write_label
-from ramanlive.station.limits import MAX_NAME_CHARS
+from ramanlive.station.limits import MAX_NAME_CHARS, MAX_REPROCESSING
 from ramanlive.station.measurement import Measurement, Stored, already_measured
 from ramanlive.station.model_shelf import ModelShelf
 from ramanlive.station.recorder import BATCH_SPECTRA, Document, Recorder, Work
@@ -105,7 +105,7 @@ class Intake:
     def classify(self, spectra: Spectra, sample: str | None, operator: str) -> Future[list[Document]]:
         if (model := self._models.active) is None:
             raise NotReady("no model is active: upload one to /v1/models and activate it")
-        self._recorder.require_room(len(spectra))
+        self._recorder.require_room(len(spectra), spectra.intensity.size)
         self._store.require_space()
         measurements = already_measured(spectra, "upload")
         return self._recorder.submit(
@@ -163,6 +163,8 @@ class Intake:
         if earlier["finished_at"] is None or not earlier["done"]:
             raise NotReady(f"scan {scan_id} has not ended, or has no spectra")
         self._store.require_space()
+        if self._scans.open_of_kind("reprocess") >= MAX_REPROCESSING:
+            raise Busy(f"{MAX_REPROCESSING} scans are already being reprocessed: wait for one to end")
         settings = {"scan_id": scan_id, "model_id": model.id, "grid": earlier["request"].get("grid")}
         scan = self._scans.begin("reprocess", earlier["sample"], settings, operator, earlier["done"])
         batches = (list(chunk.values()) for chunk in self._archive.of_scan(scan_id))

@@ -217,7 +217,8 @@ class LaserGuard:
         if clear_fault:
             self._laser.clear_fault()
         if turn_on and power_mw is not None:
-            self._laser.turn_on(power_mw)
+            with suppress(Cancelled):
+                self._laser.turn_on(power_mw)
             if self.power_mw is None:  # A stop came just before the command.
                 self._laser.cut()
         self._judge(self._laser.status(), asked_on=power_mw is not None)

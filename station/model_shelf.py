@@ -39,7 +39,7 @@ class ModelShelf:
         with self._store.transaction(operator) as writer:
             for row in writer.connection.execute("SELECT id FROM models WHERE sha256 = ?", (model.sha256,)):
                 return int(row["id"])
-            row = {"name": name, "sha256": model.sha256}
+            row = {"name": name.encode(errors="replace").decode(), "sha256": model.sha256}
             return writer.insert_signed(
                 "models", "model.add", row, info=model.info.model_dump_json(), file=file, **row
             )

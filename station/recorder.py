@@ -17,7 +17,7 @@ from ramanlive.models import Diagnosis, Model
 from ramanlive.station.archive import save_measurement
 from ramanlive.station.changes import Changes
 from ramanlive.station.errors import Busy, StoreError
-from ramanlive.station.limits import MAX_SPECTRA_WAITING
+from ramanlive.station.limits import MAX_SPECTRA_WAITING, MAX_VALUES_WAITING
 from ramanlive.station.measurement import Measurement, Stored, diagnose
 from ramanlive.station.store.chain import Writer, to_json
 from ramanlive.station.store.database import Store
@@ -49,20 +49,24 @@ class Recorder:
         self._on_failure = on_failure
         self._queue: queue.SimpleQueue[Work | None] = queue.SimpleQueue()
         self._count_lock = threading.Lock()
-        self._waiting = 0
+        self._waiting_spectra = self._waiting_values = 0
         self.listeners: list[Callable[[list[Document]], None]] = []
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._thread.start()
 
-    def require_room(self, spectra: int) -> None:
-        if self._waiting + spectra > MAX_SPECTRA_WAITING:
-            raise Busy(f"{self._waiting} spectra are already waiting to be classified: try again shortly")
+    def require_room(self, spectra: int, values: int) -> None:
+        if (
+            self._waiting_spectra + spectra > MAX_SPECTRA_WAITING
+            or self._waiting_values + values > MAX_VALUES_WAITING
+        ):
+            raise Busy(
+                f"{self._waiting_spectra} spectra are already waiting to be classified: try again shortly"
+            )
 
     def submit(self, work: Work) -> Future[list[Document]]:
         """Never blocks. The future holds the diagnoses once they are on the disk."""
         work.done.set_running_or_notify_cancel()
-        with self._count_lock:
-            self._waiting += len(work.measurements)
+        self._count(work.measurements, 1)
         self._queue.put(work)
         return work.done
 
@@ -72,6 +76,11 @@ class Recorder:
     def close(self) -> None:
         self._queue.put(None)
         self._thread.join()
+
+    def _count(self, measurements: Sequence[Measurement], sign: int) -> None:
+        with self._count_lock:
+            self._waiting_spectra += sign * len(measurements)
+            self._waiting_values += sign * sum(measurement.frames.size for measurement in measurements)
 
     def _run(self) -> None:
         while True:
@@ -83,8 +92,7 @@ class Recorder:
                     break
             if batch:
                 self._record(batch)
-            with self._count_lock:
-                self._waiting -= spectra
+            self._count([measurement for each in batch for measurement in each.measurements], -1)
             if work is None:
                 return
 
@@ -92,7 +100,7 @@ class Recorder:
         try:
             results = self._commit(batch)
         except StoreError as error:
-            self._on_failure(error)
+            _tell(self._on_failure, error)
             for work in batch:
                 work.done.set_exception(error)
         except Exception as error:
@@ -106,7 +114,7 @@ class Recorder:
         else:
             for work, documents in zip(batch, results, strict=True):
                 for listener in filter(None, (work.on_commit, *self.listeners)):
-                    listener(documents)
+                    _tell(listener, documents)
                 work.done.set_result(documents)
             self._changes.announce()
 
@@ -124,6 +132,14 @@ class Recorder:
                 if work.also:
                     work.also(writer)
         return results
+
+
+def _tell(listener: Callable[[Any], None], news: object) -> None:
+    """A listener's fault must not end the thread that every request waits for."""
+    try:
+        listener(news)
+    except Exception:
+        logging.getLogger(__name__).exception("a listener failed")
 
 
 def _save(writer: Writer, work: Work, measurement: Measurement, diagnosis: Diagnosis) -> Document:

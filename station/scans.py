@@ -92,6 +92,9 @@ class Scans:
     def queued(self) -> int:
         return len(self._queue)
 
+    def open_of_kind(self, kind: str) -> int:
+        return sum(scan.row["kind"] == kind for scan in list(self._open.values()))
+
     def submit(self, request: BenchRequest, operator: str, key: str | None, admit: Callable[[], None]) -> int:
         """Queue a scan if `admit` does not raise. A repeated `key` gives the first scan's id."""
         settings = request.model_dump(mode="json", exclude_none=True)

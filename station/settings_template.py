@@ -21,7 +21,7 @@ _EXAMPLES = {
 def template() -> str:
     lines = [
         "# ramanlive station. Check it with `ramanlive doctor`, run it with `ramanlive serve --config FILE`.",
-        "# Write Windows paths in single quotes. Settings that are commented out show a default or an example.",
+        "# Write Windows paths in single quotes. A commented-out setting shows its default or an example.",
     ]
     for name, field in Settings.model_fields.items():
         if name != "token":

@@ -3,7 +3,7 @@
 import asyncio
 from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
 from starlette.concurrency import run_in_threadpool
 
@@ -11,7 +11,7 @@ from ramanlive.api import schemas
 from ramanlive.api.context import Context, reply
 from ramanlive.limits import MAX_POINTS
 from ramanlive.spectra import Spectra
-from ramanlive.station.limits import MAX_SPECTRA_PER_REQUEST
+from ramanlive.station.limits import MAX_SPECTRA_PER_REQUEST, MAX_VALUES_PER_REQUEST
 from ramanlive.station.requests import Name
 
 router = APIRouter(tags=["diagnoses"])
@@ -61,9 +61,15 @@ async def classify(request: Request) -> Response:
     """One spectrum gives a diagnosis; rows of `intensity` give `{"diagnoses": [...]}`. All are stored."""
     context: Context = request.app.state.context
     body = await request.body()
-    spectra, sample, many = (
-        _parse(body) if len(body) < _PARSE_IN_PLACE_BYTES else await run_in_threadpool(_parse, body)
-    )
+    if len(body) < _PARSE_IN_PLACE_BYTES:
+        spectra, sample, many = _parse(body)
+    elif body.count(b",") > MAX_VALUES_PER_REQUEST:
+        raise HTTPException(
+            413, f"the body has more than {MAX_VALUES_PER_REQUEST} values: send fewer spectra"
+        )
+    else:
+        async with context.parsing:
+            spectra, sample, many = await run_in_threadpool(_parse, body)
     documents = await asyncio.wrap_future(
         context.station.intake.classify(spectra, sample, request.state.operator.name)
     )

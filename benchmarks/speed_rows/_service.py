@@ -20,7 +20,9 @@ TOKEN = "benchmark"
 def running(*command: object) -> Iterator[int]:
     """Yields the port that the service prints."""
     environment = os.environ | {"RAMANLIVE_TOKEN": TOKEN, "PYTHONPATH": str(Path(__file__).parents[1])}
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True, env=environment) as process:
+    with subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.PIPE, text=True, env=environment
+    ) as process:
         try:
             yield next(int(found[1]) for line in process.stdout if (found := re.search(r":(\d+)/\?", line)))
         finally:

@@ -21,7 +21,10 @@ REQUESTS = 960
 def rows() -> Iterator[Row]:
     cohort, unseen = cells(600), cells(REQUESTS, seed=1, offset_cm1=0.4)
     peer = Peer(cohort.axis).fit(cohort.axis, cohort.intensity, cohort.columns["label"])
-    bodies = [orjson.dumps({"shift_cm1": unseen.axis.tolist(), "intensity": row}) for row in unseen.intensity.tolist()]
+    bodies = [
+        orjson.dumps({"shift_cm1": unseen.axis.tolist(), "intensity": row})
+        for row in unseen.intensity.tolist()
+    ]
     with tempfile.TemporaryDirectory() as folder:
         train(cohort).save(model := Path(folder, "model.rlm"))
         (pickled := Path(folder, "peer.pickle")).write_bytes(pickle.dumps((cohort.axis, peer.classifier)))
@@ -30,7 +33,10 @@ def rows() -> Iterator[Row]:
             running(RAMANLIVE, "serve", "--model", model, "--port", 0, "--data-dir", folder) as ours,
         ):
             for clients in (1, 4, 16):
-                loads = [partial(_post_all, [Connection(port) for _ in range(clients)], bodies) for port in (theirs, ours)]
+                loads = [
+                    partial(_post_all, [Connection(port) for _ in range(clients)], bodies)
+                    for port in (theirs, ours)
+                ]
                 peer_s, ours_s = best_seconds(*loads, rounds=3)
                 work = f"`POST /v1/classify`, stored, {clients} at a time, each"
                 yield Row(work, "a FastAPI route around the peer", peer_s / REQUESTS, ours_s / REQUESTS, 2)

@@ -215,3 +215,16 @@ def test_a_model_from_another_bench_is_not_activated(tmp_path, change, settings,
     replay = f"replay:{tmp_path / 'cells.csv'}"
     with pytest.raises(NotReady, match=cause):
         Station(station_settings(tmp_path, spectrometer=replay, model=tmp_path / "cells.rlm", **settings))
+
+
+def test_light_that_goes_out_between_frames_gives_no_class(station, monkeypatch):
+    dark, expose = raw_of(station, scan(station))["dark"], station.devices.source.expose
+
+    def every_other_dark(*arguments):
+        frame = expose(*arguments)
+        if frame.frame_id % 2:
+            frame.counts[:] = dark
+        return frame
+
+    monkeypatch.setattr(station.devices.source, "expose", every_other_dark)
+    assert diagnoses_of(station, scan(station))[0]["reasons"][0]["code"] == "unsteady"
