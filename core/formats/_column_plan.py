@@ -1,7 +1,6 @@
 """Which columns of an export hold the axis, the intensities, and a map's positions."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,14 +9,15 @@ from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
 from ramanlive.formats._assemble import counts_up, monotonic
 from ramanlive.formats._dialect import Dialect
-from ramanlive.formats._lines import FILLED
-from ramanlive.formats._names import ROLES, axis_unit_in, column_name, refuse_foreign_unit
+from ramanlive.formats._names import IDENTITIES, ROLES, axis_unit_in, column_name, refuse_foreign_unit
 from ramanlive.spectra import AxisUnit
 
 # B&W Tek and Wasatch save each stage of one spectrum side by side. The first kind present is read.
-_STAGES = [re.compile(pattern) for pattern in (r"dark subtracted( #\d+)?", r"processed", r"raw( data #\d+)?")]
+_STAGES = [re.compile(name, re.I) for name in (r"dark subtracted( #\d+)?", "processed", r"raw( data #\d+)?")]
+_INTENSITY = re.compile(r"intens|count|signal", re.I)
 _HAS_WORDS = re.compile(r"[^\W_]")
 _POSITIONS = {"x": "x_um", "y": "y_um", "z": "z_um"}
+_ABSOLUTE_CM1 = 5000  # Wavenumbers that all lie above this are not shifts.
 
 
 @dataclass(frozen=True)
@@ -39,167 +39,200 @@ class Plan:
     keys: dict[int, str]
 
 
+class _Sample:
+    """The headings and some rows of an export."""
+
+    def __init__(self, above: list[str], rows: list[list[str]], dialect: Dialect) -> None:
+        self.dialect = dialect
+        self.width = max(map(len, rows[:3]))
+        self.rows = [self._padded(row) for row in rows]
+        self.used = [at for at in range(self.width) if any(row[at].strip() for row in self.rows)]
+        if len(self.used) < 2:
+            raise InputError("found an axis but no intensities beside it")
+        self.above = list(filter(_HAS_WORDS.search, above))
+        self.headings = self._headings()
+        self.name_rows = self._name_rows()
+        self.titles = [
+            " ".join(row[at].strip() for row in self.name_rows).strip() for at in range(self.width)
+        ]
+        # A row of units comes below a row of names, and is the more exact.
+        self.units = {
+            at: unit
+            for row in self.name_rows
+            for at in self.used
+            if (unit := axis_unit_in(row[at]))
+            and (at == self.used[0] or not _INTENSITY.search(self.titles[at]))
+        }
+
+    def values(self, at: int) -> Floats:
+        """The column's numbers, without blanks and text."""
+        numbers = np.array([self.dialect.number(row[at]) for row in self.rows], dtype=float)
+        return np.compress(np.isfinite(numbers), numbers)
+
+    def is_constant(self, at: int) -> bool:
+        return len({row[at] for row in self.rows[:3]}) == 1 or len(set(self.values(at)[:3])) == 1
+
+    def is_axis(self, at: int) -> bool:
+        return at in self.units and monotonic(self.values(at)[:4])
+
+    def _padded(self, cells: list[str]) -> list[str]:
+        return (cells + [""] * self.width)[: self.width]
+
+    def _headings(self) -> list[list[str]]:
+        """The rows directly above the numbers that have a cell for each column."""
+        headings: list[list[str]] = []
+        for line in reversed(self.above):
+            bare = line.strip().removeprefix("# ")
+            # Renishaw doubles the header's tabs, and names in a file of blanks hold blanks themselves.
+            splits = self.dialect.split(line), re.split(r"\s*\t\s*|\s{2,}", bare), self.dialect.split(bare)
+            fitting = (
+                row for row in splits if len(row) > self.used[-1] and not "".join(row[self.width :]).strip()
+            )
+            cells = self._padded(next(fitting, []))
+            if not any(cells[at].strip() for at in self.used[1:]) and not axis_unit_in(cells[self.used[0]]):
+                break  # No heading, or a title that a spreadsheet padded.
+            headings.insert(0, cells)
+        return headings
+
+    def _name_rows(self) -> list[list[str]]:
+        """The headings that name the columns and their units, unlike a transposed table's `label` row."""
+        left = self.used[0]
+        naming = [at for at, row in enumerate(self.headings) if any(map(axis_unit_in, row[: left + 30]))]
+        if not naming:
+            return (
+                []
+                if any(column_name(row[left]) in IDENTITIES for row in self.headings)
+                else self.headings[-1:]
+            )
+        last = naming[-1]
+        # A row of bare units belongs to the names above it.
+        units_only = last > 0 and not re.search(
+            r"(?i)shift|wave|pixel", "".join(self.headings[last][: left + 30])
+        )
+        names_above = units_only and column_name(self.headings[last - 1][left]) not in ROLES
+        return self.headings[last - names_above : last + 1]
+
+
 def plan_columns(above: list[str], rows: list[list[str]], dialect: Dialect) -> Plan:
     """`rows` are the first rows, then two from further down."""
-    width = max(map(len, rows[:3]))
-    rows = [(row + [""] * width)[:width] for row in rows]
-    used = [at for at in range(width) if any(row[at].strip() for row in rows)]
-    headings = _headings(above, width, used, dialect)
-    named = [
-        row for row in headings if column_name(row[used[0]]) not in ROLES - {"x_um", "y_um", "z_um", "time_s"}
-    ]
-    named = (headings if _heads_roles(headings, used) else named)[-2:]
-    if named and width == 2 and not axis_unit_in(named[0][0]):
-        named = named[-1:]
-    titles = [" ".join(row[at].strip() for row in named).strip() for at in range(width)]
-    units = {at: unit for at in used if (unit := _unit_of([row[at] for row in named]))}
-
-    def column(at: int) -> Floats:
-        return np.array([dialect.number(row[at]) for row in rows], dtype=float)
-
-    axes = _axis_columns(used, units, titles, [column(at) for at in used[:4]], column)
-    refuse_foreign_unit(titles[axes[0]])
-    if headings and dialect.is_number(headings[-1][used[-1]]):
-        corner = headings[-1][axes[0]].strip()
-        lost = len(headings) > 1 and ((not corner and width == 2) or any(map(_is_stage, headings[-2])))
-        if lost or dialect.is_spoilt_number(corner, column(axes[0])):
-            raise InputError(
-                f"the first point, {' '.join(headings[-1])[:40]!r}, lacks a number: correct or delete it"
-            )
-    keys = {}
-    for at in used:
-        constant = len({row[at] for row in rows[:3]}) == 1 or len(set(column(at)[:3].tolist())) == 1
-        is_text = all(dialect.number(row[at]) is None for row in rows[:3])
-        name = column_name(titles[at])
-        if at not in axes and constant and (at < axes[0] or is_text or name in ROLES):
-            keys[at] = _POSITIONS.get(name.lower(), name) or f"column_{at + 1}"
-    if not named and list(keys) == [0, 1]:
-        keys = {0: "x_um", 1: "y_um"}  # Older WiRE versions write no header.
-    spectra = [
+    sample = _Sample(above, rows, dialect)
+    axes = _named_axes(sample) or _unnamed_axes(sample)
+    refuse_foreign_unit(sample.titles[axes[0]])
+    stages = _stage_columns(sample)
+    _refuse_lost_first_point(sample, axes[0], bool(stages))
+    keys = {} if stages else _keys(sample, axes)
+    taken = {*keys, *axes}
+    spectra = stages or [
         at
-        for at in used
-        if at not in keys
-        and at not in axes
-        and not (at in units and monotonic(column(at)[-2:]) and _is_axis_title(titles[at], column(at)))
-        and not (at < axes[0] and (counts_up(column(at)[:3]) or np.isnan(column(at)).all()))
+        for at in sample.used
+        if at not in taken
+        and not sample.is_axis(at)
+        and not (at < axes[0] and counts_up(sample.values(at)[:3]))
     ]
-    staged = next(
-        filter(None, ([at for at in spectra if s.fullmatch(titles[at].lower())] for s in _STAGES)), None
-    )
-    if staged and (units or "#" in titles[staged[0]]) and _beside_stages(titles):
-        spectra, keys, headings = staged, {}, named[-1:]
     if not spectra:
         raise InputError("found an axis but no intensities beside it")
-    traces = []
-    for axis, following in zip(axes, [*axes[1:], width], strict=True):
-        own = [at for at in spectra if at < following and (at > axis or axis == axes[0])]
-        if own:
-            cells = _cells(headings, named, axes[0], own, several=len(spectra) > 1)
-            traces.append(Trace(axis, units.get(axis) or _unit_in_loose_title(above, named), own, cells))
-    return Plan(width, traces, keys)
+    headings = sample.name_rows if stages else sample.headings
+    facts = _rows_about_spectra(headings, sample.name_rows, axes[0], several=len(spectra) > 1)
+    loose_unit = _unit_in_loose_title(sample)
+    # Each intensity column belongs to the nearest axis on its left, or else to the first.
+    owned: dict[int, list[int]] = {}
+    for at, owner in zip(spectra, np.searchsorted(axes, spectra).tolist(), strict=True):
+        owned.setdefault(axes[max(owner - 1, 0)], []).append(at)
+    traces = [
+        Trace(
+            axis,
+            sample.units.get(axis, loose_unit),
+            own,
+            {name: [row[at] for at in own] for name, row in facts.items()},
+        )
+        for axis, own in owned.items()
+    ]
+    return Plan(sample.width, traces, keys)
 
 
-def _is_stage(title: str) -> bool:
-    return any(stage.fullmatch(title.strip().lower()) for stage in _STAGES[:2])
+def _named_axes(sample: _Sample) -> list[int]:
+    """The best of the columns headed as an axis, and its namesakes where each spectrum has its own."""
+
+    def rank(at: int) -> int:
+        absolute = sample.units[at] == "cm-1" and sample.values(at).min() > _ABSOLUTE_CM1
+        return 2 if absolute else {"cm-1": 0, "nm": 1, "pixel": 3}[sample.units[at]]
+
+    def stem(at: int) -> str:
+        return re.sub(r"[\W\d_]", "", sample.titles[at])  # Programs number repeated names.
+
+    best = min(filter(sample.is_axis, sorted(sample.units)[:4]), key=rank, default=None)
+    if best is None:
+        return []
+    namesakes = [at for at in sorted(sample.units) if stem(at) == stem(best) and rank(at) == rank(best)]
+    return [at for at in namesakes if at == best or sample.is_axis(at)]
 
 
-def _heads_roles(headings: list[list[str]], used: list[int]) -> bool:
-    """A header such as `label, shift, intensity`, unlike the `label` row of a transposed table."""
-    return bool(headings) and any(axis_unit_in(headings[-1][at]) for at in used[1:30])
-
-
-def _beside_stages(titles: list[str]) -> bool:
-    """Users' own columns may be called `raw` too, but then no instrument's other names stand beside them."""
-    names = {title.lower() for title in titles}
-    return "processed" in names or bool(names & {"dark", "pixel"})
-
-
-def _is_axis_title(title: str, values: Floats) -> bool:
-    return monotonic(values[~np.isnan(values)][:8]) and not re.search(r"intens|count", title.lower())
-
-
-def _unit_of(cells: list[str]) -> AxisUnit | None:
-    """A row of units comes below a row of names, and is the more exact."""
-    return next(filter(None, map(axis_unit_in, reversed(cells))), None)
-
-
-def _unit_in_loose_title(above: list[str], named: list[list[str]]) -> AxisUnit | None:
-    """From a header that does not split into one name per column."""
-    last = next(filter(FILLED.search, reversed(above)), "")
-    return None if named or ":" in last or "=" in last else axis_unit_in(last)
-
-
-def _headings(above: list[str], width: int, used: list[int], dialect: Dialect) -> list[list[str]]:
-    """The rows directly above the numbers that have a cell for each column."""
-    headings: list[list[str]] = []
-    for line in filter(_HAS_WORDS.search, reversed(above)):
-        cells = dialect.split(line)
-        if len(cells) != width and not (used[-1] < len(cells) and not "".join(cells[width:]).strip()):
-            # Renishaw doubles the header's tabs, and names in a file of blanks hold blanks themselves.
-            spaced = re.split(r"\s*\t\s*|\s{2,}", line.strip().removeprefix("# "))
-            cells = spaced if len(spaced) == width else dialect.split(line.removeprefix("# "))
-            if len(cells) != width:
-                break
-        cells = (cells + [""] * width)[:width]
-        if not any(cells[at].strip() for at in used[1:]) and not axis_unit_in(cells[used[0]]):
-            break  # A title, padded by a spreadsheet.
-        headings.insert(0, cells)
-    return headings
-
-
-def _axis_columns(
-    used: list[int],
-    units: dict[int, AxisUnit],
-    titles: list[str],
-    leading: list[Floats],
-    column: Callable[[int], Floats],
-) -> list[int]:
-    """One column, or several where each spectrum has its own."""
-    candidates = {at: values for at in list(units)[:4] if monotonic((values := column(at))[-2:])}
-    if candidates:
-
-        def preference(at: int) -> int:
-            absolute = units[at] == "cm-1" and np.nanmin(candidates[at]) > 5000
-            return 2 if absolute else {"cm-1": 0, "nm": 1, "pixel": 3}[units[at]]
-
-        best = min(candidates, key=preference)
-        return [at for at in units if at == best or _same_title(titles[at], titles[best])]
-    first = next((at for at, values in enumerate(leading) if len(set(values[:3])) > 1), 0)
-    if first == len(used) - 1 or first > 3:
-        first = 0
-    steady = [values.size >= 16 and _smooth(values[:-2]) for values in leading]
-    if first == 0 and len(used) > 2 and counts_up(leading[0][:-2]) and steady[1]:
+def _unnamed_axes(sample: _Sample) -> list[int]:
+    used = sample.used
+    first = next((place for place, at in enumerate(used[:-1][:4]) if not sample.is_constant(at)), 0)
+    if first or len(used) < 3:
+        return [used[first]]
+    leading = [sample.values(at)[:-2] for at in used[:4]]
+    steady = list(map(_steady, leading))
+    if counts_up(leading[0]) and steady[1]:
         return [used[1]]  # Row numbers or pixels, then the axis.
-    paired = len(used) > 2 and len(used) % 2 == 0
-    if paired and first == 0 and (np.array_equal(leading[0], leading[2]) or steady == [True, False] * 2):
+    if len(used) % 2 == 0 and (np.array_equal(leading[0], leading[2]) or steady == [True, False] * 2):
         return used[::2]
-    return [used[first]]
+    return [used[0]]
 
 
-def _same_title(one: str, other: str) -> bool:
-    """Apart from the numbers that programs add to repeated names."""
-    return re.sub(r"[\W\d_]", "", one) == re.sub(r"[\W\d_]", "", other)
-
-
-def _smooth(values: Floats) -> bool:
+def _steady(values: Floats) -> bool:
+    """In order and in near-equal steps for longer than intensities are."""
     with np.errstate(all="ignore"):
         steps = np.abs(np.diff(values))
-        return monotonic(values) and bool(steps.max() < 2.1 * steps.min())
+        return values.size >= 16 and monotonic(values) and bool(steps.max() < 2.1 * steps.min())
 
 
-def _cells(
-    headings: list[list[str]], named: list[list[str]], axis: int, own: list[int], *, several: bool
+def _stage_columns(sample: _Sample) -> list[int]:
+    """Users' own columns may be called `raw` too, but not beside an instrument's other names."""
+    if {title.lower() for title in sample.titles}.isdisjoint(("processed", "dark", "pixel")):
+        return []
+    found = ([at for at in sample.used if stage.fullmatch(sample.titles[at])] for stage in _STAGES)
+    return next(filter(None, found), [])
+
+
+def _refuse_lost_first_point(sample: _Sample, axis: int, staged: bool) -> None:
+    """A first point with a damaged axis value would pass for a heading."""
+    last = sample.headings[-1] if sample.headings else None
+    if last and sample.dialect.is_number(last[sample.used[-1]]) and sample.values(axis).size > 1:
+        below_names = len(sample.headings) > 1 and (staged or (sample.width == 2 and not last[axis].strip()))
+        if below_names or sample.dialect.is_spoilt_number(last[axis], sample.values(axis)):
+            raise InputError(
+                f"the first point, {' '.join(last)[:40]!r}, lacks a number: correct or delete it"
+            )
+
+
+def _keys(sample: _Sample, axes: list[int]) -> dict[int, str]:
+    keys = {}
+    for at in sample.used:
+        name = column_name(sample.titles[at])
+        is_text = all(sample.dialect.number(row[at]) is None for row in sample.rows[:3])
+        if (at < axes[0] or is_text or name in ROLES) and at not in axes and sample.is_constant(at):
+            keys[at] = _POSITIONS.get(name.lower(), name) or f"column_{at + 1}"
+    if list(keys.values()) == ["column_1", "column_2"] and sample.values(0).size and sample.values(1).size:
+        return {0: "x_um", 1: "y_um"}  # Older WiRE versions write no header.
+    return keys
+
+
+def _rows_about_spectra(
+    headings: list[list[str]], name_rows: list[list[str]], axis: int, *, several: bool
 ) -> dict[str, list[str]]:
-    """What the rows above say of each spectrum, as in a table that was transposed."""
-    cells = {}
+    """By column name, as in a table that was transposed."""
+    rows = {"name": name_rows[0]} if several and name_rows else {}
     for row in headings:
         name = column_name(row[axis])
-        if name in ROLES:
-            cells[name] = [row[at] for at in own]
-        elif several and (
-            not name or axis_unit_in(name) or (row in named and len(headings) <= 2 and "label" not in cells)
-        ):
-            cells.setdefault("name", [row[at] for at in own])
-        elif several:
-            cells[name] = [row[at] for at in own]
-    return cells
+        if name in ROLES or (several and name and row not in name_rows):
+            rows[name] = row
+    return rows
+
+
+def _unit_in_loose_title(sample: _Sample) -> AxisUnit | None:
+    """From a header that does not split into one name per column."""
+    if sample.headings or not sample.above or re.search("[:=]", sample.above[-1]):
+        return None
+    return axis_unit_in(sample.above[-1])

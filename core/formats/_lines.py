@@ -1,5 +1,6 @@
 """A text file as numbered lines, a batch at a time."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from ramanlive.errors import InputError
 
 BATCH_CHARS = 2**20
 FILLED = re.compile(r'[^\s,;|"]')
-# Left to choose among all code pages, the library misreads the few accents in a file of digits.
+# In order of preference. Left to rank all code pages, the library misreads the few accents among digits.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _QUOTED_CELL = re.compile(r'(?<![^,;\t|])"(?:[^"]|"")*+("?)')
 
@@ -37,7 +38,7 @@ def text_batches(path: Path) -> Iterator[Batch]:
             while lines := file.readlines(BATCH_CHARS) + list(islice(file, 40)):
                 if first == 1:
                     lines[0] = lines[0].lstrip("\ufeff")
-                    if "\0" in lines[0]:
+                    if "\0" in "".join(lines[:3]):
                         raise UnicodeError
                 lines[-1] = lines[-1].rstrip("\x1a")  # DOS programs end a file with Ctrl-Z.
                 if '"' in "".join(lines):
@@ -53,13 +54,15 @@ def _encoding(path: Path) -> str:
 
     with path.open("rb") as file:
         # The first block with an accent stands for the file, so that a large map is never held whole.
-        sample = next((block for block in iter(lambda: file.read(2**20), b"") if not block.isascii()), b"")
-        while sample[-1:] >= b"\x80" and (rest_of_character := file.read(2)) and len(sample) < 2**20 + 999:
+        sample = next(
+            (block for block in iter(lambda: file.read(BATCH_CHARS), b"") if not block.isascii()), b""
+        )
+        while (
+            sample[-1:] >= b"\x80" and (rest_of_character := file.read(2)) and len(sample) < BATCH_CHARS + 999
+        ):
             sample += rest_of_character
-    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0, enable_fallback=False).best()
-    if match is None:
-        raise UnicodeError
-    return match.encoding
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    return min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
 
 
 def _join_quoted(lines: list[str], more: Iterator[str]) -> None:

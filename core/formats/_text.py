@@ -13,7 +13,7 @@ from ramanlive.formats._assemble import Given, counts_up, monotonic
 from ramanlive.formats._columns import read_columns
 from ramanlive.formats._dialect import Dialect, find_delimiter
 from ramanlive.formats._lines import FILLED, Batch
-from ramanlive.formats._names import ROLES, axis_unit_in, column_name
+from ramanlive.formats._names import IDENTITIES, ROLES, axis_unit_in, column_name
 from ramanlive.formats._rows import Header, read_header, read_rows
 from ramanlive.spectra import Spectra
 
@@ -116,6 +116,9 @@ def _starts_points(top: _Top, at: int, cells: list[str]) -> bool:
 def _heads_rows(top: _Top, at: int, header: Header) -> bool:
     if not (monotonic(header.axis) or _has_roles(header) or _mostly_rises_or_falls(header.axis)):
         return False
+    previous = top.dialect.split(top.lines[top.filled[at - 1]]) if at else []
+    if len(previous) == len(header.cells) and column_name(previous[0]) in IDENTITIES and all(previous[1:-1]):
+        return False  # Numbered groups below the labels of a transposed table.
     following = top.below(at + 1, 3)
     if not following:
         return _has_roles(header)
