@@ -82,6 +82,7 @@ class Instrument:
     pixels: int = 1024
     low_cm1: float = 250.0
     high_cm1: float = 1900.0
+    field: float = 0.13
     slit_px: float = 3.5
     offset_px: float = 2.0
     stretch_px: float = 0.5
@@ -106,6 +107,7 @@ class Instrument:
             low_cm1=low,
             high_cm1=high,
             slit_px=max(1.5, rng.uniform(2, 18) / cm1_per_px),
+            field=rng.uniform(0.04, 0.22),
             offset_px=rng.normal(0, 5) / cm1_per_px,
             stretch_px=rng.normal(0, 2) / cm1_per_px,
             laser_error_nm=rng.normal(0, 0.1),
@@ -122,7 +124,9 @@ class Instrument:
 
     def _wavelength_nm(self, pixel):
         ends_nm = 1e7 / (1e7 / self.laser_nm - np.array([self.low_cm1, self.high_cm1]))
-        sine = np.sin(0.45 + np.arctan(0.13 * (2 * np.r_[0, self.pixels - 1, pixel] / (self.pixels - 1) - 1)))
+        sine = np.sin(
+            0.45 + np.arctan(self.field * (2 * np.r_[0, self.pixels - 1, pixel] / (self.pixels - 1) - 1))
+        )
         return ends_nm[0] + (sine[2:] - sine[0]) / (sine[1] - sine[0]) * np.diff(ends_nm)
 
     @property

@@ -37,7 +37,7 @@ def choose_fit(anchors: Anchors, forms: list[Form], acceptable: Callable[[Curve,
         if not gross:
             surprise = np.nan_to_num(np.abs(fit.held_out_cm1)) * used
             worst = np.argmax(surprise)
-            gross = surprise[worst] > max(_UNCONFIRMED_CM1, _OUTLIER_SIGMAS * anchors.sigma_cm1[worst])
+            gross = surprise[worst] > _UNCONFIRMED_CM1
         peers = np.sum(used & (anchors.from_lamp == anchors.from_lamp[worst]))
         if not gross or peers < 5 or np.sum(~used) >= len(anchors) // 5:
             return fit

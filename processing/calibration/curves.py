@@ -9,9 +9,9 @@ from numpy.polynomial.polynomial import polyval
 
 from ramanlive.arrays import Bools, Floats
 
-# Half the detector's length over the focal length: the usual value, and the values tried.
-_USUAL_FIELD = 0.1
-_FIELDS = np.linspace(0.02, 0.4, 20)
+# Half the detector's length over the focal length: its usual value and spread, for when peaks say little.
+_USUAL_FIELD = 0.12
+_FIELD_SPREAD = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,16 +55,14 @@ def corrections() -> list[Form]:
 
 
 def dispersions(pixels: Floats, laser_nm: float) -> list[Form]:
-    """Forms for bare pixels, simplest first."""
+    """Forms for bare pixels, simplest first. A polynomial counts one more parameter: it must beat physics."""
     scaled = _scaler(pixels)
-    grating = partial(_grating, scaled, 1e7 / laser_nm)
-    usual_grating = partial(grating, _USUAL_FIELD)
+    grating = partial(_best_grating, scaled, 1e7 / laser_nm)
     return [
         Form("linear", 2, partial(_polynomial, scaled, 2)),
-        Form("grating", 3, usual_grating),
-        Form("quadratic", 3, partial(_polynomial, scaled, 3)),
-        Form("grating with focal length", 4, partial(_best_grating, grating)),
-        Form("cubic", 4, partial(_bounded_cubic, scaled, usual_grating)),
+        Form("grating", 3, grating),
+        Form("quadratic", 4, partial(_bounded_polynomial, scaled, 3, grating)),
+        Form("cubic", 5, partial(_bounded_polynomial, scaled, 4, grating)),
     ]
 
 
@@ -103,10 +101,11 @@ def _polynomial(scaled: Callable[[Floats], Floats], terms: int, anchors: Anchors
     return Curve(lambda x: np.asarray(polyval(scaled(x), coefficients)), laser_error)
 
 
-def _bounded_cubic(
-    scaled: Callable[[Floats], Floats], fit_outer: Callable[[Anchors], Curve], anchors: Anchors
+def _bounded_polynomial(
+    scaled: Callable[[Floats], Floats], terms: int, fit_outer: Callable[[Anchors], Curve], anchors: Anchors
 ) -> Curve:
-    inner, outer = _polynomial(scaled, 4, anchors), fit_outer(anchors)
+    """A polynomial between the outer peaks, continued past them by another curve."""
+    inner, outer = _polynomial(scaled, terms, anchors), fit_outer(anchors)
 
     def shift_cm1(x: Floats) -> Floats:
         within = np.clip(x, anchors.x.min(), anchors.x.max())
@@ -131,6 +130,12 @@ def _grating(scaled: Callable[[Floats], Floats], laser_cm1: float, field: float,
     return Curve(lambda x: laser_cm1 - 1 / (terms(x) @ coefficients), laser_error)
 
 
-def _best_grating(grating: Callable[[float, Anchors], Curve], anchors: Anchors) -> Curve:
-    curves = (grating(float(field), anchors) for field in _FIELDS)
-    return min(curves, key=lambda curve: np.linalg.norm(curve.errors_cm1(anchors) / anchors.sigma_cm1))
+def _best_grating(scaled: Callable[[Floats], Floats], laser_cm1: float, anchors: Anchors) -> Curve:
+    from scipy.optimize import minimize_scalar
+
+    def misfit(field: float) -> float:
+        errors = _grating(scaled, laser_cm1, field, anchors).errors_cm1(anchors) / anchors.sigma_cm1
+        return float(errors @ errors) + ((field - _USUAL_FIELD) / _FIELD_SPREAD) ** 2
+
+    field = minimize_scalar(misfit, bounds=(0.01, 0.5), options={"xatol": 1e-3}).x
+    return _grating(scaled, laser_cm1, field, anchors)

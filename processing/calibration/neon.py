@@ -34,4 +34,4 @@ def neon_lines(laser_nm: float) -> Standard:
         )
         for nm, strength in sorted((_LINES_NM | _UNCERTIFIED_NM).items())
     ]
-    return Standard("neon", tuple(band for band in bands if -300 < band.shift_cm1 < 4500))
+    return Standard("neon", tuple(band for band in bands if -300 < band.shift_cm1 < 4500), is_lamp=True)

@@ -19,7 +19,9 @@ from ramanlive.processing.calibration.standards import Standard
 _MIN_LIKENESS = 0.85
 _EVIDENCE_NEAR = 12.0
 _EVIDENCE_ANYWHERE = 18.0
-_LONE_BAND_OFFSET_CM1 = 20.0
+# Lamps differ more than materials do, and the standard that goes with one checks it a second time.
+_MIN_LIKENESS_LAMP = 0.72
+_EVIDENCE_ANYWHERE_LAMP = 10.0
 # Below this lie the laser line and the filter's edge.
 _FILTER_EDGE_CM1 = 250.0
 # Above this a detector may have lost nearly all of its response.
@@ -29,11 +31,20 @@ _BACKGROUND_CM1 = 90.0
 _LISTED_SHARE = 0.5
 
 
-def recognise_near(peaks: Peaks, standard: Standard, shift_cm1: Floats) -> Match:
-    """The standard's bands among the peaks, on an axis that is roughly right."""
+def recognise_near(
+    peaks: Peaks, standard: Standard, shift_cm1: Floats, lone_offset_cm1: float = 20.0
+) -> Match:
+    """The standard's bands among the peaks, on an axis that is roughly right.
+
+    One or two peaks make no pattern, so they are believed only within `lone_offset_cm1` of their bands.
+    """
     match = _best(peaks, standard, matches_near(peaks, standard, shift_cm1))
+    if _certified_count(standard, match) < min(2, len(standard.peaks_cm1)):
+        raise CalibrationError(
+            f"only one band of {standard.name} was found, too few to be sure of the sample"
+        )
     offset_cm1 = np.abs(at_points(match.shift_cm1 - shift_cm1, peaks.position[match.peak])).max()
-    if match.evidence < _EVIDENCE_NEAR and offset_cm1 > _LONE_BAND_OFFSET_CM1:
+    if match.evidence < _EVIDENCE_NEAR and offset_cm1 > lone_offset_cm1:
         raise CalibrationError(
             f"this may not be {standard.name}: its few peaks lie {offset_cm1:.0f} cm⁻¹ from the bands. "
             "If the axis is that far off, use a standard with more bands"
@@ -44,10 +55,13 @@ def recognise_near(peaks: Peaks, standard: Standard, shift_cm1: Floats) -> Match
 def recognise_anywhere(peaks: Peaks, standard: Standard, laser_nm: float) -> Match:
     """The standard's bands among the peaks, on bare pixels."""
     match = _best(peaks, standard, matches_anywhere(peaks, standard, laser_nm))
-    if match.evidence < _EVIDENCE_ANYWHERE or _certified_count(standard, match) < 5:
+    needed = _EVIDENCE_ANYWHERE_LAMP if standard.is_lamp else _EVIDENCE_ANYWHERE
+    # Positions alone must be convincing, unless the heights agree closely too.
+    credit = 80 * max(0, likeness(peaks, standard, match) - _MIN_LIKENESS)
+    if match.evidence + credit < needed or _certified_count(standard, match) < 5:
         raise CalibrationError(
-            f"too few bands of {standard.name} were found to calibrate bare pixels: check the sample, "
-            "use a standard with more bands, or add a neon lamp"
+            f"too few bands of {standard.name} were found to calibrate bare pixels: measure for longer"
+            + ("" if standard.is_lamp else ", use a standard with more bands, or add a neon lamp")
         )
     return match
 
@@ -59,13 +73,14 @@ def _certified_count(standard: Standard, match: Match) -> int:
 def _best(peaks: Peaks, standard: Standard, candidates: Iterable[Match]) -> Match:
     """The best of the candidates, if the spectrum as a whole looks like the standard under it."""
     scored = [(match, likeness(peaks, standard, match)) for match in candidates]
-    if not scored:
-        raise CalibrationError(f"this is not {standard.name}: its bands are not there")
+    if not any(alike for _, alike in scored):
+        raise CalibrationError(f"none of the bands of {standard.name} is there: check the light, sample and focus")
     match, best = max(scored, key=lambda item: item[0].evidence + 20 * np.log(item[1] + 1e-9))
-    if best < _MIN_LIKENESS:
+    needed = _MIN_LIKENESS_LAMP if standard.is_lamp else _MIN_LIKENESS
+    if best < needed:
         raise CalibrationError(
-            f"this is not {standard.name}: its peaks match by {best:.0%}, and {_MIN_LIKENESS:.0%} is needed. "
-            "Check the sample, the focus and the standard's name"
+            f"this is not {standard.name}: its peaks match by {int(100 * best)}%, and {needed:.0%} "
+            "is needed. Check the sample, the focus and the standard's name"
         )
     return match
 

@@ -31,6 +31,7 @@ class Standard:
     name: str
     bands: tuple[Band, ...]
     complete: bool = True
+    is_lamp: bool = False
 
     @classmethod
     def from_peaks(cls, shifts_cm1: Iterable[float], name: str = "own peak list") -> Self:

@@ -19,6 +19,8 @@ from ramanlive.spectra import Spectra, vacuum_wavenumber_cm1
 DEFAULT_TOLERANCE_CM1 = 1.5
 # For bare pixels the laser only sets the curvature expected, which the fit then adjusts.
 _MIDDLING_LASER_NM = 650.0
+# How far a laser may be from its nominal line: 1.4 nm at 532 nm.
+_LASER_DOUBT_CM1 = 50.0
 
 
 def calibrate(
@@ -82,7 +84,14 @@ def _sight(spectra: Spectra, standard: Standard) -> list[Sighting]:
     if spectra.axis_unit == "pixel":
         match = recognise_anywhere(peaks, standard, spectra.laser_nm or _MIDDLING_LASER_NM)
     else:
-        match = recognise_near(peaks, standard, _rough(spectra))
+        try:
+            match = recognise_near(peaks, standard, _rough(spectra))
+        except CalibrationError as error:
+            if spectra.axis[0] in (0, 1) and (np.diff(spectra.axis) == 1).all():
+                raise CalibrationError(
+                    f"{error}. If its axis counts pixels, say so (--axis-unit pixel)"
+                ) from None
+            raise
     return sight_bands(peaks, standard, match, _rough(spectra))
 
 
@@ -96,7 +105,7 @@ def _sight_with_lamp(
     lines = _sight(lamp.replace(laser_nm=spectra.laser_nm), neon_lines(spectra.laser_nm))
     by_lamp = _fit(spectra, lines, [])[1].curve
     peaks = peaks_of(spectra, standard.name)
-    match = recognise_near(peaks, standard, by_lamp.shift_cm1(_rough(spectra)))
+    match = recognise_near(peaks, standard, by_lamp.shift_cm1(_rough(spectra)), _LASER_DOUBT_CM1)
     bands = sight_bands(peaks, standard, match, _rough(spectra))
     offset_cm1 = -float(np.median(by_lamp.errors_cm1(_anchors(bands, []))))
     return bands, [replace(line, reference_cm1=line.reference_cm1 + offset_cm1) for line in lines], offset_cm1
