@@ -62,7 +62,8 @@ def _best_form(
         held_out = fitted.copy()
         held_out[used] = _held_out_cm1(form, kept)
         misfit = np.where(np.isnan(held_out), fitted, held_out) / anchors.sigma_cm1
-        error = float(np.linalg.norm(misfit[used])) * (1 + _PARAMETER_COST / len(kept)) ** form.parameters
+        cost = form.handicap * (1 + _PARAMETER_COST / len(kept)) ** form.parameters
+        error = cost * float(np.linalg.norm(misfit[used]))
         if error < best_error:
             best, best_error = Fit(form.name, curve, used.copy(), held_out), error
     if best is None:

@@ -46,6 +46,7 @@ class Form:
     name: str
     parameters: int
     fit: Callable[[Anchors], Curve]
+    handicap: float = 1.0
 
 
 def corrections() -> list[Form]:
@@ -55,14 +56,14 @@ def corrections() -> list[Form]:
 
 
 def dispersions(pixels: Floats, laser_nm: float) -> list[Form]:
-    """Forms for bare pixels, simplest first. A polynomial counts one more parameter: it must beat physics."""
+    """Forms for bare pixels, simplest first. A polynomial must be clearly better than the physics."""
     scaled = _scaler(pixels)
     grating = partial(_best_grating, scaled, 1e7 / laser_nm)
     return [
         Form("linear", 2, partial(_polynomial, scaled, 2)),
         Form("grating", 3, grating),
-        Form("quadratic", 4, partial(_bounded_polynomial, scaled, 3, grating)),
-        Form("cubic", 5, partial(_bounded_polynomial, scaled, 4, grating)),
+        Form("quadratic", 3, partial(_bounded_polynomial, scaled, 3, grating), handicap=2),
+        Form("cubic", 4, partial(_bounded_polynomial, scaled, 4, grating), handicap=2),
     ]
 
 

@@ -74,7 +74,9 @@ def _best(peaks: Peaks, standard: Standard, candidates: Iterable[Match]) -> Matc
     """The best of the candidates, if the spectrum as a whole looks like the standard under it."""
     scored = [(match, likeness(peaks, standard, match)) for match in candidates]
     if not any(alike for _, alike in scored):
-        raise CalibrationError(f"none of the bands of {standard.name} is there: check the light, sample and focus")
+        raise CalibrationError(
+            f"none of the bands of {standard.name} is there: check the light, sample and focus"
+        )
     match, best = max(scored, key=lambda item: item[0].evidence + 20 * np.log(item[1] + 1e-9))
     needed = _MIN_LIKENESS_LAMP if standard.is_lamp else _MIN_LIKENESS
     if best < needed:

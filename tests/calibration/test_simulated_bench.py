@@ -1,25 +1,12 @@
 import math
-import threading
 
 import numpy as np
 import pytest
+from calibration_checks import measure_on_bench as measure
 
-from ramanlive import Spectra
 from ramanlive.errors import CalibrationError
 from ramanlive.processing.calibration import calibrate, check_drift
 from ramanlive.simulators import SimulatedBench
-
-
-def measure(bench, name):
-    axis, never = bench.spectrometer.connect().axis, threading.Event()
-    bench.laser.turn_off()
-    bench.place("glass")
-    dark = np.median([bench.spectrometer.expose(0.1, never).counts for _ in range(3)], axis=0)
-    bench.place(name)
-    if name != "neon":
-        bench.laser.turn_on(50)
-    frames = [bench.spectrometer.expose(0.1, never).counts - dark for _ in range(2)]
-    return Spectra.on_axis(axis, "nm", frames, laser_nm=785.0, simulated=True)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,0 +1,156 @@
+"""How well calibration works, and how often it accepts the wrong sample.
+
+    python benchmarks/calibration_accuracy.py [measured] [simulated] [generated] [refusals] [speed]
+
+The measured parts need the public spectra at RAMANLIVE_TEST_DATA.
+"""
+
+import math
+import os
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT / "tests"))
+
+import calibration_checks as checks  # noqa: E402
+from calibration_spectra import MATERIALS, Instrument  # noqa: E402
+
+from ramanlive import Spectra, read  # noqa: E402
+from ramanlive.errors import CalibrationError  # noqa: E402
+from ramanlive.processing.calibration import STANDARDS, calibrate  # noqa: E402
+from ramanlive.simulators import SimulatedBench  # noqa: E402
+
+DATA = Path(os.environ.get("RAMANLIVE_TEST_DATA", ROOT.parent / "shared" / "data"))
+# Seeds that were not used while the method was tuned.
+SEED = 7_000_000
+
+
+def table(*header: str) -> None:
+    print(f"\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
+
+
+def row(*cells: object) -> None:
+    texts = (
+        "" if cell is None else f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells
+    )
+    print(f"| {' | '.join(texts)} |", flush=True)
+
+
+def accepts(spectra: Spectra, standard: str) -> bool:
+    try:
+        calibrate(spectra, standard)
+    except CalibrationError:
+        return False
+    return True
+
+
+def measured() -> None:
+    if not DATA.is_dir():
+        return print("No measured spectra: set RAMANLIVE_TEST_DATA")
+    table("File", "Fit", "Before", "After", "Held out", "Peak tops", "Calcite")
+    calcite = dict(checks.calcite_pairs(DATA))
+    for standard in checks.SHARP_CM1:
+        for path in checks.standard_files(DATA, standard):
+            spectra = read(path)
+            found = calibrate(spectra, standard)
+            tops = checks.sharp_band_error_cm1(found.apply(spectra), standard)
+            other = (
+                checks.top_cm1(found.apply(read(calcite[path])), 1086) - 1085.9 if path in calcite else None
+            )
+            errors = (found.error_before_cm1, found.error_after_cm1, found.error_held_out_cm1)
+            row(f"{path.parent.name}/{path.name}", found.fit, *errors, tops, other)
+    table("Neon and acetonitrile", "After", "Held out", "Laser, nm")
+    for sample, lamp in checks.lamp_pairs(DATA):
+        found = calibrate(read(sample), "acetonitrile", laser_nm=532, lamp=read(lamp))
+        row(sample.name[:10], found.error_after_cm1, found.error_held_out_cm1, found.measured_laser_nm)
+    table("Wrong sample", "Pairings", "Accepted")
+    files = [(read(path), checks.material_of(path)) for path in checks.standard_files(DATA)]
+    wrong = [accepts(spectra, name) for spectra, own in files for name in STANDARDS if name != own]
+    row("standards, lamps, glasses and tissue", len(wrong), sum(wrong))
+    wrong = []
+    for name in ("ecoli_growth_phase", "saliva_covid", "serum_covid", "algae_on_glass"):
+        cohort = read(DATA / "labelled" / f"{name}.csv")
+        for count, index in enumerate(np.random.default_rng(SEED).choice(len(cohort), 50, replace=False)):
+            spectra = cohort[index]
+            if count < 10:
+                spectra = spectra.replace(axis=np.arange(cohort.axis.size), axis_unit="pixel")
+            wrong += [accepts(spectra, standard) for standard in STANDARDS]
+    return row("cells, saliva and serum", len(wrong), sum(wrong))
+
+
+def simulated() -> None:
+    table("Worst of 20 simulated benches", "Largest error in the valid range", "Mean error, whole axis")
+    for standard, with_lamp in (("polystyrene", False), ("paracetamol", False), ("silicon:520.45", True)):
+        errors = []
+        for seed in range(SEED, SEED + 20):
+            bench = SimulatedBench(seed, math.inf)
+            lamp = checks.measure_on_bench(bench, "neon") if with_lamp else None
+            found = calibrate(checks.measure_on_bench(bench, standard.split(":")[0]), standard, lamp=lamp)
+            truth = bench.truth.shift_cm1
+            error = np.abs(found.shift_cm1 - truth)
+            errors.append((error[np.clip(truth, *found.valid_range_cm1) == truth].max(), error.mean()))
+        row(standard + " and neon" * with_lamp, *np.max(errors, axis=0))
+
+
+def generated() -> None:
+    table("100 generated instruments", "Axis", "Accepted", "Median", "95%", "Worst", "Outside, 95%")
+    for number, standard in enumerate(("polystyrene", "paracetamol", "cyclohexane")):
+        for unit in ("cm-1", "pixel"):
+            inside, outside = [], []
+            for seed in range(100):
+                rng = np.random.default_rng([SEED, number, seed])
+                instrument = Instrument.random(rng, unit)
+                try:
+                    found = calibrate(instrument.measure(standard, rng), standard)
+                except CalibrationError:
+                    continue
+                truth = instrument.true_cm1
+                error = np.abs(found.shift_cm1 - truth)
+                inside.append(error[np.clip(truth, *found.valid_range_cm1) == truth].mean())
+                outside.append(error.max())
+            row(
+                standard, unit, len(inside), *np.percentile(inside, [50, 95, 100]), np.percentile(outside, 95)
+            )
+
+
+def refusals() -> None:
+    table("Generated wrong samples", "Pairings", "Accepted", "Which")
+    samples = [*MATERIALS, "neon", *["random"] * 4]
+    for unit, repeats in (("cm-1", 50), ("pixel", 12)):
+        tried, accepted = 0, Counter[str]()
+        for number, sample in enumerate(samples * repeats):
+            rng = np.random.default_rng([SEED, number])
+            spectra = Instrument.random(rng, unit).measure(sample, rng)
+            others = [name for name in STANDARDS if name != sample]
+            tried += len(others)
+            accepted.update(f"{sample} as {name}" for name in others if accepts(spectra, name))
+        row(unit, tried, accepted.total(), ", ".join(f"{name} ({count})" for name, count in accepted.items()))
+
+
+def speed() -> None:
+    table("Points", "Axis", "Polystyrene, s", "Paracetamol, s", "With neon, s", "Apply, ms")
+    calibrate(Instrument().measure("polystyrene"), "polystyrene")
+    for pixels in (1024, 16_384):
+        for unit in ("nm", "pixel"):
+            instrument = Instrument(pixels=pixels, slit_px=pixels / 300, unit=unit)
+            seconds = []
+            for name, lamp in (("polystyrene", None), ("paracetamol", None), ("polystyrene", "neon")):
+                spectra, lamp_spectra = instrument.measure(name), lamp and instrument.measure(lamp)
+                start = time.perf_counter()
+                found = calibrate(spectra, name, lamp=lamp_spectra)
+                seconds.append(time.perf_counter() - start)
+            start = time.perf_counter()
+            for _ in range(100):
+                found.apply(spectra)
+            row(pixels, unit, *seconds, 10 * (time.perf_counter() - start))
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (measured, simulated, generated, refusals, speed)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
