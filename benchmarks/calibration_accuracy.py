@@ -27,7 +27,7 @@ from ramanlive.simulators import SimulatedBench  # noqa: E402
 
 DATA = Path(os.environ.get("RAMANLIVE_TEST_DATA", ROOT.parent / "shared" / "data"))
 # Seeds that were not used while the method was tuned.
-SEED = 7_000_000
+SEED = 8_000_000
 
 
 def table(*header: str) -> None:

@@ -12,13 +12,17 @@ _MAX_NEIGHBOURS = 3
 
 def fit_centre(peaks: Peaks, index: int) -> tuple[float, float]:
     """The centre of one peak and its standard error, both in points."""
-    position, width = float(peaks.position[index]), float(peaks.width[index])
-    reach = np.maximum(_REACH_WIDTHS * peaks.width, 3.5)
+    # A peak on the flank of another looks narrower than it is, and none is narrower than the slit.
+    widths = np.maximum(peaks.width, peaks.width[:3].min())
+    position, width = float(peaks.position[index]), float(widths[index])
+    reach = np.maximum(_REACH_WIDTHS * widths, 3.5)
     gap = np.abs(peaks.position - position)
     touching = (gap < reach + reach[index]) & (peaks.prominence > 0.03 * peaks.prominence[index])
-    touching &= peaks.width < 4 * width
+    touching &= widths < 4 * width
     touching[index] = False
     members = np.r_[index, np.flatnonzero(touching)[:_MAX_NEIGHBOURS]]
+    # A neighbour is followed only to just past its top: its far side may be yet another band.
+    reach[members[1:]] = np.maximum(0.4 * widths[members[1:]], 2)
     first = max(0, round(np.min(peaks.position[members] - reach[members])))
     last = min(peaks.counts.size - 1, round(np.max(peaks.position[members] + reach[members])))
     points = np.arange(first, last + 1)
@@ -31,7 +35,7 @@ def fit_centre(peaks: Peaks, index: int) -> tuple[float, float]:
     y = (peaks.counts[points] - peaks.counts[points].min()) / peaks.prominence[index]
     lines = np.c_[
         (peaks.position[members] - position) / width,
-        peaks.width[members] / width,
+        widths[members] / width,
         peaks.prominence[members] / peaks.prominence[index],
     ]
     offset, error = _fit_lines(x, y, lines, float(peaks.noise[round(position)] / peaks.prominence[index]))

@@ -106,11 +106,13 @@ def likeness(peaks: Peaks, standard: Standard, match: Match) -> float:
     due = certified & (bands_cm1 > low) & (bands_cm1 < high) & ~near[match.peak].any(axis=0)
     counted = (found & certified) | due
 
-    foreign = ~near.any(axis=1) & (peaks_cm1 > _FILTER_EDGE_CM1) & (width_cm1 < _BACKGROUND_CM1)
+    foreign = (peaks_cm1 > _FILTER_EDGE_CM1) & (width_cm1 < _BACKGROUND_CM1)
     foreign &= peaks.width >= min(3.0, 0.7 * peaks.width[match.peak].min())  # cosmic rays are narrower
     foreign[match.peak] = False
+    # A peak that is near a band, but not on it, is excused up to twice that band's height.
+    scale = np.median(measured[found] / expected[found])
+    heights = np.maximum(0, peaks.prominence - 2 * scale * (near @ expected))[foreign]
     # Small peaks count less than their height: most are ripples of the detector or untabulated bands.
-    heights = peaks.prominence[foreign]
     own, other = measured[counted].sum(), heights @ np.minimum(1, heights / (0.12 * measured.max()))
     if len(standard.peaks_cm1) == 1:
         # With no pattern to match, the band need only tower over the rest, stray room light included.

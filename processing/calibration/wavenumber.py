@@ -83,16 +83,24 @@ def _sight(spectra: Spectra, standard: Standard) -> list[Sighting]:
     peaks = peaks_of(spectra, standard.name)
     if spectra.axis_unit == "pixel":
         match = recognise_anywhere(peaks, standard, spectra.laser_nm or _MIDDLING_LASER_NM)
-    else:
-        try:
-            match = recognise_near(peaks, standard, _rough(spectra))
-        except CalibrationError as error:
-            if spectra.axis[0] in (0, 1) and (np.diff(spectra.axis) == 1).all():
-                raise CalibrationError(
-                    f"{error}. If its axis counts pixels, say so (--axis-unit pixel)"
-                ) from None
-            raise
+        return _without_straggler(sight_bands(peaks, standard, match, spectra.axis))
+    try:
+        match = recognise_near(peaks, standard, _rough(spectra))
+    except CalibrationError as error:
+        if spectra.axis[0] in (0, 1) and (np.diff(spectra.axis) == 1).all():
+            raise CalibrationError(
+                f"{error}. If its axis counts pixels, say so (--axis-unit pixel)"
+            ) from None
+        raise
     return sight_bands(peaks, standard, match, _rough(spectra))
+
+
+def _without_straggler(seen: list[Sighting]) -> list[Sighting]:
+    """On bare pixels, a lone peak far above the rest could be any band, and the curve would bend to it."""
+    shifts = [sighting.reference_cm1 for sighting in seen]
+    if len(seen) > 5 and shifts[-1] - shifts[-2] > max(600, (shifts[-2] - shifts[0]) / 2):
+        return seen[:-1]
+    return seen
 
 
 def _sight_with_lamp(
