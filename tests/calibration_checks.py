@@ -52,11 +52,11 @@ def lamp_pairs(folder):
     return list(zip(sorted(days.glob("*acetonitrile*")), sorted(days.glob("*neon*")), strict=True))
 
 
-def top_cm1(spectra, near_cm1):
+def top_cm1(spectra, near_cm1, reach_cm1=2.5):
     """The vertex of a parabola through the highest points within 6 cm⁻¹."""
     shift, counts = spectra.shift_cm1, spectra.intensity.mean(axis=0)
     highest = np.argmax(np.where(np.abs(shift - near_cm1) < 6, counts, -np.inf))
-    reach = max(1, round(2.5 / (shift[highest + 1] - shift[highest])))
+    reach = max(1, round(reach_cm1 / (shift[highest + 1] - shift[highest])))
     top = slice(highest - reach, highest + reach + 1)
     bend, slope, _ = np.polyfit(shift[top] - shift[highest], counts[top], 2)
     return shift[highest] - slope / (2 * bend)

@@ -39,7 +39,10 @@ def test_every_dated_neon_and_acetonitrile_pair_calibrates(measured):
     for sample, lamp in pairs:
         calibration = calibrate(read(sample), "acetonitrile", laser_nm=532, lamp=read(lamp))
         assert calibration.measured_laser_nm == pytest.approx(532, abs=0.2), sample
-        assert top_cm1(calibration.apply(read(sample)), 2254) == pytest.approx(2253.7, abs=2), sample
+        # These bands are noisy and about 18 cm⁻¹ wide, so three points do not find their top.
+        assert top_cm1(calibration.apply(read(sample)), 2254, reach_cm1=7) == pytest.approx(2253.7, abs=2), (
+            sample
+        )
 
 
 def test_each_file_is_accepted_as_its_own_standard_and_no_other(measured):
