@@ -14,7 +14,7 @@ from ramanlive.simulators.wire import serve
 
 NEVER = threading.Event()
 # Short, for tests that wait out a timeout. Others keep the default, so that a busy machine fails none.
-QUICK_S = 0.15
+QUICK_S = 0.25
 
 _OPENERS = {"cobolt": open_laser, "ips": open_laser, "ms2000": open_stage}
 
@@ -29,7 +29,7 @@ def wired(name, bench=None, **options):
     """Yields the server and its driver, not yet connected."""
     with ExitStack() as stack:
         server = stack.enter_context(serve(name, bench or SimulatedBench(time_scale=math.inf)))
-        server.faults.late_s = 1.5 * QUICK_S
+        server.faults.late_s = 1.6 * QUICK_S
         driver = driver_for(name, server.url, **options)
         stack.callback(driver.close)
         yield server, driver

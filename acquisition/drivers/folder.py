@@ -46,7 +46,7 @@ class Folder:
 
     def connect(self) -> DeviceInfo:
         self._list()
-        return DeviceInfo(model="Folder", serial=str(self._path))
+        return DeviceInfo(model="Folder", serial=_storable(str(self._path)))
 
     def arrivals(self, is_known: Callable[[str], bool], cancel: threading.Event) -> Iterator[Arrival]:
         files: dict[str, _Sighting] = {}
@@ -72,7 +72,7 @@ class Folder:
         self, name: str, seen: _Sighting, now: float, is_known: Callable[[str], bool]
     ) -> Arrival | None:
         path, waited = self._path / name, (now - seen.unchanged_since) / self._settle_s
-        spectra, error = None, None
+        spectra, error, name = None, None, _storable(name)
         try:
             with path.open("rb") as file:
                 if waited < _PATIENCE_HELD and _is_open_for_writing(file.fileno()):
@@ -96,7 +96,7 @@ class Folder:
             try:
                 spectra = read(path, laser_nm=self._laser_nm)
             except InputError as failure:
-                error = str(failure)
+                error = _storable(str(failure))
         if (error or stops_mid_line) and waited < _PATIENCE_UNFINISHED:
             seen.patience = _PATIENCE_UNFINISHED
             return None
@@ -123,6 +123,11 @@ class Folder:
                 if is_wanted and (stamp := _stamp(f"{parent}/{name}"))[1]:
                     stamps[prefix + name] = stamp
         return stamps
+
+
+def _storable(text: str) -> str:
+    """A file name that is not UTF-8 holds characters that neither JSON nor SQLite takes."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _stamp(path: Path | str) -> Stamp:

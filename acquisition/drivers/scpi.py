@@ -38,32 +38,34 @@ class Scpi:
         self._unit_s = 1.0
         self._asked_s = self._actual_s = math.nan
         self._busy_until = 0.0
-        self._previous: Floats = np.empty(0)
+        # The last spectrum that the device took, if we have seen it.
+        self._previous: Floats | None = None
         self._frame_ids = itertools.count(1)
 
     def connect(self) -> SpectrometerInfo:
         link, profile = self._link, self._profile
-        self._info, self._asked_s = None, math.nan
+        self._info, self._previous, self._asked_s = None, None, math.nan
         identity = [field.strip() for field in link.open().split(",")]
         if profile.abort:
             link.command(profile.abort)
         for setting in profile.settings:
             self._apply(setting)
-        limits_s = _NOMINAL_EXPOSURE_S, _NOMINAL_EXPOSURE_S
+        points, limits_s = _USUAL_POINTS, (_NOMINAL_EXPOSURE_S, _NOMINAL_EXPOSURE_S)
         if exposure := profile.exposure:
             self._unit_s = _SECONDS.get(exposure.unit) or link.query(exposure.unit, _seconds)
             low, high = (round(self._unit_s * self._number(end), 9) for end in (exposure.min, exposure.max))
             limits_s = low, high
         else:
             # A scanning analyser has no axis until it has swept.
-            self._previous = self._measure(_USUAL_POINTS, 0.0, threading.Event())
+            self._previous = self._measure(points, 0.0, threading.Event())
+            points = self._previous.size
         serial = identity[2] if len(identity) > 2 else ""
         full_scale = profile.spectrum.full_scale
         self._info = SpectrometerInfo(
             model=" ".join(identity[:2]),
             serial=serial,
             simulated=serial.startswith(checks.SIMULATED_MARK),
-            axis=checks.check_wavelengths(self._name, self._axis_nm(max(_USUAL_POINTS, self._previous.size))),
+            axis=checks.check_wavelengths(self._name, self._axis_nm(points)),
             axis_unit="nm",
             full_scale=None if full_scale is None else self._number(full_scale),
             min_exposure_s=limits_s[0],
@@ -122,12 +124,14 @@ class Scpi:
             self._asked_s = exposure_s
 
     def _fresh_values(self, points: int, wait_s: float, cancel: threading.Event) -> Floats:
-        to_discard = self._profile.spectrum.discard
+        to_discard = max(self._profile.spectrum.discard, int(self._previous is None))
         for _ in range(to_discard + _TRIES):
-            values = self._measure(points, wait_s, cancel)
+            previous, self._previous = self._previous, None
+            values = self._previous = self._measure(points, wait_s, cancel)
             # Noise never repeats, so an equal spectrum is the same one, unless it is flat.
-            is_repeat = np.array_equal(values, self._previous) and (values != values[:1]).any()
-            self._previous = values
+            is_repeat = (
+                previous is not None and np.array_equal(values, previous) and (values != values[:1]).any()
+            )
             if not is_repeat and not to_discard:
                 return values.copy()
             to_discard -= not is_repeat

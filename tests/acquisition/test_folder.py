@@ -87,6 +87,15 @@ def test_an_unreadable_file_arrives_as_an_error_and_holds_up_no_other(tmp_path):
     assert "a.wdf" in outcomes["a.wdf"]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_name_that_is_not_utf8_arrives_as_text(tmp_path):
+    (tmp_path / os.fsdecode(b"5\xb5m.txt")).write_text(TEXT)
+    with watching(tmp_path) as arrived:
+        eventually(lambda: arrived)
+    assert arrived[0].error is None
+    assert arrived[0].key.encode().endswith(arrived[0].name.encode())
+
+
 def test_a_pattern_chooses_among_exports_of_one_measurement(tmp_path):
     for name in ("a.csv", "b.TXT"):
         (tmp_path / name).write_text(TEXT)

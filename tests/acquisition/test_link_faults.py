@@ -59,6 +59,7 @@ def test_a_spoiled_reply_is_an_error_that_names_the_device_and_the_link_recovers
     with wired(name, timeout_s=QUICK_S) as (server, driver):
         bench = server.device.bench
         reconnect(driver)
+        # Its deadline also covers the exposures.
         if name == "scpi":
             server.faults.late_s += 0.1
         for turn, fault in enumerate(["silence", "partial", "corrupt", "late", "nack", "disconnect"]):
@@ -115,12 +116,22 @@ def test_a_stale_frame_is_discarded(name, fault, request_name):
         assert server.faults.fired[fault] == 2
 
 
+def test_a_trace_that_was_never_read_does_not_pass_for_the_next_sweep():
+    with wired("aq6373", timeout_s=QUICK_S) as (server, driver):
+        reconnect(driver)
+        server.faults.inject("silence", on=":Y?")
+        with pytest.raises(DeviceError):
+            use("aq6373", driver, server.device.bench, 1)
+        server.faults.inject("stale")
+        use("aq6373", driver, server.device.bench, 2)
+
+
 def test_a_late_power_reading_does_not_answer_the_next_query():
     with wired("cobolt", timeout_s=QUICK_S) as (server, laser):
         reconnect(laser)
         laser.turn_on(50)
         # So late that the first attempt to resynchronise fails too.
-        server.faults.late_s = 2.5 * QUICK_S
+        server.faults.late_s = 2.7 * QUICK_S
         server.faults.inject("late", on="pa?")
         for _ in range(2):
             with pytest.raises(DeviceError, match="did not answer"):
