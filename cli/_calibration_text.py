@@ -48,6 +48,8 @@ def drift_text(drift: Drift) -> str:
 
 def _row(peak: PeakReport, source: str) -> str:
     readings = (peak.before_cm1, peak.after_cm1, peak.held_out_cm1)
-    errors = "".join(f"{'-':>10}" if read is None else f"{read - peak.reference_cm1:+10.2f}" for read in readings)
+    errors = "".join(
+        f"{'-':>10}" if read is None else f"{read - peak.reference_cm1:+10.2f}" for read in readings
+    )
     remark = "outlier, not used" if not peak.used else "" if peak.sharp else "not sharp"
     return f"{peak.reference_cm1:8.1f}{errors}   {', '.join(filter(None, (source, remark)))}".rstrip()

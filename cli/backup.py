@@ -15,11 +15,12 @@ def command(
     demo: OfDemo = False,
 ) -> None:
     """Copy the whole record, also during a scan. Tokens are not copied."""
+    from ramanlive.station.settings import load_settings
     from ramanlive.station.store.database import FILE_NAME, Reader
 
-    if (folder / FILE_NAME).exists():
+    # A write-ahead log that another record left there would be replayed into this one.
+    if any(folder.glob(f"{FILE_NAME}*")):
         raise InputError(f"{folder} already holds a record: choose a new folder")
     with closing(Reader(data_folder(config, data_dir, demo))) as reader:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        reader.copy_to(folder / FILE_NAME)
+        reader.copy_to(folder, load_settings(config).min_free_disk_mb)
     print(f"Copied to {folder}")

@@ -1,3 +1,5 @@
+from typing import Annotated
+
 import typer
 
 from ramanlive.cli._output import JsonFlag, print_json
@@ -5,16 +7,24 @@ from ramanlive.cli._service import Config, DataDir, OfDemo, data_folder
 
 
 def command(
-    config: Config = None, data_dir: DataDir = None, demo: OfDemo = False, as_json: JsonFlag = False
+    seal: Annotated[
+        str | None, typer.Option(help="A seal that an earlier run printed. It must still be in the log.")
+    ] = None,
+    config: Config = None,
+    data_dir: DataDir = None,
+    demo: OfDemo = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Check the audit chain, and recompute every diagnosis from raw counts. Exit 1 if anything is altered."""
-    from ramanlive.station.verify import verify
+    from ramanlive.station.verify import MOST_PROBLEMS, verify
 
-    result = verify(data_folder(config, data_dir, demo))
+    result = verify(data_folder(config, data_dir, demo), seal)
     if as_json:
         print_json(result)
     elif result.problems:
         print("The record is not whole:", *result.problems, sep="\n  ")
+        if len(result.problems) == MOST_PROBLEMS:
+            print(f"The check stopped at {MOST_PROBLEMS} findings.")
     else:
         print(f"The record is whole: {result.diagnoses} diagnoses recomputed.")
         print(f"Newest of {result.audit_entries} seals: {result.head}")

@@ -1,14 +1,13 @@
 """Who may use the station. Named tokens are kept as hashes, in files private to the user."""
 
 import hashlib
-import os
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
 
 import orjson
 from filelock import FileLock
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from ramanlive.errors import InputError
 from ramanlive.files import replacing
@@ -24,6 +23,9 @@ class Operator:
     read_only: bool = False
 
 
+_NAMED = TypeAdapter(dict[str, Operator])
+
+
 class Tokens:
     """Edits by another process take effect at the next request."""
 
@@ -31,23 +33,26 @@ class Tokens:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._path = folder / "tokens.json"
         self._lock = FileLock(folder / "tokens.lock")
-        self._stamp: tuple[int, ...] | None = None
-        self._named: dict[str, Operator] = {}
+        # One value, so that no thread pairs a new stamp with old tokens.
+        self._loaded: tuple[tuple[int, ...], dict[str, Operator]] = ((), {})
         with self._lock:
             if not (folder / "token").exists():
                 _write_private(folder / "token", _new_token().encode())
             if not self._path.exists():
                 self._save({})
-        self.owner_token = override or (folder / "token").read_text(encoding="utf-8").strip()
+        self.owner_token = override or (folder / "token").read_text(encoding="utf-8-sig").strip()
         if not self.owner_token:
             raise InputError(f"{folder / 'token'} is empty: delete it to get a new token")
         self._owner_hash = _hash(self.owner_token)
+        self._load()
 
     def identify(self, token: str) -> Operator | None:
-        hashed = _hash(token)
-        return (
-            Operator(OWNER) if secrets.compare_digest(hashed, self._owner_hash) else self._load().get(hashed)
-        )
+        if secrets.compare_digest(hashed := _hash(token), self._owner_hash):
+            return Operator(OWNER)
+        try:
+            return self._load().get(hashed)
+        except InputError:
+            return None
 
     def operators(self) -> list[Operator]:
         return [Operator(OWNER), *self._load().values()]
@@ -55,7 +60,7 @@ class Tokens:
     def create(self, name: str, *, read_only: bool = False) -> str:
         name = TypeAdapter(Name).validate_python(name)
         with self._lock:
-            if name == STATION or any(operator.name == name for operator in self.operators()):
+            if name.casefold() in (STATION, *(operator.name.casefold() for operator in self.operators())):
                 raise InputError(f"the name {name!r} is taken: revoke it first, or choose another")
             token = _new_token()
             self._save(self._load() | {_hash(token): Operator(name, read_only)})
@@ -70,19 +75,23 @@ class Tokens:
             named = self._load()
             kept = {hashed: operator for hashed, operator in named.items() if operator.name != name}
             if len(kept) == len(named):
-                raise InputError(f"no token is named {name!r}")
+                raise InputError(f"no token is named {name!r} in {self._path.parent}")
             self._save(kept)
 
     def _load(self) -> dict[str, Operator]:
         try:
-            status = os.stat(self._path)  # noqa: PTH116
+            status = self._path.stat()
         except FileNotFoundError:
             return {}
         stamp = (status.st_mtime_ns, status.st_size, status.st_ino)
-        if stamp != self._stamp:
-            self._named = TypeAdapter(dict[str, Operator]).validate_json(self._path.read_bytes())
-            self._stamp = stamp
-        return self._named
+        loaded_stamp, named = self._loaded
+        if stamp != loaded_stamp:
+            try:
+                named = _NAMED.validate_json(self._path.read_bytes())
+            except ValidationError:
+                raise InputError(f"{self._path} is damaged: delete it, and make its tokens again") from None
+            self._loaded = stamp, named
+        return named
 
     def _save(self, named: dict[str, Operator]) -> None:
         _write_private(self._path, orjson.dumps(named, option=orjson.OPT_INDENT_2))

@@ -1,10 +1,12 @@
 """Check that a record is whole: its seals hold, and its diagnoses follow from its raw counts."""
 
 import math
+import re
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
@@ -12,10 +14,11 @@ from typing import Any
 import orjson
 
 from ramanlive import __version__
+from ramanlive.errors import InputError
 from ramanlive.station.archive import Archive
 from ramanlive.station.measurement import diagnose
-from ramanlive.station.store.chain import broken_seals
 from ramanlive.station.store.database import Reader
+from ramanlive.station.store.seals import broken_seals
 
 MOST_PROBLEMS = 1000
 # Another processor or library build may round differently.
@@ -32,27 +35,52 @@ class Verification:
     head: str | None = None
 
 
-def verify(folder: Path) -> Verification:
-    """Works beside a running service, on the record as of the start."""
+def verify(folder: Path, noted_seal: str | None = None) -> Verification:
+    """Works beside a running service, on the record as of the start. `noted_seal` is an earlier `head`."""
+    if noted_seal is not None and not re.fullmatch("[0-9a-fA-F]{64}", noted_seal):
+        raise InputError("a seal is 64 hexadecimal digits, as `ramanlive verify` prints it")
     with closing(Reader(folder)) as reader, reader.connection() as snapshot:
+        # A flipped bit may leave text that is not UTF-8, and its row must still be named.
+        snapshot.text_factory = partial(str, encoding="utf-8", errors="surrogateescape")
         snapshot.execute("BEGIN")
+        checks = (
+            _damage(snapshot),
+            _lost_seal(snapshot, noted_seal),
+            broken_seals(snapshot),
+            _wrong_diagnoses(snapshot, Archive(reader)),
+        )
+        problems = list(islice(_run_all(checks), MOST_PROBLEMS))
+        with suppress(sqlite3.DatabaseError):
+            newest = snapshot.execute("SELECT id, lower(hex(chain)) FROM audit ORDER BY id DESC").fetchone()
+            diagnoses = snapshot.execute("SELECT count(*) FROM diagnoses").fetchone()[0]
+            return Verification(problems, diagnoses, *newest or ())
+        return Verification(problems)
+
+
+def _run_all(checks: Iterable[Iterator[str]]) -> Iterator[str]:
+    """Damage that ends one check does not hide what the others find."""
+    for check in checks:
         try:
-            problems = list(islice(_problems(snapshot, Archive(reader)), MOST_PROBLEMS))
-            last = snapshot.execute(
-                "SELECT id, lower(hex(chain)) FROM audit ORDER BY id DESC LIMIT 1"
-            ).fetchone()
-            return Verification(
-                problems, snapshot.execute("SELECT count(*) FROM diagnoses").fetchone()[0], *last or ()
-            )
+            yield from (problem.encode(errors="replace").decode() for problem in check)
         except sqlite3.DatabaseError as error:
-            return Verification([f"the database is damaged: {error}"])
+            yield f"the database is damaged: {error}"
 
 
-def _problems(snapshot: sqlite3.Connection, archive: Archive) -> Iterator[str]:
+def _damage(snapshot: sqlite3.Connection) -> Iterator[str]:
     for (finding,) in snapshot.execute("PRAGMA integrity_check").fetchall():
         if finding != "ok":
             yield f"the database is damaged: {finding}"
-    yield from broken_seals(snapshot)
+
+
+def _lost_seal(snapshot: sqlite3.Connection, seal: str | None) -> Iterator[str]:
+    if (
+        seal
+        and not snapshot.execute("SELECT 1 FROM audit WHERE chain = ?", (bytes.fromhex(seal),)).fetchone()
+    ):
+        yield "the noted seal is not in the audit log: the log was rewritten or cut, or is another record's"
+
+
+def _wrong_diagnoses(snapshot: sqlite3.Connection, archive: Archive) -> Iterator[str]:
     diagnoses = snapshot.execute("SELECT * FROM diagnoses ORDER BY id")
     while chunk := diagnoses.fetchmany(256):
         for _, rows in groupby(chunk, lambda row: row["model_id"]):

@@ -2,7 +2,7 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -30,7 +30,7 @@ def digest(row: Mapping[str, Any], previous: bytes = b"") -> bytes:
             sha.update(f"{name}:b{len(value)}:".encode())
             sha.update(value)
         elif isinstance(value, str):
-            sha.update(f"{name}:s{len(value)}:{value}".encode())
+            sha.update(f"{name}:s{len(value)}:{value}".encode(errors="surrogateescape"))
         else:
             sha.update(f"{name}:n{value};".encode())
     return sha.digest()
@@ -45,7 +45,7 @@ class Writer:
         self.at = now()
         last = connection.execute("SELECT chain FROM audit ORDER BY id DESC LIMIT 1").fetchone()
         self._chain: bytes = last[0] if last else b""
-        self._last_ids: dict[str, int] = {"audit": _entries_written(connection)}
+        self._last_ids: dict[str, int] = {"audit": entries_written(connection)}
 
     def next_id(self, table: str) -> int:
         if table not in self._last_ids:
@@ -62,7 +62,7 @@ class Writer:
         return self.insert(table, action, detail, at=self.at, operator=self.operator, **row)
 
     def update_scan(self, scan_id: int, action: str, **changes: Any) -> None:
-        """Scans are the only rows that change, and only until they end."""
+        """Scans are the only rows that change: once, when they end."""
         assignments = ", ".join(f"{name} = ?" for name in changes)
         self.connection.execute(f"UPDATE scans SET {assignments} WHERE id = ?", (*changes.values(), scan_id))
         row = self.connection.execute("SELECT * FROM scans WHERE id = ?", (scan_id,)).fetchone()
@@ -83,50 +83,7 @@ class Writer:
         return row_id
 
 
-def broken_seals(connection: sqlite3.Connection) -> Iterator[str]:
-    """Name each log entry and row that was altered, removed or added behind the log's back."""
-    listing = (
-        "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT IN ('audit', 'sqlite_sequence')"
-    )
-    sealed_count = {name: 0 for (name,) in connection.execute(listing)}
-    latest_scan_digest: dict[int, bytes] = {}
-
-    def check(table: str, row_id: int, expected: bytes) -> Iterator[str]:
-        row = connection.execute(f"SELECT * FROM {table} WHERE id = ?", (row_id,)).fetchone()
-        if row is None:
-            yield f"{table} {row_id} was removed"
-            return
-        sealed_count[table] += 1
-        if digest(dict(row)) != expected:
-            yield f"{table} {row_id} was altered"
-
-    previous, previous_id = b"", 0
-    for entry in map(dict, connection.execute("SELECT * FROM audit ORDER BY id")):
-        chain = entry.pop("chain")
-        if entry["id"] != previous_id + 1:
-            yield f"audit {previous_id + 1} to {entry['id'] - 1} were removed"
-        elif digest(entry, previous) != chain:
-            yield f"audit {entry['id']} was altered"
-        previous, previous_id = chain if isinstance(chain, bytes) else b"", entry["id"]
-        if entry["table_name"] == "scans":
-            latest_scan_digest[entry["row_id"]] = entry["row_digest"]
-        elif entry["table_name"] in sealed_count:
-            yield from check(entry["table_name"], entry["row_id"], entry["row_digest"])
-        elif entry["table_name"] is not None:
-            yield f"{entry['table_name']} {entry['row_id']} was removed with its table"
-    if (written := _entries_written(connection)) > previous_id:
-        yield f"audit {previous_id + 1} to {written} were removed"
-    for scan_id, expected in latest_scan_digest.items():
-        yield from check("scans", scan_id, expected)
-    for table, count in sealed_count.items():
-        if connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0] != count:
-            unsealed = f"SELECT rowid FROM {table} EXCEPT SELECT row_id FROM audit WHERE table_name = ?"
-            yield from (
-                f"{table} {row[0]} is not in the audit log" for row in connection.execute(unsealed, (table,))
-            )
-
-
-def _entries_written(connection: sqlite3.Connection) -> int:
+def entries_written(connection: sqlite3.Connection) -> int:
     """SQLite's own counter, which outlives the removal of the newest entries."""
     row = connection.execute("SELECT seq FROM sqlite_sequence WHERE name = 'audit'").fetchone()
     return int(row[0]) if row else 0

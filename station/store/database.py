@@ -5,10 +5,11 @@ import shutil
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+import psutil
 from filelock import BaseFileLock, FileLock, Timeout
 
 from ramanlive.files import replacing
@@ -17,6 +18,8 @@ from ramanlive.station.store.chain import Writer
 from ramanlive.station.store.schema import APPLICATION_ID, MIGRATIONS
 
 FILE_NAME = "record.sqlite"
+# As Linux and macOS name them. Windows marks its network drives "remote".
+_NETWORK_FILE_SYSTEMS = {"afpfs", "cifs", "fuse.sshfs", "nfs", "nfs4", "smb3", "smbfs", "webdav"}
 
 
 class Reader:
@@ -28,7 +31,7 @@ class Reader:
         self._idle: queue.SimpleQueue[sqlite3.Connection] = queue.SimpleQueue()
         if not self.path.is_file():
             raise StoreError(f"{folder} holds no ramanlive record: check the data folder")
-        with self.connection() as connection:
+        with closing(_connect(self.path)) as connection:
             self.version = _version(connection, self.path)
 
     @contextmanager
@@ -40,6 +43,8 @@ class Reader:
             connection.execute("PRAGMA query_only = ON")
         try:
             yield connection
+        except sqlite3.DatabaseError as error:
+            raise StoreError(f"cannot read {self.path} ({error}): run `ramanlive verify`") from error
         finally:
             self._idle.put(connection)
 
@@ -57,16 +62,21 @@ class Reader:
         rows = self.rows("SELECT chosen_id FROM choices WHERE slot = ? ORDER BY id DESC LIMIT 1", slot)
         return rows[0][0] if rows else None
 
-    def copy_to(self, target: Path) -> None:
+    def copy_to(self, folder: Path, min_free_mb: float = 0) -> None:
         """A whole copy as of one instant. Copying the file itself would miss the write-ahead log."""
-        try:
-            with replacing(target) as scratch, self.connection() as source:
-                scratch.touch(mode=0o600)
+        size = "SELECT page_count * page_size / 1e6 FROM pragma_page_count, pragma_page_size"
+        # A copy that filled the station's own disk would stop its scan.
+        require_space(folder, self.rows(size)[0][0] + min_free_mb)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with replacing(folder / FILE_NAME) as scratch, self.connection() as source:
+            scratch.touch(mode=0o600)
+            try:
                 with closing(sqlite3.connect(scratch)) as copy:
                     source.backup(copy)
+                    # One file, which also opens on a read-only medium.
                     copy.execute("PRAGMA journal_mode = DELETE")
-        except sqlite3.Error as error:
-            raise StoreError(f"cannot copy the record to {target}: {error}") from error
+            except sqlite3.Error as error:
+                raise StoreError(f"cannot copy the record to {folder}: {error}") from error
 
     def close(self) -> None:
         while not self._idle.empty():
@@ -78,25 +88,25 @@ class Store(Reader):
 
     def __init__(self, folder: Path, min_free_mb: float = 0) -> None:
         self._min_free_mb = min_free_mb
-        self._folder_lock = lock_folder(folder)
-        try:
+        self._write_lock = threading.Lock()
+        with ExitStack() as opened:
+            opened.callback(lock_folder(folder).release)
             if not (folder / FILE_NAME).exists():
                 (folder / FILE_NAME).touch(mode=0o600)
             super().__init__(folder)
-            self._write_lock = threading.Lock()
-            self._writing = _connect(self.path)
-            self._writing.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
-                "PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 67108864"
-            )
+            self._writing = opened.enter_context(closing(_connect(self.path)))
+            opened.callback(super().close)
+            with self._writes():
+                self._writing.executescript(
+                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+                    "PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 67108864"
+                )
             self._migrate()
-        except BaseException:
-            self._folder_lock.release()
-            raise
+            self._opened = opened.pop_all()
 
     def _migrate(self) -> None:
         if 0 < self.version < len(MIGRATIONS):
-            self.copy_to(self.folder / f"record-version-{self.version}.sqlite")
+            self.copy_to(self.folder / f"backup-format-{self.version}")
         for version, script in enumerate(MIGRATIONS[self.version :], self.version + 1):
             try:
                 self._writing.executescript(
@@ -104,33 +114,38 @@ class Store(Reader):
                     f"PRAGMA application_id = {APPLICATION_ID}; COMMIT"
                 )
             except sqlite3.Error as error:
-                self._writing.close()
                 raise StoreError(f"cannot bring {self.path} to format {version}: {error}") from error
             self.version = version
 
     @contextmanager
     def transaction(self, operator: str) -> Iterator[Writer]:
         """On the disk when the block ends, or not at all."""
-        with self._write_lock:
-            try:
-                with self._writing:
-                    self._writing.execute("BEGIN IMMEDIATE")
-                    yield Writer(self._writing, operator)
-            except sqlite3.DatabaseError as error:
-                raise StoreError(f"cannot write the record in {self.folder}: {error}") from error
+        with self._writes(), self._writing:
+            self._writing.execute("BEGIN IMMEDIATE")
+            yield Writer(self._writing, operator)
+
+    @contextmanager
+    def _writes(self) -> Iterator[None]:
+        try:
+            with self._write_lock:
+                yield
+        except sqlite3.DatabaseError as error:
+            raise StoreError(f"cannot write the record in {self.folder}: {error}") from error
 
     def require_space(self) -> None:
         require_space(self.folder, self._min_free_mb)
 
     def close(self) -> None:
-        super().close()
         with self._write_lock:
-            self._writing.close()
-        self._folder_lock.release()
+            self._opened.close()
 
 
 def lock_folder(folder: Path) -> BaseFileLock:
     """Held until it is released, or its process dies."""
+    if _is_on_network(folder):
+        raise StoreError(
+            f"{folder} is on a network drive, where a record can be corrupted: give a local --data-dir"
+        )
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = FileLock(folder / "service.lock", thread_local=False)
     try:
@@ -141,9 +156,23 @@ def lock_folder(folder: Path) -> BaseFileLock:
 
 
 def require_space(folder: Path, megabytes: float) -> None:
-    free_mb = shutil.disk_usage(folder).free / 1e6
+    """`folder` need not exist yet."""
+    existing = folder if folder.exists() else next(filter(Path.exists, folder.absolute().parents), folder)
+    free_mb = shutil.disk_usage(existing).free / 1e6
     if free_mb < megabytes:
-        raise StoreError(f"the disk of {folder} is full ({free_mb:.0f} MB left): free some space")
+        raise StoreError(
+            f"the disk of {folder} is full ({free_mb:.0f} MB left, {megabytes:.0f} needed): free some space"
+        )
+
+
+def _is_on_network(folder: Path) -> bool:
+    """SQLite's write-ahead log needs the locks and shared memory of a local disk."""
+    folder = folder.resolve()
+    mounts = {Path(mount.mountpoint): mount for mount in psutil.disk_partitions(all=True)}
+    for place in (folder, *folder.parents):
+        if mount := mounts.get(place):
+            return mount.fstype in _NETWORK_FILE_SYSTEMS or "remote" in mount.opts.split(",")
+    return folder.drive.startswith("\\\\")
 
 
 def _connect(path: Path) -> sqlite3.Connection:
@@ -161,7 +190,9 @@ def _version(connection: sqlite3.Connection, path: Path) -> int:
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         ).fetchone()
     except sqlite3.DatabaseError as error:
-        raise StoreError(f"cannot read {path} ({error}): restore a backup") from error
+        is_damaged = error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+        remedy = "restore a backup" if is_damaged else "check its folder's permissions and free space"
+        raise StoreError(f"cannot read {path} ({error}): {remedy}") from error
     if tables and owner != APPLICATION_ID:
         raise StoreError(f"{path} is not a ramanlive record")
     if version > len(MIGRATIONS):

@@ -2,13 +2,15 @@ import shutil
 import sqlite3
 import sys
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rig import diagnoses_of, ended, eventually, scan, sim_station
+from rig import cell_model, diagnoses_of, ended, eventually, scan, sim_station
 
+from ramanlive import Spectra, __version__
 from ramanlive.station.errors import NotReady, StoreError
 from ramanlive.station.requests import ScanRequest
 from ramanlive.station.store import schema
@@ -40,6 +42,31 @@ def test_packing_loses_nothing(values):
     np.testing.assert_array_equal(unpack(pack(np.array(values, dtype=float))), values)
 
 
+def test_nan_and_infinity_are_stored_as_they_came(record):
+    axis, counts = np.linspace(400, 1850, 900), np.arange(900.0)
+    counts[400:402] = np.nan, np.inf
+    with sim_station(record, ready=False) as station:
+        (stored,) = station.intake.classify(Spectra(axis, counts), None, "tester").result()
+        assert stored["outcome"] == "refused"
+        np.testing.assert_array_equal(station.history.raw_record(stored["id"])["frames"], [counts])
+    assert not verify(record).problems
+
+
+def test_a_diagnosis_leads_to_all_that_made_it(record):
+    with sim_station(record, ready=False) as station:
+        raw = station.history.raw_record(1)
+        diagnosis = raw["diagnosis"]
+        assert station.calibrations.describe(diagnosis["calibration_id"])["standard"] == "paracetamol"
+        actions = {
+            entry["action"] for entry in station.history.audit(0, 100) if entry["operator"] == "tester"
+        }
+    assert (raw["frames"].shape, raw["dark"].shape) == ((2, 1024), (1024,))
+    assert (raw["settings"]["exposure_s"], raw["settings"]["power_mw"]) == (0.1, 50)
+    assert all(raw["devices"][role]["serial"] for role in ("spectrometer", "laser", "stage"))
+    assert (diagnosis["model_sha256"], diagnosis["software"]) == (cell_model().sha256, __version__)
+    assert actions >= {"scan.request", "scan.label", "calibration.accept", "model.activate", "laser.arm"}
+
+
 def test_an_untouched_record_is_whole(record, cli):
     assert cli("verify", "--data-dir", record, "--json").json["diagnoses"] == 5
 
@@ -64,7 +91,10 @@ def test_an_untouched_record_is_whole(record, cli):
         ("UPDATE audit SET operator = 'nobody' WHERE id = 2", "audit 2 was altered"),
         ("DELETE FROM audit WHERE id = 3", "audit 3 to 3 were removed"),
         ("DELETE FROM audit WHERE id = (SELECT max(id) FROM audit)", "were removed"),
-        ("DROP TABLE labels", "labels 1 was removed"),
+        ("DROP TABLE labels", "the table labels was removed"),
+        ("DROP TABLE inbox_files", "the table inbox_files was removed"),
+        ("DROP TABLE audit", "the table audit was removed"),
+        ("UPDATE labels SET label = CAST(x'61ff' AS TEXT)", "labels 1 was altered"),
     ],
 )
 def test_verify_names_what_was_edited(record, cli, sql, named):
@@ -85,6 +115,67 @@ def test_an_edit_of_any_column_is_caught(original, tmp_path):
         shutil.copy(original / FILE_NAME, tmp_path)
         edit(tmp_path, f"UPDATE {table} SET {column} = '77' WHERE id = 1")
         assert f"{table} 1 was altered" in verify(tmp_path).problems, column
+
+
+def test_looking_at_the_record_with_a_database_tool_is_no_edit(record):
+    edit(record, 'ANALYZE; VACUUM; CREATE TABLE "my notes" (note); CREATE INDEX mine ON scans (sample)')
+    assert not verify(record).problems
+
+
+def test_an_edit_before_a_scan_ends_is_not_sealed_by_its_end(record):
+    with sim_station(record, ready=False) as station:
+        running = station.scans.begin("import", "S1", {}, "tester", 1)
+        edit(record, f"UPDATE scans SET sample = 'S2' WHERE id = {running.id}")
+        station.scans.finish(running)
+    assert verify(record).problems == [f"scans {running.id} was altered"]
+
+
+def test_a_noted_seal_shows_a_log_that_was_cut_back_cleanly(original, record, cli):
+    earlier = verify(record).head
+    with sim_station(record, ready=False):
+        pass
+    later = verify(record).head
+    assert cli("verify", "--data-dir", record, "--seal", earlier.upper()).code == 0
+    shutil.copy(original / FILE_NAME, record)
+    assert cli("verify", "--data-dir", record).code == 0
+    outcome = cli("verify", "--data-dir", record, "--seal", later)
+    assert (outcome.code, "rewritten or cut" in outcome.out) == (1, True)
+    assert cli("verify", "--data-dir", record, "--seal", later[:-1]).code == 2
+
+
+def test_a_wiped_page_is_reported_wherever_it_is(original, tmp_path, cli):
+    whole, page = (original / FILE_NAME).read_bytes(), 4096
+    for start in range(0, len(whole), 7 * page):
+        (tmp_path / FILE_NAME).write_bytes(whole[:start] + b"\xaa" * page + whole[start + page :])
+        assert cli("verify", "--data-dir", tmp_path).code in (1, 2), start
+
+
+def test_a_backup_is_refused_where_it_would_fill_the_disk_or_meet_an_old_log(
+    record, tmp_path, cli, monkeypatch
+):
+    (tmp_path / f"{FILE_NAME}-wal").touch()
+    assert "already holds" in cli("backup", tmp_path, "--data-dir", record).err
+    monkeypatch.setenv("RAMANLIVE_MIN_FREE_DISK_MB", "1e12")
+    assert "is full" in cli("backup", tmp_path / "new" / "copy", "--data-dir", record).err
+    assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize(("file_system", "options"), [("nfs4", "rw"), ("cifs", "rw"), ("NTFS", "rw,remote")])
+def test_a_network_drive_takes_a_backup_but_no_live_record(
+    record, tmp_path, cli, monkeypatch, file_system, options
+):
+    share = tmp_path / "share"
+    mounts = [
+        SimpleNamespace(mountpoint=share, fstype=file_system, opts=options),
+        SimpleNamespace(mountpoint=share / "local", fstype="ext4", opts="rw"),
+    ]
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: mounts)
+    with pytest.raises(StoreError, match="network drive"):
+        Store(share / "station")
+    assert not share.exists()
+    Store(share / "local" / "station").close()
+    assert cli("backup", share / "copy", "--data-dir", record).code == 0
+    assert verify(share / "copy").diagnoses == 5
 
 
 def test_a_backup_during_a_scan_is_whole(tmp_path, cli):
@@ -129,8 +220,8 @@ def test_a_migration_follows_a_backup_and_keeps_the_seals(record, monkeypatch):
     with pytest.raises(StoreError, match=f"format {version + 2}"):
         Store(record)
     assert not verify(record).problems
-    (record / f"record-version-{version}.sqlite").replace(record / FILE_NAME)
-    assert verify(record).diagnoses == 5
+    before = verify(record / f"backup-format-{version}")
+    assert (before.problems, before.diagnoses) == ([], 5)
 
 
 def test_a_full_disk_stops_the_scan_with_the_laser_off_and_loses_nothing_reported(tmp_path):
