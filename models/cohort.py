@@ -14,6 +14,7 @@ from ramanlive.reasons import Reason
 from ramanlive.spectra import Spectra
 
 FINGERPRINT_CM1 = (400.0, 1800.0)
+END_MARGIN_CM1 = 5.0
 FEWEST_POINTS, MOST_POINTS = 16, 4096
 MOST_CLASSES = 100
 
@@ -119,6 +120,10 @@ def choose_grid(shift_cm1: Floats, settings: TrainSettings) -> Floats:
     mostly_covered = len(grid) and np.ptp(grid) >= 0.6 * (high - low)
     if not settings.range and (settings.quantitative or not mostly_covered):
         grid = shift_cm1
+    if settings.tuned and not settings.range:
+        # The next calibration moves the detector's ends, and must not put them out of the model's range.
+        inner = grid[(grid >= shift_cm1[0] + END_MARGIN_CM1) & (grid <= shift_cm1[-1] - END_MARGIN_CM1)]
+        grid = inner if len(inner) >= max(0.9 * len(grid), FEWEST_POINTS) else grid
     if len(grid) < FEWEST_POINTS:
         raise InputError(
             f"a model needs at least {FEWEST_POINTS} points, but the range holds {len(grid)}: "

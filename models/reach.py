@@ -37,10 +37,11 @@ class Reach:
     def fit(cls, features: Sequence[Floats], rows: Bools) -> Self:
         means, radii, least_lengths = [], [], []
         for table in features:
-            training = table[rows]
-            means.append(training.mean(axis=0))
-            usual = np.quantile(np.linalg.norm(training - means[-1], axis=1), 0.975)
-            lengths = np.linalg.norm(training, axis=1)
+            mean = table.mean(axis=0, where=rows[:, None])
+            squares = np.einsum("ij,ij->i", table, table)[rows]
+            distances = np.sqrt(np.abs(squares - 2 * (table @ mean)[rows] + mean @ mean))
+            lengths, usual = np.sqrt(squares), np.quantile(distances, 0.975)
+            means.append(mean)
             floor, ceiling = np.median(lengths) * np.array(RADIUS_OF_LENGTH)
             radii.append(np.clip(MARGIN * usual, floor, max(ceiling, LEAST_MARGIN * usual)))
             least_lengths.append(np.quantile(lengths, 0.025) / MARGIN)

@@ -26,6 +26,10 @@ def test_spectra_on_another_axis_are_classified(model):
     assert np.mean([each.label for each in model.classify(other)] == other.columns["label"]) > 0.9
 
 
+def test_a_recalibrated_detector_still_covers_the_default_range(model):
+    assert all(each.label for each in model.classify(cohort(seed=1, groups=3, axis=SHIFT_CM1 + 4)))
+
+
 def test_a_model_knows_its_bench_and_range():
     wide = cohort(groups=6, axis=np.arange(100.0, 3300, 4))
     wide = wide.replace(laser_nm=785.0, intensity_corrected=False, simulated=True)

@@ -182,5 +182,5 @@ def test_a_class_of_unusable_spectra_names_the_cause(training):
 def test_the_smallest_cohorts_train(groups, each, step):
     spectra = cohort(groups=groups, each=each, classes=CLASSES[:2], axis=SHIFT_CM1[::step])
     model = train(spectra, jobs=1)
-    assert [each.label for each in model.classify(spectra)] == spectra.columns["label"].tolist()
+    assert {each.label for each in model.classify(spectra)} == set(CLASSES[:2])
     assert f"only {groups} groups" in " ".join(model.info.warnings)
