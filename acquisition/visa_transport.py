@@ -82,7 +82,10 @@ class VisaTransport:
 
     def close(self) -> None:
         self._hang_up()
-        self._owner.release()
+        if self._owner.is_locked:
+            with suppress(OSError):
+                Path(self._owner.lock_file).unlink()
+            self._owner.release()
 
     def _read(self, count: int, timeout_s: float, *, to_line_end: bool) -> bytes:
         with self._using() as session:

@@ -24,7 +24,7 @@ class Cobolt:
             probe="gsn?",
             timeout_s=timeout_s,
             acknowledgements={"OK"},
-            refusal=lambda reply: reply if reply.lower().startswith("syntax error") else None,
+            refusal=lambda reply: reply if "error" in reply.lower() else None,
         )
         self._max_power_mw: float | None = None
         self._autostart = False

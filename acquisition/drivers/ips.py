@@ -13,7 +13,8 @@ from ramanlive.errors import DeviceError, InputError
 
 _OFF = "LASER:EN 0"
 _OFF_TRIES = 3
-_FAULTS = {2: "it failed its self-test", 4: "it reports a hardware fault"}
+# By board state. 1 is "passed its self-test", and 3 is "normal".
+_FAULTS = {1: None, 2: "it failed its self-test", 3: None, 4: "it reports a hardware fault"}
 
 
 class Ips:
@@ -51,12 +52,12 @@ class Ips:
         checks.check_power(link.name, power_mw, None)
         if fault := self._fault():
             raise DeviceError(f"{link.name} cannot start: {fault}")
-        current_ma = self._threshold_ma + power_mw / self._mw_per_ma
+        current_ma = round(self._threshold_ma + power_mw / self._mw_per_ma)
         self._errors()
-        self._set(f"LASER:CUR {current_ma:.1f}")
-        if abs((actual_ma := link.query("LASER:SET?", number)) - current_ma) > 1:
+        self._set(f"LASER:CUR {current_ma}")
+        if abs((actual_ma := link.query("LASER:SET?", number)) - current_ma) >= 1:
             raise DeviceError(
-                f"{link.name} reads back {actual_ma:g} mA after being set to {current_ma:.1f} mA: "
+                f"{link.name} reads back {actual_ma:g} mA after being set to {current_ma} mA: "
                 "choose a lower power"
             )
         self._wanted_mw = power_mw
@@ -99,7 +100,8 @@ class Ips:
         return queued_errors(lambda: self._link.query("SYST:ERR?", error_entry))
 
     def _fault(self) -> str | None:
-        return _FAULTS.get(self._link.query("STAT?", lambda reply: int(reply.partition(",")[0])))
+        state = self._link.query("STAT?", lambda reply: int(reply.partition(",")[0]))
+        return _FAULTS.get(state, f"its board is not ready (state {state})")
 
 
 def from_url(url: DeviceUrl) -> Ips:

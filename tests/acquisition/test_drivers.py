@@ -133,9 +133,9 @@ def test_ips_needs_its_slope_and_reports_a_hardware_fault():
         driver_for("ips", "ips:ASRL4::INSTR")
     with wired("ips") as (server, laser):
         laser.connect()
-        server.device.state = 4
-        with pytest.raises(DeviceError, match="hardware fault"):
-            laser.turn_on(50)
+        for server.device.state, message in ((4, "hardware fault"), (5, "not ready")):
+            with pytest.raises(DeviceError, match=message):
+                laser.turn_on(50)
 
 
 def test_ms2000_halts_a_move_that_takes_too_long():
