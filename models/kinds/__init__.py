@@ -1,13 +1,21 @@
 """Model kinds, and the predictors that they fit, by the names that options and model files use."""
 
 from ramanlive.models.kinds.ann import Ann, Network
+from ramanlive.models.kinds.forest import Forest
 from ramanlive.models.kinds.interface import Kind, Linear, Predictor
 from ramanlive.models.kinds.logistic import Logistic
 from ramanlive.models.kinds.pc_lda import PcLda
+from ramanlive.models.kinds.pls import PlsDa, Plsr
 from ramanlive.models.kinds.svm import SupportVectors, Svm
+from ramanlive.models.kinds.tree import Tree
+from ramanlive.models.kinds.tree_arrays import Trees
 
-KINDS: dict[str, type[Kind]] = {kind.name: kind for kind in (PcLda, Ann, Logistic, Svm)}
-PREDICTORS: dict[str, type[Predictor]] = {each.name: each for each in (Linear, Network, SupportVectors)}
+KINDS: dict[str, type[Kind]] = {
+    kind.name: kind for kind in (PcLda, PlsDa, Plsr, Tree, Ann, Logistic, Svm, Forest)
+}
+PREDICTORS: dict[str, type[Predictor]] = {
+    each.name: each for each in (Linear, Network, SupportVectors, Trees)
+}
 
 # What `auto` fits and averages.
 AUTO_KINDS: tuple[type[Kind], ...] = (PcLda, Ann, Svm)

@@ -93,7 +93,7 @@ class Ann(Kind):
 
     @classmethod
     def grid(cls) -> list[dict[str, Any]]:
-        return [{"early_stopping": False}, {"early_stopping": True}]
+        return [{"penalty": 3.0, "early_stopping": False}, {"penalty": 1.0, "early_stopping": True}]
 
     def fit(self, samples: Samples) -> Predictor:
         projection = principal_projection(samples, self.components, whiten=True)

@@ -1,0 +1,68 @@
+"""Partial least squares: regression for a quantity, and with a logistic link for classes."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import Field
+
+from ramanlive.arrays import Floats
+from ramanlive.models.kinds.interface import Kind, Linear, Predictor
+from ramanlive.models.kinds.logistic import logistic_link
+from ramanlive.models.kinds.partial_least_squares import PlsFits, Scaling, fit_pls, pls_targets
+from ramanlive.models.kinds.projection import Projection
+from ramanlive.models.samples import Samples
+
+
+class _Pls(Kind):
+    components: int = Field(10, ge=1)
+    scaling: Scaling = "centre"
+
+    def fit(self, samples: Samples) -> Predictor:
+        return self.fit_each([self], samples)[0]
+
+    @classmethod
+    def fit_each(cls, candidates: Sequence[Self], samples: Samples) -> list[Predictor]:
+        centre = samples.features.mean(axis=0)
+        most = max(kind.components for kind in candidates)
+        fits = {
+            scaling: fit_pls(samples.features - centre, pls_targets(samples), most, scaling)
+            for scaling in {kind.scaling for kind in candidates}
+        }
+        return [kind._finish(fits[kind.scaling], centre, samples) for kind in candidates]
+
+    @abstractmethod
+    def _finish(self, fits: PlsFits, centre: Floats, samples: Samples) -> Predictor: ...
+
+
+class Plsr(_Pls):
+    """Predicts one quantity."""
+
+    name: ClassVar[str] = "plsr"
+    quantitative: ClassVar[bool] = True
+
+    @classmethod
+    def grid(cls) -> list[dict[str, Any]]:
+        return [{"components": count} for count in (5, 1, 2, 3, 4, 6, 7, 8, 9, 10, 12, 14, 17, 20, 25)]
+
+    def _finish(self, fits: PlsFits, centre: Floats, samples: Samples) -> Predictor:
+        weights = fits.coefficients(self.components)[0]
+        return Linear(weights, fits.target_means[0] - weights @ centre)
+
+
+class PlsDa(_Pls):
+    """Logistic regression on scores of unit variance."""
+
+    name: ClassVar[str] = "pls-da"
+    averaged: ClassVar[bool] = True
+
+    cost: float = Field(1.0, gt=0, le=1e4)
+
+    @classmethod
+    def grid(cls) -> list[dict[str, Any]]:
+        return [{"components": count} for count in (7, 2, 4, 10, 15, 22)]
+
+    def _finish(self, fits: PlsFits, centre: Floats, samples: Samples) -> Predictor:
+        axes = fits.rotations[: self.components, 0] * np.sqrt(len(samples))
+        return logistic_link(Projection(axes, -axes @ centre), samples, self.cost, self.class_weight)

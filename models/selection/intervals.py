@@ -1,0 +1,35 @@
+"""Forward interval PLS: add the stretch of the spectrum that helps most, for as long as one does."""
+
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from ramanlive.models.samples import Samples
+from ramanlive.models.selection.interface import Selection
+from ramanlive.models.selection.judging import Judge, PlsSelector
+
+
+class IntervalPls(PlsSelector):
+    """`most` is how many of the equal `intervals` may be kept; 1 gives the plain method."""
+
+    name: ClassVar[str] = "ipls"
+
+    intervals: int = Field(20, ge=2, le=200)
+    most: int = Field(5, ge=1)
+
+    def select(self, samples: Samples) -> Selection:
+        judge = Judge(samples, self)
+        left = np.array_split(judge.everything, min(self.intervals, len(judge.everything)))
+        alone = np.repeat([judge.score(interval).error for interval in left], list(map(len, left)))
+        subsets, least = [judge.everything[:0]], np.inf
+        while left and len(subsets) <= self.most:
+            trials = [np.union1d(subsets[-1], interval) for interval in left]
+            errors = [judge.score(trial).error for trial in trials]
+            best = int(np.argmin(errors))
+            subsets.append(trials[best])
+            if errors[best] >= least:
+                break
+            least = errors[best]
+            del left[best]
+        return judge.best_of(subsets[1:], interval_errors=alone)
