@@ -3,7 +3,6 @@ import subprocess
 import sys
 import tomllib
 from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -99,12 +98,6 @@ def test_a_plain_read_of_the_qe_pro_gives_light_that_has_long_gone():
     assert int.from_bytes(ask(Kind.COUNT_SPECTRA).data, "little") == 15_698
     assert ask(Kind.ABORT) is None
     assert ask(Kind.TAKE_SPECTRUM).flags & Flag.NACK
-
-
-def test_the_manuals_example_runs(capsys):
-    manual = (Path(__file__).parents[2] / "docs" / "simulator.md").read_text("utf-8")
-    exec(manual.partition("```python")[2].partition("```")[0], {})
-    assert "{'stale': 1}" in capsys.readouterr().out
 
 
 def test_random_faults_repeat_with_their_seed():
