@@ -64,7 +64,7 @@ def spc_bytes(counts=COUNTS, exponent=None, bits=32, axis=None, own_axes=False, 
         axis_type,
     )
     axis_bytes = b"" if axis is None else axis.astype("<f4").tobytes()
-    body = b"" if own_axes else axis_bytes
+    body = bytearray(b"" if own_axes else axis_bytes)
     for index, row in enumerate(counts):
         # A lone trace's own exponent is unused, and programs leave it zero.
         body += struct.pack("<BbH12xI12x", 0, stored if count > 1 else 0, index, points)
@@ -78,7 +78,7 @@ def spc_bytes(counts=COUNTS, exponent=None, bits=32, axis=None, own_axes=False, 
     if log:
         struct.pack_into("<I", header, 248, 512 + len(body))
         body += struct.pack("<III52x", 65 + len(log), 4096, 64) + log + b"\0"
-    return bytes(header) + body
+    return bytes(header + body)
 
 
 def opus_bytes(counts=COUNTS[0], kind=0x28):
@@ -121,7 +121,8 @@ def sif_bytes(counts=COUNTS, polynomial="0 1 0 0", title="Pixel number", detecto
         f"DU401\n{detector_width or points} 1 1\nx \n65538 0\n\n65538 {' ' * 8}0 0\n"
         + "0\n" * 15
         + f"65539\n{polynomial}\n0 1 0 0\n0 1 0 0\n785\n422\n13\n13\n"
-        + f"{len(title)}\n{title}6\nCounts12\nPixel number65541 1 1 {points} 1 {count} 1 {counts.size} {points}\n"
+        + f"{len(title)}\n{title}6\nCounts12\nPixel number"
+        f"65541 1 1 {points} 1 {count} 1 {counts.size} {points}\n"
         f"65538 1 1 {points} 1 1 1 0\n" + "0\n" * count + "0\n"
     )
     return header.encode() + counts.astype("<f4").tobytes()

@@ -163,8 +163,8 @@ def _named_axes(sample: _Sample) -> list[int]:
     best = min(filter(sample.is_axis, sorted(sample.units)[:4]), key=rank, default=None)
     if best is None:
         return []
-    namesakes = [at for at in sorted(sample.units) if stem(at) == stem(best) and rank(at) == rank(best)]
-    return [at for at in namesakes if at == best or sample.is_axis(at)]
+    namesakes = (at for at in sorted(sample.units) if stem(at) == stem(best))
+    return [at for at in namesakes if sample.is_axis(at) and rank(at) == rank(best)]
 
 
 def _unnamed_axes(sample: _Sample) -> list[int]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
-from ramanlive.formats._assemble import CHUNK_VALUES, Given, assemble
+from ramanlive.formats._assemble import Given, assemble
 from ramanlive.formats._cells import as_columns, pop_axis_unit
 from ramanlive.formats._column_plan import Plan, Trace, plan_columns
 from ramanlive.formats._dialect import Dialect, check_last_number, with_thousands
@@ -41,6 +41,7 @@ class _Section:
     remarks: list[str]
     given: Given
     held: list[_Points] = field(default_factory=list)
+    held_lines: int = 0
     points: int = 0
     ends: tuple[float, float] | None = None
 
@@ -52,9 +53,9 @@ class _Section:
         axis = more.values[:, self.wanted[self.plan.traces[0].axis]]
         self.ends = (self.ends[0] if self.ends else float(axis[0]), float(axis[-1]))
         self.held.append(more)
-        if sum(part.values.size for part in self.held) >= CHUNK_VALUES // 4 and (
-            self.points or sum(len(part.lines) for part in self.held) > MAX_POINTS
-        ):
+        self.held_lines += len(more.lines)
+        # Only past the most points that a spectrum can have is it sure that the first one has ended.
+        if self.held_lines > MAX_POINTS:
             yield from self._spectra(final=False)
 
     def finish(self) -> Iterator[Spectra]:
@@ -75,6 +76,7 @@ class _Section:
                 f"where the first spectrum has {self.points}: the file is cut off or out of order"
             )
         self.held = [_Points(values[whole:], lines[whole:], numbers[whole:])] if whole < len(values) else []
+        self.held_lines = len(values) - whole
         if not whole:
             return
         settings = read_settings(self.remarks)
@@ -224,7 +226,7 @@ def _parse(
     lines = batch.lines
     if not lines:
         return
-    if (values := _plain_block(lines, plan.width, dialect)) is not None:
+    if (values := _plain_block(batch, plan.width, dialect)) is not None:
         numbers = np.arange(batch.first, batch.first + len(lines), dtype=float)
         yield _Points(values if len(numeric) == plan.width else values[:, numeric], lines, numbers)
         if not lines[-1].endswith("\n"):
@@ -265,8 +267,14 @@ def _is_point(line: str, cells: list[str], plan: Plan, dialect: Dialect) -> bool
     return False
 
 
-def _plain_block(lines: list[str], width: int, dialect: Dialect) -> Floats | None:
+def _plain_block(batch: Batch, width: int, dialect: Dialect) -> Floats | None:
     """All the lines in one call, if each is nothing but `width` plain numbers."""
+    lines = batch.lines
+    if (
+        batch.of_large_file
+        and (short := dialect.short_numbers("".join(lines), len(lines), width)) is not None
+    ):
+        return short.reshape(-1, width)
     if dialect.delimiter == " ":
         even = set(map(len, map(str.split, lines))) == {width}
     else:

@@ -17,7 +17,7 @@ from ramanlive.errors import InputError
 
 _DELIMITERS = "\t;|, "
 _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "#num!", "#div/0!", "-1.#ind", "1.#qnan"}
-_TWO_NUMBERS = re.compile(r'\d[.\s"]*[,;\t| ][\s",;]*[-+−]?\.?\d')
+_TWO_NUMBERS = re.compile(r'\d\.?"?[,;\t| ][\s",;|]*+[-+−]?\.?\d')
 _NUMBER_LIKE = re.compile(r"[-+−]?[.,]?\d[\d.,'’\xa0\u202f]*(?:[eE][-+]?\d+)?")
 _SPACE_GROUPED = re.compile(r"[-+]?\d{1,3}(?:[ '’\xa0\u202f]\d{3})+(?:[.,]\d*)?")
 _GROUPED = {
@@ -96,6 +96,17 @@ class Dialect:
             raise InputError(f"line {line_number}: {cell[:40]!r} is not a number: correct or clear it")
         return np.array(parsed)
 
+    def short_numbers(self, text: str, rows: int, width: int) -> Floats | None:
+        """Like `plain_numbers` for whole lines, and several times as fast once numba has loaded."""
+        from ramanlive.formats._short_numbers import parse_short_numbers
+
+        if self.thousands == "." and self.delimiter == ",":
+            return None
+        values = np.empty(rows * width)
+        mark = "," if self.thousands == "." else "."
+        codes = np.frombuffer((text if text.endswith("\n") else text + "\n").encode(), np.uint8)
+        return values if parse_short_numbers(codes, ord(self.delimiter), ord(mark), width, values) else None
+
     def plain_numbers(self, text: str, count: int) -> Floats | None:
         """Exactly `count` delimited numbers, or None if any needs a closer look.
 
@@ -118,7 +129,7 @@ class Dialect:
 
 def find_delimiter(lines: Sequence[str]) -> str:
     """The delimiter that leaves the least of the numeric lines unexplained."""
-    numeric = list(islice(filter(_TWO_NUMBERS.search, lines), 400))
+    numeric = list(islice(filter(_TWO_NUMBERS.search, lines), 200))
     sample = [line[:600].strip("\n") for line in numeric[len(numeric) // 2 :: len(numeric) // 12 + 1]]
     candidates = [mark for mark in _DELIMITERS if any(mark in line for line in sample)]
     if len(candidates) < 2:

@@ -37,6 +37,7 @@ _REPEAT = dict(zip("STUVWXYZs", "123456789", strict=True))
 @dataclass
 class _Block:
     records: dict[str, str] = field(default_factory=dict)
+    own_columns: list[str] = field(default_factory=list)  # The lines that continue ##$COLUMNS.
     headers: list[str] = field(default_factory=list)
     table: list[tuple[int, str]] = field(default_factory=list)
 
@@ -80,7 +81,7 @@ def _blocks(path: Path) -> Iterator[_Block]:
         elif line and opened and label in ("XYDATA", "XYPOINTS"):
             opened[-1].table.append((number, line))
         elif opened and label == "$COLUMNS":
-            opened[-1].records[label] += line
+            opened[-1].own_columns.append(line)
     if opened:
         raise InputError("the file is cut off before its ##END: copy or export it again")
 
@@ -104,7 +105,7 @@ def _spectrum(block: _Block, given: Given) -> Spectra:
         intensity = intensity * block.number("YFACTOR", 1)
     x_units = records.get("XUNITS", "")
     unit = None if not x_units or "ARBITRARY" in x_units.upper() or given.axis_unit else stated_unit(x_units)
-    own = parse_qsl(records.get("$COLUMNS", ""), keep_blank_values=True)
+    own = parse_qsl(records.get("$COLUMNS", "") + "".join(block.own_columns), keep_blank_values=True)
     columns = as_columns({name: [text] for name, text in own}, Dialect(","))
     return assemble(axis, unit, intensity, read_settings(block.headers).columns() | columns, given)
 

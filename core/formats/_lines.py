@@ -10,6 +10,7 @@ from pathlib import Path
 from ramanlive.errors import InputError
 
 BATCH_CHARS = 2**20
+LARGE_FILE_BYTES = 8 * 2**20  # From here on, loading a compiled parser pays.
 FILLED = re.compile(r'[^\s,;|"]')
 # In order of preference. Left to rank all code pages, the library misreads the few accents among digits.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
@@ -22,19 +23,20 @@ class Batch:
 
     first: int
     lines: list[str]
+    of_large_file: bool = False
 
     def numbered(self) -> Iterator[tuple[int, str]]:
         return enumerate(self.lines, self.first)
 
     def tail(self, start: int) -> "Batch":
-        return Batch(self.first + start, self.lines[start:])
+        return Batch(self.first + start, self.lines[start:], self.of_large_file)
 
 
 def text_batches(path: Path) -> Iterator[Batch]:
     """A quoted cell that spans lines is put on its first line, and leaves the others empty."""
     try:
         with path.open(encoding=_encoding(path)) as file:
-            first = 1
+            first, large = 1, path.stat().st_size >= LARGE_FILE_BYTES
             while lines := file.readlines(BATCH_CHARS) + list(islice(file, 40)):
                 if first == 1:
                     lines[0] = lines[0].lstrip("\ufeff")
@@ -43,7 +45,7 @@ def text_batches(path: Path) -> Iterator[Batch]:
                 lines[-1] = lines[-1].rstrip("\x1a")  # DOS programs end a file with Ctrl-Z.
                 if '"' in "".join(lines):
                     _join_quoted(lines, file)
-                yield Batch(first, lines)
+                yield Batch(first, lines, large)
                 first += len(lines)
     except UnicodeError:
         raise InputError("not text, nor a format that ramanlive reads: export it as UTF-8 text") from None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
+from math import isclose
 
 import numpy as np
 
@@ -134,7 +135,9 @@ def _parsed_rows(batches: Iterator[Batch], header: Header, dialect: Dialect) -> 
             if splits_simply and not remark and line.endswith("\n") and '"' not in line:
                 *before, rest = line.split(dialect.delimiter, start)
                 middle, *after = rest.rsplit(dialect.delimiter, width - stop)
-                values = dialect.plain_numbers(middle, points)
+                values = dialect.short_numbers(middle, 1, points) if batch.of_large_file else None
+                if values is None:
+                    values = dialect.plain_numbers(middle, points)
                 if values is not None and len(before) + len(after) == len(others):
                     named = dict(zip(others, before + after, strict=True))
                     if not _repeats_header(named, values, header, number):
@@ -170,17 +173,18 @@ def _parsed_rows(batches: Iterator[Batch], header: Header, dialect: Dialect) -> 
 
 
 def _without_summaries(rows: Iterator[Row], axis: Floats) -> Iterator[Row]:
-    """Leave out a spreadsheet's row of sums or means: one that is named so, and adds up."""
-    total, count = np.zeros(axis.size), 0
+    """Leave out a spreadsheet's row of sums or means: one that is named so, and adds up at both ends."""
+    first_sum, last_sum, count = 0.0, 0.0, 0
     for named, values in rows:
+        first, last = values.item(0), values.item(-1)
         if count > 1 and _SUMMARY.fullmatch(next(iter(named.values()), "")):
             # A sum over a whole column takes in the header's number too.
-            if any(np.allclose(values, sums, rtol=1e-3) for sums in (total, total + axis, total / count)):
+            with_header = first_sum + axis.item(0), last_sum + axis.item(-1)
+            results = (first_sum, last_sum), with_header, (first_sum / count, last_sum / count)
+            if any(isclose(first, a, rel_tol=1e-4) and isclose(last, b, rel_tol=1e-4) for a, b in results):
                 continue
         else:
-            with np.errstate(all="ignore"):
-                total += values
-            count += 1
+            first_sum, last_sum, count = first_sum + first, last_sum + last, count + 1
         yield named, values
 
 

@@ -176,6 +176,10 @@ def test_a_faulty_export_is_refused_with_its_cause(saved, text, message):
         read(saved(text))
 
 
+def test_an_empty_column_headed_as_an_axis_is_passed_over(saved):
+    assert_array_equal(read(saved("shift,shift,intensity\n,4,3\n,5,7\n,6,2\n,9,1\n")).axis, [4, 5, 6, 9])
+
+
 def test_orpl_json_gives_its_raw_frames_on_pixels(saved):
     document = {"Wavelength": 785, "ExpTime": 50, "Background": [7] * 40, "RawSpectra": COUNTS.T.tolist()}
     spectra = read(saved(json.dumps(document)))

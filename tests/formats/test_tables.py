@@ -118,6 +118,10 @@ def test_a_faulty_table_is_refused_with_its_cause(saved, text, message):
         read(saved(text))
 
 
+def test_a_class_called_average_is_not_taken_for_a_summary(saved):
+    assert len(read(saved(table() + ROWS[0].replace("a,", "average,")))) == 4
+
+
 def test_missing_intensities_become_nan_without_failing_the_others(saved):
     spectra = read(saved("label,400,500,600\na,1,,3\nb,NA,2,#N/A\nc,1,2,3\n"))
     assert_array_equal(spectra.intensity, [[1, np.nan, 3], [np.nan, 2, np.nan], [1, 2, 3]])
@@ -216,7 +220,7 @@ def test_a_failed_write_keeps_the_old_file(saved):
 
 @pytest.mark.parametrize("layout", ["rows", "end to end"])
 def test_chunks_hold_a_large_file_in_bounded_memory(saved, monkeypatch, layout):
-    for name in ("_lines.BATCH_CHARS", "_rows.CHUNK_VALUES", "_columns.CHUNK_VALUES", "_columns.MAX_POINTS"):
+    for name in ("_lines.BATCH_CHARS", "_rows.CHUNK_VALUES", "_columns.MAX_POINTS"):
         monkeypatch.setattr(f"ramanlive.formats.{name}", 4096)
     one = (
         ROWS[0] if layout == "rows" else lines([1, 2, *point] for point in zip(AXIS, COUNTS[0], strict=True))

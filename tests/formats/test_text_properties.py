@@ -13,6 +13,7 @@ from vendor_files import COUNTS, jcamp, table, two_columns
 
 from ramanlive import InputError, Spectra, read
 from ramanlive.formats import write
+from ramanlive.formats._dialect import Dialect
 
 finite = st.floats(allow_nan=False, allow_infinity=False)
 texts = st.text(
@@ -64,9 +65,10 @@ def test_what_is_written_comes_back_exactly(folder, spectra, suffix):
     ),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
     direction=st.sampled_from([1, -1]),
+    large=st.booleans(),
 )
 def test_any_dialect_gives_the_numbers_that_were_saved(
-    folder, seed, count, layout, delimiter, decimal, form, quoting, ending, title, encoding, direction
+    folder, seed, count, layout, delimiter, decimal, form, quoting, ending, title, encoding, direction, large
 ):
     random = np.random.default_rng(seed)
     axis = random.uniform(-100, 900) + np.cumsum(random.uniform(2, 9, random.integers(20, 60)))
@@ -84,10 +86,41 @@ def test_any_dialect_gives_the_numbers_that_were_saved(
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter, quoting=quoting, lineterminator=ending).writerows(rows)
     (folder / "saved.txt").write_bytes((title + text.getvalue()).encode(encoding))
-    spectra = read(folder / "saved.txt")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ramanlive.formats._lines.LARGE_FILE_BYTES", 0 if large else 2**30)
+        spectra = read(folder / "saved.txt")
     assert_array_equal(
         np.vstack([spectra.shift_cm1, spectra.intensity]), np.array(spelt, dtype=float)[:, ::direction]
     )
+
+
+short_numbers = st.from_regex(r" ?[-+]?[0-9]{1,7}(\.[0-9]{0,8})?([eE][-+]?(0?[0-9]|1[0-4]))?", fullmatch=True)
+
+
+@given(st.lists(short_numbers, min_size=1, max_size=20))
+def test_the_compiled_parser_rounds_as_python_does(cells):
+    assert Dialect(",").short_numbers(",".join(cells), 1, len(cells)).tolist() == list(map(float, cells))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1",
+        "1,",
+        "1,2,3",
+        "1\n2",
+        "1,2\n3",
+        "1,-",
+        "1,.",
+        "1,2e",
+        "1,2x",
+        "1,1e23",
+        "1,1e1000",
+        "1," + "1" * 16,
+    ],
+)
+def test_the_compiled_parser_declines_what_it_cannot_read_exactly(text):
+    assert Dialect(",").short_numbers(text, 1, 2) is None
 
 
 SOUND = [
