@@ -8,6 +8,8 @@ from typing import Annotated, Any, TypeVar
 import orjson
 from fastapi import Depends, Path, Query, Request, Response
 
+from pydantic import AfterValidator
+
 from ramanlive.api.limits import MAX_PAGE_ITEMS, MAX_WAIT_S, MAX_WAITING_CLIENTS
 from ramanlive.station.errors import Busy
 from ramanlive.station.station import Station
@@ -93,5 +95,9 @@ OperatorName = Annotated[str, Depends(_operator)]
 Id = Annotated[int, Path(ge=0, lt=2**53)]
 After = Annotated[int, Query(ge=0, lt=2**53, description="The last id seen. 0 starts at the first.")]
 OptionalId = Annotated[int | None, Query(ge=0, lt=2**53)]
-Limit = Annotated[int, Query(ge=1, le=MAX_PAGE_ITEMS)]
+Limit = Annotated[
+    int,
+    Query(ge=1, description=f"A page never holds more than {MAX_PAGE_ITEMS}."),
+    AfterValidator(lambda limit: min(limit, MAX_PAGE_ITEMS)),
+]
 Wait = Annotated[float, Query(ge=0, le=MAX_WAIT_S, description="Seconds to wait for news.")]

@@ -36,6 +36,8 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 async def _refuse_invalid(request: Request, error: Exception) -> Response:
     assert isinstance(error, RequestValidationError | ValidationError)
+    if any(fault["loc"][:1] == ("path",) for fault in error.errors()):
+        return problem(404, "no record has that id: ids are whole numbers")
     if isinstance(getattr(error, "body", None), bytes):
         return problem(415, "send the body as JSON, with the header Content-Type: application/json")
     return problem(422, describe_faults(error.errors()).replace("body.", ""))

@@ -24,6 +24,7 @@ from ramanlive.station.requests import Acquisition, BenchRequest, LampRequest, L
 from ramanlive.station.scans import Scan, Scans
 from ramanlive.station.settings import Settings
 from ramanlive.station.store.database import Store
+from ramanlive.station.tokens import STATION
 
 SIMULATED_POWER_MW = 50.0
 UNWATCHED_LIVE_VIEW_S = 10.0
@@ -90,9 +91,11 @@ class Bench:
 
     def tend(self) -> None:
         """Between scans: reconnect what was lost, and read the temperature."""
-        with suppress(DeviceError):
+        try:
             if self.detector.link.retry():
                 self.detector.read_temperature()
+        except DeviceError as fault:
+            self.stop(str(fault), STATION)
         if self.stage:
             self.stage.retry()
 

@@ -1,11 +1,13 @@
 """Every model that the station has been given, and the one in use."""
 
+import logging
 import sqlite3
 import threading
 from collections.abc import Callable
 
 import orjson
 
+from ramanlive.errors import InputError
 from ramanlive.models import Model, load_model
 from ramanlive.station.archive import Archive
 from ramanlive.station.changes import Changes
@@ -31,7 +33,11 @@ class ModelShelf:
         self.active: Stored[Model] | None = None
         self.summary: Document | None = None
         if model_id := store.chosen("model"):
-            self._use(archive.model(model_id))
+            try:
+                self._use(archive.model(model_id))
+            except InputError as error:
+                # The service must still start, or no other model could be activated.
+                logging.getLogger(__name__).error("no model is active: %s", error)
 
     def add(self, file: bytes, name: str, operator: str) -> int:
         """The same file given twice is one model."""

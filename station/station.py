@@ -10,7 +10,7 @@ from typing import Self
 
 from ramanlive import __version__
 from ramanlive.acquisition.interfaces import DeviceInfo, Inbox, Playback, Spectrometer
-from ramanlive.errors import DeviceError, RamanliveError
+from ramanlive.errors import Cancelled, DeviceError, RamanliveError
 from ramanlive.models import Model
 from ramanlive.station.archive import Archive
 from ramanlive.station.bench import Bench
@@ -220,6 +220,8 @@ class Station:
         request, bench, model = scan.request, self.bench, self.models.active
         assert request
         try:
+            if scan.cancel.is_set():
+                raise Cancelled
             self._admit(request)
             if bench is None:
                 assert isinstance(request, ScanRequest)

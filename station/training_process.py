@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -53,6 +54,7 @@ def _tell(**message: object) -> None:
 
 
 def main(data_dir: Path, scratch: Path) -> int:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the service, which then ends this process.
     if sys.platform != "win32":
         os.nice(19)
     request = TrainingRequest.model_validate_json((scratch / "request.json").read_bytes())
