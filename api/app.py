@@ -1,6 +1,7 @@
 """The web application around one station."""
 
 import importlib
+import mimetypes
 import pkgutil
 
 from fastapi import FastAPI
@@ -46,6 +47,9 @@ def describe_api() -> FastAPI:
 
 
 def create_app(station: Station) -> FastAPI:
+    # The scripts of /docs are served by guessed type, and Windows may map them to plain text.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     app = describe_api()
     app.state.context = Context(station)
     app.state.sign_in_code = SignInCode()

@@ -7,7 +7,6 @@ from typing import Annotated, Any, TypeVar
 
 import orjson
 from fastapi import Depends, Path, Query, Request, Response
-
 from pydantic import AfterValidator
 
 from ramanlive.api.limits import MAX_PAGE_ITEMS, MAX_WAIT_S, MAX_WAITING_CLIENTS

@@ -20,7 +20,7 @@ _SCAN_FILTERS = {
     "before": "scans.id < ?",
     "search": "instr(lower(coalesce(sample, '') || ' ' || coalesce(group_name, '')), lower(?))",
     "sample": "sample = ?",
-    "kind": "kind = ?",
+    "kind": "kind IN (SELECT value FROM json_each(?))",
     "state": "state = ?",
     "label": "labels.label = ?",
     "labelled": "(labels.label IS NOT NULL) = ?",

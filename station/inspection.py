@@ -56,8 +56,8 @@ def inspect_diagnosis(archive: Archive, diagnosis_id: int) -> Document:
     }
 
 
-def judge_specimen(reader: Reader, sample: str, model_id: int | None = None) -> Document:
-    """One model's verdict, by default the latest used on the sample. A reprocessed spectrum counts once."""
+def specimen_diagnoses(reader: Reader, sample: str, model_id: int | None = None) -> list[Document]:
+    """Those of one model, by default the sample's latest. A reprocessed spectrum counts once."""
     if model_id is None:
         for row in reader.rows(
             "SELECT model_id FROM diagnoses WHERE sample = ? ORDER BY id DESC LIMIT 1", sample
@@ -69,9 +69,14 @@ def judge_specimen(reader: Reader, sample: str, model_id: int | None = None) -> 
         raise NotFound(
             f"there is no diagnosis of the sample {sample!r}" + (" by that model" if model_id else "")
         )
+    return sorted(documents, key=lambda document: document["id"])
+
+
+def judge_specimen(reader: Reader, sample: str, model_id: int | None = None) -> Document:
+    documents = specimen_diagnoses(reader, sample, model_id)
     return specimen_verdict([Diagnosis.from_dict(document) for document in documents]).to_dict() | {
         "sample": sample,
-        "model_id": model_id,
+        "model_id": documents[0]["model_id"],
         "scan_ids": sorted({document["scan_id"] for document in documents} - {None}),
         "simulated": any(document["simulated"] for document in documents),
     }

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from ramanlive.api.context import Id, Limit, OperatorName, OptionalId, TheStation, reply
 from ramanlive.api.routes.scans import QUEUED, IdempotencyKey, queue
-from ramanlive.processing.calibration import STANDARDS
+from ramanlive.processing.calibration import CERTIFICATES, STANDARDS
 from ramanlive.station import requests
 from ramanlive.station.errors import NotReady
 
@@ -13,7 +13,9 @@ router = APIRouter(prefix="/v1", tags=["calibration"])
 
 @router.get("/standards")
 async def list_standards() -> Response:
-    return reply({"items": list(STANDARDS)})
+    """Shift standards, and the certified glasses for intensity."""
+    glasses = [{"name": name, "laser_nm": glass.laser_nm} for name, glass in CERTIFICATES.items()]
+    return reply({"items": list(STANDARDS), "glasses": glasses})
 
 
 @router.post("/calibrations", **QUEUED)

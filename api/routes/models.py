@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from ramanlive.api.context import Id, OperatorName, TheContext, TheStation, Wait, reply
+from ramanlive.models.kinds import KINDS
 from ramanlive.station.errors import NotFound
 from ramanlive.station.requests import Name
 from ramanlive.station.training import TrainingRequest
@@ -77,6 +78,12 @@ async def get_training(context: TheContext, wait: Wait = 0) -> Response:
 def abort_training(station: TheStation) -> Response:
     station.trainer.abort()
     return reply(station.trainer.describe())
+
+
+@router.get("/training/kinds")
+async def list_kinds() -> Response:
+    """The kinds of model that can learn classes."""
+    return reply({"items": [*(name for name, kind in KINDS.items() if not kind.quantitative), "auto"]})
 
 
 @router.get("/training/data")

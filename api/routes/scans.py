@@ -11,6 +11,7 @@ from ramanlive.api.context import Id, Limit, OperatorName, OptionalId, TheContex
 from ramanlive.errors import InputError
 from ramanlive.station.requests import BenchRequest, Name, RecordId, Request, ScanRequest
 from ramanlive.station.station import Station
+from ramanlive.station.store.chain import to_json
 
 router = APIRouter(prefix="/v1/scans", tags=["scans"])
 
@@ -54,7 +55,7 @@ def list_scans(
     before: OptionalId = None,
     search: Annotated[Name | None, Query(description="Part of the sample or the group.")] = None,
     sample: Name | None = None,
-    kind: Name | None = None,
+    kind: Annotated[list[Name] | None, Query(description="Repeat it for any of several.")] = None,
     state: Literal["completed", "aborted", "failed"] | None = None,
     label: Name | None = None,
     labelled: bool | None = None,
@@ -73,7 +74,7 @@ def list_scans(
         before=before,
         search=search,
         sample=sample,
-        kind=kind,
+        kind=kind and to_json(kind),
         state=state,
         label=label,
         labelled=labelled,
