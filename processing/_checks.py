@@ -74,23 +74,23 @@ def _is_clipped(y: Floats, ties: int) -> bool:
         return False
 
     # How often neighbours tie by chance, counting each run once, and the smallest step in the data.
-    runs, tied_runs, quantum, drop, plateau, length = 1, 0, np.inf, 0.0, 0, 1
+    runs, tied_runs, quantum, plateau, length = 1, 0, np.inf, 0, 1
     for at in range(1, y.size):
         if y[at] == y[at - 1]:
             length += 1
             tied_runs += length == 2 and y[at] != top
             continue
-        step = abs(y[at] - y[at - 1])
-        quantum = min(quantum, step)
-        if y[at] == top or y[at - 1] == top:
-            drop = max(drop, step)
+        quantum = min(quantum, abs(y[at] - y[at - 1]))
         if length > plateau and at > length and y[at - 1] != 0:
             fall = y[at - 1] - max(y[at], y[at - length - 1])
             plateau = length if fall > 8 * quantum else plateau
         runs, length = runs + 1, 1
     chance = (tied_runs + 0.5) / (runs + 1)
-    abrupt = drop > 2.5 * quantum or (at_top >= 8 and chance < 0.1)
-    if top != 0 and at_top >= 3 and abrupt and chance ** (at_top - 1) < 1e-4:
+    # Clipping piles points up at the top level. Rounding leaves about as many one level down.
+    just_below = 0
+    for at in range(y.size):
+        just_below += top - 1.5 * quantum < y[at] < top
+    if top != 0 and at_top >= 3 + 3 * just_below and chance ** (at_top - 1) < 1e-4:
         return True
     return bool(plateau >= 5 and chance ** (plateau - 1) * runs < 1e-6)
 

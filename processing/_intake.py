@@ -4,7 +4,7 @@ import numpy as np
 
 from ramanlive.arrays import Bools, Floats
 from ramanlive.processing import _checks, _spikes
-from ramanlive.processing._resampling import Interpolation
+from ramanlive.processing._resampling import Interpolation, unbroken_pieces
 from ramanlive.processing._rows import gather
 from ramanlive.processing.steps.base import Block
 from ramanlive.reasons import Reason
@@ -16,7 +16,30 @@ _REASONS = {_checks.NOT_FINITE: NOT_FINITE, _checks.CONSTANT: CONSTANT, _checks.
 
 
 class Intake:
-    """Only points within the grid's range are judged. Those just outside give the despiker context."""
+    """Only points within the grid's range, and not in its gaps, are judged."""
+
+    def __init__(self, axis: Floats, grid: Floats, spike_threshold: float | None) -> None:
+        pieces = sorted(unbroken_pieces(grid), key=lambda piece: piece.start - piece.stop)
+        self._stretches = [(piece, _Stretch(axis, grid[piece], spike_threshold)) for piece in pieces]
+
+    def fill(self, block: Block, rows: Floats, saturated: Bools | None, repaired: Bools | None) -> None:
+        """Write `rows` to `block`, with their noise and faults."""
+        if len(self._stretches) == 1:
+            self._stretches[0][1].fill(block, rows, saturated, repaired)
+            return
+        for rank, (piece, stretch) in enumerate(self._stretches):
+            part = Block(np.empty((len(rows), piece.stop - piece.start)), np.empty(len(rows)))
+            stretch.fill(part, rows, saturated, repaired)
+            block.intensity[:, piece] = part.intensity
+            if rank == 0:  # the longest stretch speaks for the noise and for a flat spectrum
+                block.noise[:] = part.noise
+            for row, reason in part.reasons.items():
+                if (rank == 0 or reason is not CONSTANT) and block.reasons.get(row) is not NOT_FINITE:
+                    block.reasons[row] = reason
+
+
+class _Stretch:
+    """One unbroken part of the grid. The points just outside it give the despiker context."""
 
     def __init__(self, axis: Floats, grid: Floats, spike_threshold: float | None) -> None:
         interpolation = Interpolation.between(axis, grid)
@@ -35,7 +58,6 @@ class Intake:
         self._spike_threshold = spike_threshold
 
     def fill(self, block: Block, rows: Floats, saturated: Bools | None, repaired: Bools | None) -> None:
-        """Write `rows` to `block`, with their noise and faults."""
         offset, judged = self._taken.start, self._judged
         taken = np.empty((len(rows), self._taken.stop - offset))
         faults = np.empty(len(rows), dtype=np.int64)

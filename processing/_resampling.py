@@ -1,6 +1,7 @@
 """Move spectra from one axis to another."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -56,6 +57,14 @@ def cell_widths(axis: Floats) -> Floats:
     """The distance from each point to its nearer neighbour, so that a gap widens no cell."""
     steps = np.diff(axis)
     return np.asarray(np.minimum(np.r_[steps[0], steps], np.r_[steps, steps[-1]]))
+
+
+def unbroken_pieces(axis: Floats) -> list[slice]:
+    """The stretches between gaps, a gap being over four times as wide as the steps around it."""
+    steps = np.diff(axis)
+    around = np.maximum(steps[:-2], steps[2:])
+    breaks = np.flatnonzero(steps[1:-1] > 4 * np.maximum(around, np.median(steps))) + 2
+    return [slice(start, stop) for start, stop in pairwise([0, *breaks.tolist(), axis.size])]
 
 
 def as_grid(grid_cm1: ArrayLike) -> Floats:

@@ -51,16 +51,14 @@ def lengths(rows: Floats) -> Floats:
 
 @kernel
 def divide(rows: Floats, noise: Floats, divisors: Floats) -> int:
-    """Divide each row and its noise, in place. Counts, and leaves alone, rows with no positive divisor."""
+    """Divide each row and its noise, in place. Rows with no positive divisor become 0, and are counted."""
     skipped = 0
     for row in range(rows.shape[0]):
-        if not 0 < divisors[row] < np.inf:
-            skipped += 1
-            continue
-        factor = 1 / divisors[row]
-        noise[row] *= factor
+        divisor = divisors[row] if divisors[row] > 0 else np.inf
+        skipped += divisor == np.inf
+        noise[row] /= divisor
         for at in range(rows.shape[1]):
-            rows[row, at] *= factor
+            rows[row, at] /= divisor
     return skipped
 
 
@@ -96,3 +94,30 @@ def gather(rows: Floats, starts: Ints, weights: Floats, out: Floats) -> None:
             for tap in range(taps):
                 value += rows[row, start + tap] * weights[at, tap]
             out[row, at] = value
+
+
+@kernel
+def polynomial_floors(rows: Floats, basis: Floats, max_iter: int, tol: float) -> Floats:
+    """Refit a polynomial to each row, cut down to the last fit, until it settles. `basis` is orthonormal."""
+    terms, points = basis.shape
+    floors = np.empty_like(rows)
+    y, amounts = np.empty(points), np.zeros(terms)
+    for row in range(rows.shape[0]):
+        floor = floors[row]
+        for at in range(points):
+            y[at] = rows[row, at]
+        for iteration in range(max_iter + 1):
+            change = before = 0.0
+            for at in range(points):
+                floor[at] = 0.0
+            for term in range(terms):
+                amount = dot(y, basis[term])
+                change, before = change + (amount - amounts[term]) ** 2, before + amounts[term] ** 2
+                amounts[term] = amount
+                for at in range(points):
+                    floor[at] += amount * basis[term, at]
+            if iteration > 0 and change <= tol * tol * before:
+                break
+            for at in range(points):
+                y[at] = min(y[at], floor[at])
+    return floors

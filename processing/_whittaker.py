@@ -27,6 +27,13 @@ from ramanlive.processing._lanes import (
 )
 
 SMOOTH, ASLS, ARPLS, AIRPLS = range(4)
+# Past this, rounding in double precision outweighs the data.
+MAX_LAM = 1e13
+
+
+def lam_for(period_points: float) -> float:
+    """The penalty under which the smoother passes half of a ripple of this period."""
+    return min((period_points / (2 * np.pi)) ** 4, MAX_LAM)
 
 
 def penalty_bands(points: int, lam: float) -> Floats:

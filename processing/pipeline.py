@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -76,6 +76,10 @@ class Pipeline:
             learned = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
             pipeline._append(step, learned)
         return pipeline
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Operations are closures, so worker processes and scikit-learn get a pipeline by restoring it."""
+        return self.restore, (self.recipe, self.grid_cm1, self._arrays)
 
     def arrays(self) -> dict[str, Floats]:
         """All that the steps learned."""

@@ -1,57 +1,66 @@
 """An ordered list of steps, as plain data that a model file can carry."""
 
-import tomllib
-from typing import Any, Self
+from itertools import takewhile
+from pathlib import Path
+from typing import Self
 
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError, describe_invalid
+from ramanlive.files import PathLike
+from ramanlive.processing._parsing import Reader, steps_from_names, steps_from_toml
 from ramanlive.processing.pipeline import Pipeline
-from ramanlive.processing.steps import STEPS, AnyStep, Arpls, Despike, Savgol, Step, Vector
+from ramanlive.processing.steps import AnyStep, Arpls, Despike, Resample, Savgol, Step, Vector
+from ramanlive.processing.steps.axis import Selection
 from ramanlive.spectra import Spectra
 
 
 class Recipe(BaseModel):
-    """Steps run in order, except that despiking always comes first, before any resampling."""
+    """Steps run in order, except that despiking always comes first and resampling second."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     steps: tuple[AnyStep, ...] = Field(max_length=64)
+
+    @model_validator(mode="after")
+    def _check_single(self) -> Self:
+        names = [step.name for step in self.steps]
+        for name in ("despike", "resample"):
+            if names.count(name) > 1:
+                raise ValueError(f"{name} runs once, at the start: list it only once")
+        return self
 
     @classmethod
     def default(cls) -> Self:
         return cls(steps=(Despike(), Savgol(), Arpls(), Vector()))
 
     @classmethod
-    def from_names(cls, names: str) -> Self:
-        """From "despike,savgol,arpls,vector"."""
-        return cls._checked({"steps": [{"name": name} for name in names.split(",") if name.strip()]})
+    def from_names(cls, names: str, read: Reader | None = None) -> Self:
+        """From a line such as "despike,crop:600:1800,savgol:order=2,arpls". `read` opens reference files."""
+        return cls._of(steps_from_names(names, read))
 
     @classmethod
-    def from_toml_text(cls, text: str) -> Self:
+    def from_toml_text(cls, text: str, read: Reader | None = None) -> Self:
         """From one `[[steps]]` table per step, each with a `name` and any settings."""
-        try:
-            return cls._checked(tomllib.loads(text))
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"the recipe is not valid TOML: {error}") from None
+        return cls._of(steps_from_toml(text, read))
 
     @classmethod
-    def _checked(cls, document: dict[str, Any]) -> Self:
-        steps = document.get("steps")
-        if not isinstance(steps, list) or not all(
-            isinstance(step, dict) and "name" in step for step in steps
-        ):
-            raise InputError('a recipe is one [[steps]] table per step, each with a name such as "savgol"')
-        for step in steps:
-            step["name"] = str(step["name"]).strip().lower()
-            if step["name"] not in STEPS:
-                raise InputError(f"unknown step {step['name']!r}: choose from {', '.join(STEPS)}")
+    def from_toml(cls, path: PathLike, read: Reader | None = None) -> Self:
+        """From a file. Reference files are found relative to it, and opened by `ramanlive.read` or `read`."""
+        from ramanlive import formats
+
+        file, open_spectra = Path(path), read or formats.read
+        text = file.read_text("utf-8-sig", "replace")
+        return cls.from_toml_text(text, lambda name: open_spectra(str(file.parent / name)))
+
+    @classmethod
+    def _of(cls, steps: list[Step]) -> Self:
         try:
-            return cls.model_validate(document)
+            return cls.model_validate({"steps": steps})
         except ValidationError as error:
-            raise InputError(f"in the recipe, {describe_invalid(error)}") from None
+            raise InputError(describe_invalid(error)) from None
 
     @property
     def learns(self) -> bool:
@@ -59,17 +68,37 @@ class Recipe(BaseModel):
         return any(step.learns for step in self.steps)
 
     @property
+    def needs_shifts(self) -> bool:
+        return any(step.needs_shifts for step in self.steps)
+
+    @property
+    def resamples(self) -> bool:
+        return any(isinstance(step, Resample) for step in self.steps)
+
+    @property
     def spike_threshold(self) -> float | None:
         return next((step.threshold for step in self.steps if isinstance(step, Despike)), None)
 
     @property
     def steps_on_grid(self) -> list[Step]:
-        """The steps that follow resampling."""
-        return [step for step in self.steps if not isinstance(step, Despike)]
+        """The steps that are left once spectra are on the grid."""
+        return self._ordered()[len(self._leading_selections()) :]
 
     def grid_from(self, axis: Floats) -> Floats:
+        """`axis` after resampling, and the crops and exclusions that come before any other step."""
+        for step in (
+            *(step for step in self.steps if isinstance(step, Resample)),
+            *self._leading_selections(),
+        ):
+            axis = step.output_axis(axis)
         return axis
 
     def fit(self, spectra: Spectra, grid_cm1: ArrayLike | None = None) -> Pipeline:
         """Learn what the steps need from `spectra`. The grid defaults to their own points."""
         return Pipeline.learn(self, spectra.shift_cm1 if grid_cm1 is None else grid_cm1, spectra)
+
+    def _ordered(self) -> list[Step]:
+        return [step for step in self.steps if not isinstance(step, Despike | Resample)]
+
+    def _leading_selections(self) -> list[Step]:
+        return list(takewhile(lambda step: isinstance(step, Selection), self._ordered()))

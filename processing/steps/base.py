@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
-from ramanlive.arrays import Floats, Ints
+from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.errors import InputError
+from ramanlive.processing._resampling import unbroken_pieces
 from ramanlive.processing._rows import divide
 from ramanlive.reasons import Reason
 from ramanlive.spectra import Spectra
@@ -41,11 +41,14 @@ class Block:
         )
 
     def divide(self, divisors: Floats, otherwise: Reason) -> None:
-        """Scale each row. Rows whose divisor is not positive are refused instead."""
+        """Scale each row. A row with no positive divisor, or no signal, is refused and becomes zeros."""
         self.baseline = None
+        for row, reason in self.reasons.items():
+            if reason.code == "no_signal":
+                divisors[row] = 0.0
         if divide(self.intensity, self.noise, divisors):
-            for row in np.flatnonzero(~((divisors > 0) & np.isfinite(divisors))):
-                self.reasons.setdefault(int(row), otherwise)
+            for row in np.flatnonzero(~((divisors > 0) & np.isfinite(divisors))).tolist():
+                self.reasons.setdefault(row, otherwise)
 
 
 Operation = Callable[[Block], None]
@@ -61,7 +64,7 @@ class Lesson:
 
 
 class Step(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     name: str
     # Such a step is run on each side of an excluded region separately.
@@ -102,20 +105,44 @@ class Step(BaseModel):
 
         return piece_by_piece
 
-    def require_points(self, axis: Floats, needed: int) -> None:
-        if axis.size < needed:
-            raise InputError(
-                f"{self.name} needs at least {needed} points, but {axis[0]:g} to {axis[-1]:g} has {axis.size}"
-            )
+    def _stored(self, learned: Learned, name: str, *shape: int) -> Floats:
+        """A learned array. It may come from a file, and kernels check no bounds."""
+        if name not in learned or learned[name].shape != shape or not np.isfinite(learned[name]).all():
+            raise InputError(f"the stored {name} of the step {self.name} does not fit its grid")
+        return learned[name]
+
+
+class RangeStep(Step):
+    """A step that acts on the shifts from `low_cm1` to `high_cm1`, ends included."""
+
+    low_cm1: float
+    high_cm1: float
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.low_cm1 >= self.high_cm1:
+            raise ValueError("low_cm1 must be below high_cm1")
+        return self
+
+    @property
+    def needs_shifts(self) -> bool:
+        return True
+
+    def _inside(self, axis: Floats) -> Bools:
+        return (axis >= self.low_cm1) & (axis <= self.high_cm1)
+
+    def _too_few_points(self, axis: Floats) -> InputError:
+        return InputError(
+            f"{self.name} {self.low_cm1:g} to {self.high_cm1:g} cm⁻¹ leaves too few points "
+            f"of spectra that cover {axis[0]:.0f} to {axis[-1]:.0f} cm⁻¹"
+        )
 
 
 def spacing(axis: Floats) -> float:
     return float(axis[-1] - axis[0]) / max(axis.size - 1, 1)
 
 
-def unbroken_pieces(axis: Floats) -> list[slice]:
-    """The stretches between gaps, a gap being over four times as wide as the steps around it."""
-    steps = np.diff(axis)
-    around = np.maximum(steps[:-2], steps[2:])
-    breaks = np.flatnonzero(steps[1:-1] > 4 * np.maximum(around, np.median(steps))) + 2
-    return [slice(start, stop) for start, stop in pairwise([0, *breaks.tolist(), axis.size])]
+def polynomials(axis: Floats, order: int) -> Floats:
+    """Orthonormal rows that span the polynomials up to `order`."""
+    places = np.interp(axis, axis[[0, -1]], (-1, 1))
+    return np.ascontiguousarray(np.linalg.qr(np.polynomial.legendre.legvander(places, order))[0].T)

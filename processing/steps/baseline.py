@@ -1,22 +1,19 @@
 """Baseline removal."""
 
-import math
-from typing import ClassVar, Literal
+import inspect
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ramanlive.arrays import Floats
+from ramanlive.errors import InputError
 from ramanlive.processing import _whittaker
-from ramanlive.processing.steps.base import Block, Learned, Operation, Step, spacing
+from ramanlive.processing._rows import polynomial_floors
+from ramanlive.processing.steps.base import Block, Learned, Operation, Step, polynomials, spacing
+from ramanlive.reasons import Reason
 
-# Past this, rounding in double precision outweighs the data.
-MAX_LAM = 1e13
-
-
-def lam_for(period_cm1: float, axis: Floats) -> float:
-    """The penalty under which a Whittaker smoother passes half of a ripple of this period."""
-    return min((period_cm1 / (2 * math.pi * spacing(axis))) ** 4, MAX_LAM)
+_NO_BASELINE = Reason("unfamiliar", "No baseline fits the spectrum. Check the sample and the focus.")
 
 
 class _Penalised(Step):
@@ -26,7 +23,7 @@ class _Penalised(Step):
     """
 
     stiffness_cm1: float = Field(300.0, ge=1, le=1e6)
-    lam: float | None = Field(None, ge=1e-3, le=MAX_LAM)
+    lam: float | None = Field(None, ge=1e-3, le=_whittaker.MAX_LAM)
     max_iter: int = Field(50, ge=0, le=1000)
     tol: float = Field(1e-3, ge=0)
     uses_neighbours: ClassVar[bool] = True
@@ -36,8 +33,9 @@ class _Penalised(Step):
         return self.lam is None
 
     def _subtraction(self, axis: Floats, method: int, asymmetry: float = 0.0) -> Operation:
-        self.require_points(axis, 3)
-        bands = _whittaker.penalty_bands(axis.size, self.lam or lam_for(self.stiffness_cm1, axis))
+        bands = _whittaker.penalty_bands(
+            axis.size, self.lam or _whittaker.lam_for(self.stiffness_cm1 / spacing(axis))
+        )
 
         def subtract(block: Block) -> None:
             baseline = np.empty_like(block.intensity)
@@ -76,3 +74,77 @@ class Airpls(_Penalised):
 
     def prepare(self, axis: Floats, learned: Learned) -> Operation:
         return self._subtraction(axis, _whittaker.AIRPLS)
+
+
+class Modpoly(Step):
+    """The modified polynomial of Lieber and Mahadevan-Jansen (2003)."""
+
+    name: Literal["modpoly"] = "modpoly"
+    order: int = Field(5, ge=0, le=20)
+    max_iter: int = Field(250, ge=0, le=10_000)
+    tol: float = Field(1e-3, ge=0)
+
+    def prepare(self, axis: Floats, learned: Learned) -> Operation:
+        basis = polynomials(axis, self.order)
+        return lambda block: block.subtract(
+            polynomial_floors(block.intensity, basis, self.max_iter, self.tol)
+        )
+
+
+class Pybaselines(Step):
+    """Any `method` of `pybaselines.Baseline`, at its speed, with `settings` in its own names and units."""
+
+    name: Literal["pybaselines"] = "pybaselines"
+    method: str
+    settings: dict[str, bool | int | float | str | tuple[int | float, ...]] = Field(default_factory=dict)
+    uses_neighbours: ClassVar[bool] = True
+
+    def __hash__(self) -> int:
+        return hash((self.method, frozenset(self.settings.items())))
+
+    @staticmethod
+    def methods() -> list[str]:
+        from pybaselines import Baseline
+
+        return [name for name in dir(Baseline) if name[0] != "_" and callable(getattr(Baseline, name))]
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        from pybaselines import Baseline
+
+        if self.method not in self.methods():
+            raise ValueError(f"pybaselines has no method {self.method!r}: use {', '.join(self.methods())}")
+        # Some methods take any keyword, so a misspelt setting would pass unnoticed.
+        parameters = list(inspect.signature(getattr(Baseline, self.method)).parameters.values())[2:]
+        known = [each.name for each in parameters if each.kind != each.VAR_KEYWORD]
+        if unknown := sorted(self.settings.keys() - set(known)):
+            raise ValueError(f"{self.method} has no setting {unknown[0]!r}: it has {', '.join(known)}")
+        return self
+
+    def prepare(self, axis: Floats, learned: Learned) -> Operation:
+        from pybaselines import Baseline
+
+        def new_fitter() -> Any:
+            """One per block, as a `Baseline` keeps state that threads must not share."""
+            return getattr(Baseline(axis, check_finite=False, assume_sorted=True), self.method)
+
+        places = np.linspace(-1, 1, axis.size)
+        trial = (
+            2 + places + 1 / (1 + (30 * places) ** 2) + np.random.default_rng(0).normal(0, 0.01, axis.size)
+        )
+        try:
+            new_fitter()(trial, **self.settings)
+        except (TypeError, ValueError, LookupError, AttributeError, ArithmeticError) as error:
+            raise InputError(f"pybaselines cannot run {self.method} with these settings: {error}") from None
+
+        def subtract(block: Block) -> None:
+            fit, baseline = new_fitter(), block.intensity.copy()
+            for row, y in enumerate(block.intensity):
+                try:
+                    if y.min() < y.max():
+                        baseline[row] = fit(y, **self.settings)[0]
+                except (ValueError, LookupError, ArithmeticError):
+                    block.reasons.setdefault(row, _NO_BASELINE)
+            block.subtract(baseline)
+
+        return subtract

@@ -2,9 +2,12 @@
 
 from typing import Literal
 
+import numpy as np
+
 from ramanlive.arrays import Floats
-from ramanlive.processing._rows import lengths
-from ramanlive.processing.steps.base import Learned, Operation, Step
+from ramanlive.processing._resampling import unbroken_pieces
+from ramanlive.processing._rows import lengths, project
+from ramanlive.processing.steps.base import Block, Learned, Operation, RangeStep, Step
 from ramanlive.reasons import Reason
 
 _NOTHING_TO_SCALE = Reason(
@@ -19,3 +22,76 @@ class Vector(Step):
 
     def prepare(self, axis: Floats, learned: Learned) -> Operation:
         return lambda block: block.divide(lengths(block.intensity), _NOTHING_TO_SCALE)
+
+
+class Area(Step):
+    """Scale so that the area under the spectrum, by trapezoids over cm⁻¹, is 1."""
+
+    name: Literal["area"] = "area"
+
+    @property
+    def needs_shifts(self) -> bool:
+        return True
+
+    def prepare(self, axis: Floats, learned: Learned) -> Operation:
+        return _by_area(_trapezoid_weights(axis))
+
+
+class Band(RangeStep):
+    """Scale so that the `height` or `area` of one band is 1. The default is phenylalanine's."""
+
+    name: Literal["band"] = "band"
+    low_cm1: float = 995.0
+    high_cm1: float = 1011.0
+    measure: Literal["height", "area"] = "height"
+
+    def prepare(self, axis: Floats, learned: Learned) -> Operation:
+        inside = np.flatnonzero(self._inside(axis))
+        if inside.size < (2 if self.measure == "area" else 1):
+            raise self._too_few_points(axis)
+        band = slice(inside[0], inside[-1] + 1)
+        if self.measure == "height":
+            return lambda block: block.divide(block.intensity[:, band].max(axis=1), _NOTHING_TO_SCALE)
+        weights = np.zeros(axis.size)
+        weights[band] = _trapezoid_weights(axis[band])
+        return _by_area(weights)
+
+
+class Minmax(Step):
+    """Scale to run from 0 to 1."""
+
+    name: Literal["minmax"] = "minmax"
+
+    def prepare(self, axis: Floats, learned: Learned) -> Operation:
+        def scale(block: Block) -> None:
+            block.intensity -= block.intensity.min(axis=1, keepdims=True)
+            block.divide(block.intensity.max(axis=1), _NOTHING_TO_SCALE)
+
+        return scale
+
+
+class Snv(Step):
+    """Standard normal variate: a mean of 0, and a standard deviation (over n, not n - 1) of 1."""
+
+    name: Literal["snv"] = "snv"
+
+    def prepare(self, axis: Floats, learned: Learned) -> Operation:
+        averaging = np.full((1, axis.size), 1 / axis.size)
+
+        def standardise(block: Block) -> None:
+            block.intensity -= project(block.intensity, averaging)
+            block.divide(lengths(block.intensity) / np.sqrt(axis.size), _NOTHING_TO_SCALE)
+
+        return standardise
+
+
+def _trapezoid_weights(axis: Floats) -> Floats:
+    weights = np.zeros(axis.size)
+    for piece in unbroken_pieces(axis):
+        halves = np.diff(axis[piece]) / 2
+        weights[piece] = np.r_[halves, 0] + np.r_[0, halves]
+    return weights
+
+
+def _by_area(weights: Floats) -> Operation:
+    return lambda block: block.divide(project(block.intensity, weights[None]).ravel(), _NOTHING_TO_SCALE)

@@ -1,0 +1,85 @@
+"""`ramanlive process`: calibrate and preprocess files into one table."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ramanlive.cli._output import JsonFlag, note, print_json
+from ramanlive.cli._reading import AxisUnitOption, LaserNm
+from ramanlive.errors import InputError
+from ramanlive.spectra import Spectra
+
+_STEPS_HELP = "Steps by name, such as despike,crop:600:1800,savgol:width_cm1=12,arpls,vector."
+
+
+def command(
+    files: Annotated[list[Path], typer.Argument(help="Files of spectra, folders, zip archives or sheets.")],
+    output: Annotated[Path, typer.Option("-o", "--output", help="A .csv table, or .jdx for JCAMP-DX.")],
+    steps: Annotated[str | None, typer.Option(help=_STEPS_HELP)] = None,
+    recipe: Annotated[Path | None, typer.Option(help="Steps as a TOML file.")] = None,
+    calibration: Annotated[Path | None, typer.Option(help="A file from `ramanlive calibrate`.")] = None,
+    laser_nm: LaserNm = None,
+    axis_unit: AxisUnitOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Apply a calibration and preprocessing steps: only those given."""
+    from ramanlive.formats import UnlikeChunks, read, read_chunks, write
+    from ramanlive.processing import Recipe
+    from ramanlive.processing.batch import Batch, mark_clipping
+    from ramanlive.processing.calibration import load_calibration
+
+    if steps is not None and recipe:
+        raise InputError("give --steps or --recipe, not both")
+
+    def protect(path: Path | None) -> None:
+        if path and path.exists() and output.exists() and path.samefile(output):
+            raise InputError(f"{output} is one of the inputs: write to another file")
+
+    def read_reference(path: str) -> Spectra:
+        protect(Path(path))
+        return read(path, laser_nm=laser_nm)
+
+    for path in (*files, recipe, calibration):
+        protect(path)
+    chosen = (
+        Recipe.from_toml(recipe, read_reference) if recipe else Recipe.from_names(steps or "", read_reference)
+    )
+    calibrated = load_calibration(calibration) if calibration else None
+    read_parts = partial(read_chunks, laser_nm=laser_nm, axis_unit=axis_unit)
+
+    def chunks() -> Iterator[Spectra]:
+        for path in files:
+            for chunk in read_parts(path):
+                try:
+                    if calibrated:
+                        chunk = calibrated.apply(mark_clipping(chunk))
+                    elif chosen.needs_shifts or (laser_nm and chunk.axis_unit == "nm"):
+                        chunk = chunk.replace(axis=chunk.shift_cm1, axis_unit="cm-1")
+                except InputError as error:
+                    raise InputError(f"{path}: {error}") from None
+                if len(files) > 1:
+                    chunk = chunk.replace(columns={"file": [str(path)] * len(chunk)} | chunk.columns)
+                yield chunk
+
+    batch = Batch(chosen, chunks)
+    try:
+        write(output, batch.results(survey=False))
+    except UnlikeChunks:
+        write(output, batch.results(survey=True))
+    summary = batch.summary
+    if calibrated:
+        low, high = calibrated.valid_range_cm1
+        if summary.axis_range[0] < low or summary.axis_range[1] > high:
+            note(
+                f"The calibration was checked from {low:.0f} to {high:.0f} cm⁻¹. Beyond that it is less sure."
+            )
+    for code, count in summary.refused.items():
+        note(f"{count} of {summary.spectra} spectra are marked as refused ({code}). {batch.messages[code]}")
+    if as_json:
+        return print_json(summary)
+    if summary.repaired_pixels:
+        note(f"Repaired {summary.repaired_pixels} pixels in {summary.repaired_spectra} spectra.")
+    return note(f"Wrote {summary.spectra} x {summary.points} points ({summary.axis_unit}) to {output}")

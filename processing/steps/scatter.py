@@ -1,0 +1,139 @@
+"""Fit each spectrum as a multiple of a reference plus a background, and keep what is not background."""
+
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from ramanlive.arrays import Floats
+from ramanlive.errors import InputError
+from ramanlive.processing._rows import add_mixture, lengths, project
+from ramanlive.processing.steps.base import Block, Learned, Lesson, Operation, Step, polynomials
+from ramanlive.processing.steps.reference import Reference
+from ramanlive.reasons import Reason
+
+NO_SAMPLE = Reason("substrate_only", "There is no sample here. Move onto the sample, and check the focus.")
+# Noise alone reaches this many standard errors of the reference's amount once in 30,000 spectra.
+_LEAST_EVIDENCE = 4.0
+# Beside its interferents, a trace of the reference this small is the error in their measurement.
+_LEAST_SHARE = 0.005
+# A given reference that correlates this well with its interferents was measured on them.
+_CONTAMINATED = 0.8
+
+
+class _ScatterCorrection(Step):
+    """The `reference` is the mean of the given spectra, or else of the training spectra."""
+
+    reference: Reference | None = None
+
+    @property
+    def learns(self) -> bool:
+        return self.reference is None
+
+    @property
+    def needs_shifts(self) -> bool:
+        return self.reference is not None
+
+    def _mean_reference(self, lesson: Lesson) -> Floats:
+        rows = lesson.processed(self.reference.spectra()) if self.reference else lesson.training()
+        return np.asarray(rows.mean(axis=0))
+
+    def _correction(self, reference: Floats, background: Floats, terms: int, min_match: float) -> Operation:
+        """`background` has orthonormal rows, of which the first `terms` are the polynomial."""
+        overlap = background @ reference
+        distinct = reference - overlap @ background
+        size = float(np.linalg.norm(distinct))
+        if not size > 1e-9 * np.linalg.norm(reference):
+            raise InputError(f"the reference of {self.name} is all background: give one of the sample itself")
+        directions = np.vstack([background, distinct / size])
+        least_match = max(min_match, _LEAST_EVIDENCE / np.sqrt(reference.size + _LEAST_EVIDENCE**2))
+
+        def correct(block: Block) -> None:
+            scores = project(block.intensity, directions)
+            amounts = scores[:, -1] / size
+            fitted = np.zeros_like(block.intensity)
+            add_mixture(fitted, scores[:, :-1] - amounts[:, None] * overlap, background)
+            block.subtract(fitted)
+            if min_match:
+                left = block.intensity.copy()
+                add_mixture(left, -amounts[:, None] * overlap, background)
+                least = np.maximum(
+                    least_match * lengths(left), _LEAST_SHARE * lengths(scores[:, terms:].copy())
+                )
+                amounts *= scores[:, -1] > np.maximum(least, 1e-10 * lengths(scores))  # rounding is no sample
+            block.divide(amounts, NO_SAMPLE)
+
+        return correct
+
+
+class Msc(_ScatterCorrection):
+    """Multiplicative scatter correction: match the reference's offset and scale."""
+
+    name: Literal["msc"] = "msc"
+
+    def learn(self, lesson: Lesson) -> Learned:
+        return {"reference": self._mean_reference(lesson)}
+
+    def prepare(self, axis: Floats, learned: Learned) -> Operation:
+        return self._correction(self._stored(learned, "reference", axis.size), polynomials(axis, 0), 1, 0.0)
+
+
+class Emsc(_ScatterCorrection):
+    """Extended MSC: remove a polynomial of `order` and the `interferents`, then scale to the reference.
+
+    Whatever background the reference holds comes back in every result, so `clean_reference` first takes it
+    out. By default that is done to a learned reference, and to a given one that is mostly interferent.
+    A spectrum is refused when, background aside, it correlates with the reference by under `min_match`.
+    """
+
+    name: Literal["emsc"] = "emsc"
+    interferents: tuple[Reference, ...] = Field((), max_length=32)
+    order: int = Field(5, ge=0, le=20)
+    clean_reference: bool | None = None
+    min_match: float = Field(0.25, ge=0, lt=1)
+
+    @field_validator("interferents", mode="before")
+    @classmethod
+    def _allow_one(cls, value: Any) -> Any:
+        return value if isinstance(value, list | tuple) else [value]
+
+    @property
+    def needs_shifts(self) -> bool:
+        return self.reference is not None or bool(self.interferents)
+
+    def learn(self, lesson: Lesson) -> Learned:
+        if lesson.axis.size < self.order + len(self.interferents) + 2:
+            raise InputError(f"emsc has more terms than the {lesson.axis.size} points: lower its order")
+        background = polynomials(lesson.axis, self.order)
+        for number, interferent in enumerate(self.interferents, 1):
+            spectrum = lesson.processed(interferent.spectra()).mean(axis=0)
+            new = spectrum - background @ spectrum @ background
+            if not np.linalg.norm(new) > 1e-9 * np.linalg.norm(spectrum):
+                raise InputError(f"interferent {number} of emsc repeats the others, or is a mere polynomial")
+            new -= background @ new @ background  # twice, as one pass leaves rounding errors
+            background = np.vstack([background, new / np.linalg.norm(new)])
+        reference = self._mean_reference(lesson)
+        polynomial, interferents = np.split(background, [self.order + 1])
+        structure = np.linalg.norm(reference - polynomial @ reference @ polynomial)
+        suspect = self.learns or np.linalg.norm(interferents @ reference) > _CONTAMINATED * structure
+        if suspect if self.clean_reference is None else self.clean_reference:
+            cleaned = _above_background(reference, background)
+            reference = cleaned if np.linalg.norm(cleaned) > 1e-9 * np.linalg.norm(reference) else reference
+        return {"reference": reference, "background": background}
+
+    def prepare(self, axis: Floats, learned: Learned) -> Operation:
+        reference = self._stored(learned, "reference", axis.size)
+        background = self._stored(learned, "background", self.order + 1 + len(self.interferents), axis.size)
+        return self._correction(reference, background, self.order + 1, self.min_match)
+
+
+def _above_background(spectrum: Floats, background: Floats) -> Floats:
+    """Bands only add to the background, so fit it from below, by asymmetric least squares."""
+    weights = np.ones(spectrum.size)
+    for _ in range(50):
+        weighted = background * weights
+        bands = spectrum - np.linalg.solve(weighted @ background.T, weighted @ spectrum) @ background
+        previous, weights = weights, np.where(bands > 0, 0.01, 0.99)
+        if np.array_equal(previous, weights):
+            break
+    return np.asarray(bands)
