@@ -77,7 +77,7 @@ def share_removed(clean, width, shape, heights, at_edge, count, seed):
 
 
 def heights_kept(intensity):
-    """The share of its height left to each band of 10 times the noise, 3 or more pixels wide at half height."""
+    """The share of height left to each band of 10 times the noise, and 3 or more pixels at half height."""
     kept = []
     for y, after in zip(intensity, despike(intensity).intensity, strict=True):
         tops, found = find_peaks(y, prominence=10 * noise_of(y), width=3, wlen=101)

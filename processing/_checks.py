@@ -5,12 +5,11 @@ import numpy as np
 from ramanlive.arrays import Floats, Ints
 from ramanlive.kernels import kernel
 from ramanlive.processing._lanes import LANES, if_less, load, magnitude, spread, total
+from ramanlive.processing._spikes import TRIMMED_BEND
 
 GOOD, NOT_FINITE, CONSTANT, FLAT_TOP = range(4)
 
 _FULL_SCALE_16_BIT = 65535.0
-# Mean magnitude of the second difference of unit white noise, once trimmed as in `_noise`.
-_TRIMMED_MEAN = 1.915
 
 
 @kernel
@@ -115,4 +114,4 @@ def _noise(y: Floats, bends: Floats) -> float:
         if total(kept) == 0:
             return 0.0
         mean = total(sums) / total(kept)
-    return float(mean / _TRIMMED_MEAN)
+    return float(mean / TRIMMED_BEND)

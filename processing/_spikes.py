@@ -1,8 +1,12 @@
 """Cosmic rays in a single frame, told from narrow bands by their flanks.
 
 A ray adds charge to at most four pixels and none to the next. A band, however strong, has flanks in
-proportion to its height. Pixels are repaired only where a band three pixels wide at half height is
-ruled out: the flanks are lower than that band's would be, by a margin of three noise deviations.
+proportion to its height. A run of pixels is repaired only where a band three pixels wide at half height
+is ruled out: the flanks are lower than that band's would be, by three standard deviations of the noise.
+
+There are two measures of a flank. On a straight background it is the height of the run's neighbours over
+the line through the points beyond them, which is the more precise. On a curved one it is the steps that
+lead up to the run, against the jumps onto it.
 """
 
 import numpy as np
@@ -10,73 +14,96 @@ import numpy as np
 from ramanlive.arrays import Bools, Floats
 from ramanlive.kernels import kernel
 
-WIDEST = 4
 CONTEXT = 32  # pixels on either side that a decision can depend on
-MIN_POINTS = 16
+# Mean magnitude of the second difference of unit white noise, trimmed at 3.5 times that mean.
+TRIMMED_BEND = 1.915
 
-# By width of the suspect run: the flank-to-height ratio of the narrowest band that must survive,
-# and the ratio that a ray's own spill may reach, which also spares strong bands that are narrower.
+_WIDEST = 4
+_MIN_POINTS = 16
+# By width of the run. The first ratio is the least that a Gaussian or Lorentzian band of three pixels
+# gives. The second is the most that a ray's own spill may give, which also spares strong narrower bands.
 _BAND_FLANK = (0.0, 1.2, 0.9, 0.5, 0.3)
 _RAY_FLANK = (0.0, 0.4, 0.25, 0.08, 0.05)
-_FLANK_NOISE = 1.63
-# The same two, for the ratio of the steps beside a run to the jumps onto it.
 _BAND_LEAD = (0.0, 1.08, 0.59, 0.48, 0.35)
 _RAY_LEAD = (0.0, 0.5, 0.28, 0.22, 0.17)
+# Three standard deviations of each measure, in units of the noise.
+_FLANK_MARGIN = 4.9
+_LEAD_MARGIN = 7.0
 
 
 @kernel
 def remove_spikes(rows: Floats, noise: Floats, threshold: float, repaired: Bools) -> None:
     """Repair `rows` in place, and mark the changed pixels."""
     points = rows.shape[1]
-    if points < MIN_POINTS:
+    if points < _MIN_POINTS:
         return
     for row in range(rows.shape[0]):
-        y, marks = rows[row], repaired[row]
+        y, least = rows[row], threshold * noise[row]
         middle, later = y[1:], y[2:]
-        least_bend = 1.2 * threshold * noise[row]
         for at in range(points - 2):
-            if 2 * middle[at] - y[at] - later[at] > least_bend:
-                _examine(y, at + 1, noise[row], threshold, marks)
-        for end, inward in ((0, 1), (points - 1, -1)):
-            if y[end] - y[end + WIDEST * inward] > threshold * noise[row] / 2:
-                _examine(y, end, noise[row], threshold, marks)
+            if 2 * middle[at] - y[at] - later[at] > 1.2 * least:
+                _examine(y, at + 1, noise[row], threshold, repaired[row])
+        for end, inward in ((0, _WIDEST), (points - 1, -_WIDEST)):
+            if y[end] - y[end + inward] > least / 2:
+                _examine(y, end, noise[row], threshold, repaired[row])
 
 
 @kernel
 def _examine(y: Floats, suspect: int, row_noise: float, threshold: float, marks: Bools) -> None:
     """Repair the run around `suspect` that best explains it as a ray, if any does."""
-    noise, best, best_start, best_stop, best_level, best_slope = -1.0, np.inf, 0, 0, 0.0, 0.0
-    for width in range(1, WIDEST + 1):
+    noise, best, best_start, best_stop = -1.0, np.inf, 0, 0
+    for width in range(1, _WIDEST + 1):
         for start in range(max(suspect - width + 1, 0), min(suspect, y.size - width) + 1):
-            level, slope, height, flank = _profile(y, start, start + width)
-            if flank >= min(_BAND_FLANK[width], 0.6) * height or height < threshold * row_noise / 2:
+            stop = start + width
+            height, lower_end, flank = _over_line(y, start, stop)
+            jumps, leads, _ = _jumps_and_leads(y, start, stop)
+            abrupt_on_line = (
+                flank < min(_BAND_FLANK[width], 0.6) * height and height > threshold * row_noise / 2
+            )
+            abrupt_on_curve = leads < _BAND_LEAD[width] * jumps and jumps > threshold * row_noise
+            if not (abrupt_on_line or abrupt_on_curve):
                 continue
-            if (start == 0 or start + width == y.size) and height < 5 * abs(slope):
-                continue  # the foot of the laser line, steepening towards the end of the detector
             if noise < 0:
                 noise = _local_noise(y, suspect, row_noise)
-            margin = 3 * _FLANK_NOISE * noise
-            limit = min(_BAND_FLANK[width] * height - margin, _RAY_FLANK[width] * height + margin)
-            score = flank + 1.5 * noise * width
-            if height > threshold * noise and flank < limit and score < best:
-                best, best_start, best_stop, best_level, best_slope = (
-                    score,
-                    start,
-                    start + width,
-                    level,
-                    slope,
+            margin = _FLANK_MARGIN * noise
+            # Spill is judged by the lower end, so that a tall ray on a band does not take the band with it.
+            spill = _RAY_FLANK[width] * min(height, 2 * lower_end)
+            is_ray = height - flank / 2 > threshold * noise and flank < min(
+                _BAND_FLANK[width] * height - margin, spill + margin
+            )
+            if abrupt_on_curve and not is_ray:
+                step, bend = _surroundings(y, start, stop)
+                structure = min(5 * step, _RAY_LEAD[width] * jumps) + 4 * noise
+                is_ray = jumps > threshold * max(2.5 * noise, bend) and leads < min(
+                    _BAND_LEAD[width] * jumps - _LEAD_MARGIN * noise, structure
                 )
-    if best_stop == 0:
-        _examine_on_band(y, suspect, row_noise, threshold, marks)
-    for at in range(best_start, best_stop):
-        background = best_level + best_slope * (at - best_start)
+            score = min(flank, leads) + 1.5 * noise * width
+            if is_ray and score < best:
+                best, best_start, best_stop = score, start, stop
+    if best_stop:
+        _bridge(y, best_start, best_stop, noise, marks)
+
+
+@kernel
+def _bridge(y: Floats, start: int, stop: int, noise: float, marks: Bools) -> None:
+    """Replace a run by the chord between its neighbours, bowed where it lies on a band or in a valley."""
+    before, after = start - 1, stop
+    left, right = y[before if before >= 0 else after], y[after if after < y.size else before]
+    climb = _jumps_and_leads(y, start, stop)[2]
+    # Over more than two pixels, the curvature beside a run says little about that under it.
+    bowed = stop - start <= 2 and abs(climb) > 4 * noise and start > 2 and stop < y.size - 2
+    bow = climb / (2 * (after - before + 1)) if bowed else 0.0
+    for at in range(start, stop):
+        background = (
+            left + (right - left) * (at - before) / (after - before) + bow * (at - before) * (after - at)
+        )
         if y[at] - background > 2 * noise:
             y[at], marks[at] = background, True
 
 
 @kernel
-def _profile(y: Floats, start: int, stop: int) -> tuple[float, float, float, float]:
-    """The line under a run (level at `start`, slope), the run's height over it, and its flanks'."""
+def _over_line(y: Floats, start: int, stop: int) -> tuple[float, float, float]:
+    """Heights over the line through the points beyond a run: of its top, its lower end and its flanks."""
     reach = 4 if start >= 3 and stop <= y.size - 3 else 8
     low, high = max(start - reach, 0), min(stop + reach, y.size)
     count = sum_x = sum_y = sum_xx = sum_xy = 0.0
@@ -98,54 +125,35 @@ def _profile(y: Floats, start: int, stop: int) -> tuple[float, float, float, flo
             height = max(height, excess)
         else:
             misfit = max(misfit, abs(excess))
-    flank = max(abs(left + right), abs(left), abs(right), misfit)
-    # Under the run, its two neighbours say more than the line through the points beyond them.
-    return level + (left + right) / 4, slope, height, flank
+    if (start == 0 or stop == y.size) and height < 5 * abs(slope):
+        height = 0.0  # the foot of the laser line, steepening towards the end of the detector
+    lower_end = min(y[start], y[stop - 1] - slope * (stop - 1 - start)) - level
+    return height, lower_end, max(abs(left + right), abs(left), abs(right), misfit)
 
 
 @kernel
-def _local_noise(y: Floats, suspect: int, row_noise: float) -> float:
-    """Shot noise varies along a spectrum, so measure it beside the suspect."""
-    mean = np.inf
-    for _ in range(4):
-        kept, bends = 0, 0.0
-        for at in range(max(suspect - CONTEXT + 1, 1), min(suspect + CONTEXT, y.size - 1)):
-            bend = abs(2 * y[at] - y[at - 1] - y[at + 1])
-            if abs(at - suspect) > WIDEST and 0 < bend < 3.5 * mean:
-                kept, bends = kept + 1, bends + bend
-        if kept == 0:
-            return row_noise
-        mean = bends / kept
-    return max(float(mean) / 1.915, row_noise / 2)
+def _jumps_and_leads(y: Floats, start: int, stop: int) -> tuple[float, float, float]:
+    """Summed over both sides of a run: the jumps onto it, the size of the steps before those, their climb."""
+    slope = (y[stop] - y[start - 1]) / (stop - start + 1) if start > 0 and stop < y.size else 0.0
+    rise, lead_in, far_in = _approach(y, start, -1, slope)
+    fall, lead_out, far_out = _approach(y, stop - 1, 1, -slope)
+    # At an end of the detector, the side that is there speaks for both.
+    if start < 3:
+        rise, lead_in, far_in = rise if start > 0 else fall, lead_out, far_out
+    elif stop > y.size - 3:
+        fall, lead_out, far_out = fall if stop < y.size else rise, lead_in, far_in
+    leads = max(abs(lead_in) + abs(lead_out), 0.6 * (abs(far_in) + abs(far_out)))
+    return min(rise + fall, 4 * min(rise, fall)), leads, lead_in + lead_out
 
 
 @kernel
-def _examine_on_band(y: Floats, suspect: int, row_noise: float, threshold: float, marks: Bools) -> None:
-    """Where the spectrum curves, compare the jumps onto a run with the steps that lead up to them."""
-    noise, best, best_start, best_stop, best_bulge = -1.0, np.inf, 0, 0, 0.0
-    for width in range(1, WIDEST + 1):
-        for start in range(max(suspect - width + 1, 3), min(suspect, y.size - width - 3) + 1):
-            stop = start + width
-            slope = (y[stop] - y[start - 1]) / (width + 1)
-            rise, fall = y[start] - y[start - 1] - slope, y[stop - 1] - y[stop] + slope
-            lead_in, lead_out = y[start - 1] - y[start - 2] - slope, y[stop] - y[stop + 1] + slope
-            beyond = abs(y[start - 2] - y[start - 3] - slope) + abs(y[stop + 1] - y[stop + 2] + slope)
-            jumps, leads = rise + fall, max(abs(lead_in) + abs(lead_out), 0.6 * beyond)
-            if min(rise, fall) <= 0 or leads >= _BAND_LEAD[width] * jumps or jumps < threshold * row_noise:
-                continue
-            if noise < 0:
-                noise = _local_noise(y, suspect, row_noise)
-            step, bend = _surroundings(y, start, stop)
-            structure = min(5 * step, _RAY_LEAD[width] * jumps)
-            limit = min(_BAND_LEAD[width] * jumps - 7 * noise, structure + 4 * noise)
-            score = leads + 1.5 * noise * width
-            if jumps > threshold * max(2.5 * noise, bend) and leads < limit and score < best:
-                best, best_start, best_stop = score, start, stop
-                best_bulge = (lead_in + lead_out) / (2 * (width + 2))
-    before, after = best_start - 1, best_stop
-    for at in range(best_start, best_stop):
-        chord = y[before] + (y[after] - y[before]) * (at - before) / (after - before)
-        y[at], marks[at] = min(chord + best_bulge * (at - before) * (after - at), y[at]), True
+def _approach(y: Floats, end: int, outward: int, slope: float) -> tuple[float, float, float]:
+    """The jump onto a run's `end` pixel and the two steps before it, less `slope`."""
+    last = y.size - 1
+    one = min(max(end + outward, 0), last)
+    two = min(max(one + outward, 0), last)
+    three = min(max(two + outward, 0), last)
+    return y[end] - y[one] - slope, y[one] - y[two] - slope, y[two] - y[three] - slope
 
 
 @kernel
@@ -158,3 +166,19 @@ def _surroundings(y: Floats, start: int, stop: int) -> tuple[float, float]:
             steps += abs(y[at] - y[at - 1 if at < start else at + 1])
             bends += abs(2 * y[at] - y[at - 1] - y[at + 1])
     return steps / count, bends / count
+
+
+@kernel
+def _local_noise(y: Floats, suspect: int, row_noise: float) -> float:
+    """Shot noise varies along a spectrum, so measure it beside the suspect."""
+    mean = np.inf
+    for _ in range(4):
+        kept, bends = 0, 0.0
+        for at in range(max(suspect - CONTEXT + 1, 1), min(suspect + CONTEXT, y.size - 1)):
+            bend = abs(2 * y[at] - y[at - 1] - y[at + 1])
+            if abs(at - suspect) > _WIDEST and 0 < bend < 3.5 * mean:
+                kept, bends = kept + 1, bends + bend
+        if kept == 0:
+            return row_noise
+        mean = bends / kept
+    return max(float(mean) / TRIMMED_BEND, 0.75 * row_noise)
