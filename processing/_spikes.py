@@ -68,7 +68,8 @@ def _examine(y: Floats, suspect: int, row_noise: float, threshold: float, marks:
             margin = _FLANK_MARGIN * noise
             # Spill is judged by the lower end, so that a tall ray on a band does not take the band with it.
             spill = _RAY_FLANK[width] * min(height, 2 * lower_end)
-            is_ray = height - flank / 2 > threshold * noise and flank < min(
+            # On a band both the background and its shot noise are higher, so flanks count against a ray.
+            is_ray = height - flank > threshold * noise and flank < min(
                 _BAND_FLANK[width] * height - margin, spill + margin
             )
             if abrupt_on_curve and not is_ray:
