@@ -14,7 +14,9 @@ from ramanlive.arrays import Floats, Ints
 from ramanlive.processing.calibration.peaks import Peaks
 from ramanlive.processing.calibration.standards import Standard
 
-MAX_OFFSET_CM1 = 100.0
+_MAX_OFFSET_CM1 = 100.0
+# Linear, quadratic and cubic errors as shares of the span: of an axis that has drifted, and of a crude one.
+_DISTORTIONS = ((0.005, 0.002, 0.0005), (0.03, 0.02, 0.005))
 _SEED_PEAKS = 10
 _SEED_BANDS = 16
 _GUESSES_GROWN = 40
@@ -48,13 +50,15 @@ def matches_near(peaks: Peaks, standard: Standard, shift_cm1: Floats) -> Iterato
     bands_cm1 = np.array([band.shift_cm1 for band in standard.bands])
     apart = np.abs(at_points(shift_cm1, peaks.position[:_SEED_PEAKS])[:, None] - bands_cm1)
     span = float(np.ptp(shift_cm1))
-    doubt_cm1 = np.array([30, 0.005 * span, 0.002 * span, 0.0005 * span])
-    grown: set[tuple[int, int]] = set()
-    for peak, band in np.argwhere(apart < MAX_OFFSET_CM1)[: 2 * _GUESSES_GROWN].tolist():
-        if (peak, band) not in grown:
-            match = _grow(peaks, standard, shift_cm1, doubt_cm1, [(peak, band)])
-            grown.update(zip(match.peak[:2].tolist(), match.band[:2].tolist(), strict=True))
-            yield match
+    seeds = np.argwhere(apart < _MAX_OFFSET_CM1)[: 2 * _GUESSES_GROWN].tolist()
+    for distortion in _DISTORTIONS:
+        doubt_cm1 = np.r_[30, span * np.array(distortion)]
+        grown: set[tuple[int, int]] = set()
+        for peak, band in seeds:
+            if (peak, band) not in grown:
+                match = _grow(peaks, standard, shift_cm1, doubt_cm1, [(peak, band)])
+                grown.update(zip(match.peak[:2].tolist(), match.band[:2].tolist(), strict=True))
+                yield match
 
 
 def matches_anywhere(peaks: Peaks, standard: Standard, laser_nm: float) -> Iterator[Match]:

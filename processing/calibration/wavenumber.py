@@ -174,14 +174,16 @@ def _report(
     resolvable_cm1 = np.median(
         np.array([max(band.point_cm1 / 2, band.width_cm1 / 10) for band in seen])[scored]
     )
-    covered = np.clip(reference[fit.used], shift_cm1.min(), shift_cm1.max())
+    tolerance_cm1 = tolerance_cm1 or max(DEFAULT_TOLERANCE_CM1, float(resolvable_cm1))
+    vouching = scored | (fit.used & (np.abs(after) < 3 * tolerance_cm1))
+    covered = np.clip(reference[vouching], shift_cm1.min(), shift_cm1.max())
     return Calibration(
         standard=standard.name,
         fit=fit.name,
         error_before_cm1=None if bare else np.abs(anchors.x - reference)[scored].mean(),
         error_after_cm1=np.abs(after[scored]).mean(),
         error_held_out_cm1=np.abs(fit.held_out_cm1[tested]).mean() if tested.any() else None,
-        tolerance_cm1=tolerance_cm1 or max(DEFAULT_TOLERANCE_CM1, resolvable_cm1),
+        tolerance_cm1=tolerance_cm1,
         valid_range_cm1=(covered.min(), covered.max()),
         peaks=tuple(reports[:band_count]),
         lamp_lines=tuple(reports[band_count:]),

@@ -34,6 +34,7 @@ def test_each_standard_corrects_an_approximate_axis(standard):
         {"unit": "nm", "laser_error_nm": 0.4},
         {"offset_px": 10},
         {"offset_px": -45, "stretch_px": 4},
+        {"stretch_px": 25},
         {"fluorescence": 30},
         {"clip": 0.4},
         {"spikes": 6},
