@@ -6,11 +6,12 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated, Any
+from typing import IO, TYPE_CHECKING, Annotated
 
 import orjson
 import typer
 
+from ramanlive.cli._diagnosis_text import diagnosis_line
 from ramanlive.cli._output import JsonFlag, note, print_json
 from ramanlive.cli._reading import AxisUnitOption, LaserNm
 from ramanlive.errors import InputError
@@ -102,13 +103,17 @@ def _write(
             separator = ","
         else:
             out.write(
-                "".join(f"{path} #{row}: {_line(each)}\n" for row, each in enumerate(answers, start + 1))
+                "".join(
+                    f"{path} #{row}: {diagnosis_line(each)}\n" for row, each in enumerate(answers, start + 1)
+                )
             )
     decided = [{"specimen": name, **specimen_verdict(own).to_dict()} for name, own in specimens.items()]
     if as_json:
         out.write(f'],"verdicts":{orjson.dumps(decided).decode()}}}\n' if verdicts else "]}\n")
     else:
-        out.write("".join(f"Specimen {verdict['specimen']}: {_line(verdict)}\n" for verdict in decided))
+        out.write(
+            "".join(f"Specimen {verdict['specimen']}: {diagnosis_line(verdict)}\n" for verdict in decided)
+        )
 
 
 def _specimen_names(path: Path, spectra: Spectra) -> list[str]:
@@ -117,18 +122,3 @@ def _specimen_names(path: Path, spectra: Spectra) -> list[str]:
         present.append("label")
     columns = [spectra.columns[name].astype(str).tolist() for name in present] or [[str(path)] * len(spectra)]
     return ["/".join(values) for values in zip(*columns, strict=True)]
-
-
-def _line(answer: dict[str, Any]) -> str:
-    if answer["reasons"]:
-        reasons = " ".join(f"[{reason['code']}] {reason['message']}" for reason in answer["reasons"])
-        return f"{answer['outcome']} {reasons}"
-    if quantity := answer.get("quantity"):
-        error = f" (RMSECV {quantity['rmsecv']:.2g})" if quantity["rmsecv"] is not None else ""
-        line = f"{quantity['name']} {quantity['value']:.5g}{error}"
-    else:
-        line = f"{answer['label']} ({answer['probabilities'][answer['label']]:.2f})"
-    for band in answer.get("bands", ()):
-        line += f"\n    {band['shift_cm1']:6.0f} cm⁻¹ {band['direction']:6} {band['contribution']:+.2g}"
-        line += f"  {band['assignment']}" if band["assignment"] else ""
-    return line

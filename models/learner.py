@@ -43,8 +43,13 @@ class Fitted:
     features: list[Floats]
     refused: list[int]
     classes: Ints
-    selection: Selection | None
+    selections: dict[int, Selection]
     predictors: list[Predictor]
+
+    @property
+    def selection(self) -> Selection | None:
+        """That of a finished model: with a selector, tuning settles on one recipe."""
+        return next(iter(self.selections.values()), None)
 
 
 class Learner:
@@ -112,19 +117,19 @@ class Learner:
         if self.labels.classes:
             classes, target = np.unique(target, return_inverse=True)
         class_count = len(classes) if self.labels.classes else 0
-        selection, predictors = None, []
+        selections, predictors = {}, []
         if class_count != 1 and len(target) > max(class_count, 1):
             for recipe, alike in groupby((self.candidates[index] for index in chosen), attrgetter("recipe")):
                 samples = Samples(features[recipe][rows], target, self.labels.groups[rows], class_count)
                 if selector := self.settings.selector():
-                    selection = selector.select(samples)
+                    selections[recipe] = selection = selector.select(samples)
                     samples = replace(
                         samples, features=np.take(samples.features, selection.variables, axis=1)
                     )
                 for _, rivals in groupby((candidate.kind for candidate in alike), attrgetter("name")):
                     kinds = list(rivals)
                     predictors += type(kinds[0]).fit_each(kinds, samples)
-        return Fitted(rows, pipeline, features, list(processed.reasons), classes, selection, predictors)
+        return Fitted(rows, pipeline, features, list(processed.reasons), classes, selections, predictors)
 
     def try_out(self, rows: Bools, chosen: Ints, test: Bools) -> tuple[Floats, Bools]:
         """Fit to `rows`. Gives (chosen, n, outputs) scores, and which of the `test` rows have one."""
@@ -137,8 +142,8 @@ class Learner:
                 scores[:, :, fitted.classes] = 0
             return scores, scored & bool(self.labels.classes)
         tables = [table[scored] for table in fitted.features]
-        if fitted.selection:
-            tables = [np.take(tables[0], fitted.selection.variables, axis=1)]
+        for recipe, selection in fitted.selections.items():
+            tables[recipe] = np.take(tables[recipe], selection.variables, axis=1)
         for table, index, predictor in zip(scores, chosen, fitted.predictors, strict=True):
             found = predictor.scores(tables[self.candidates[index].recipe])
             table[np.ix_(scored, fitted.classes)] = found
