@@ -1,5 +1,6 @@
 """Listen, and stop safely."""
 
+import gc
 import logging
 import logging.handlers
 import queue
@@ -79,6 +80,10 @@ class Server(uvicorn.Server):
 
     def run_until_stopped(self) -> None:
         sys.setswitchinterval(THREAD_SWITCH_S)
+        # A collection stops every thread, so it must be short: often, and sparing all that is loaded.
+        gc.collect()
+        gc.freeze()
+        gc.set_threshold(2000)
         self.run([self._listener])
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:

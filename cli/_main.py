@@ -1,5 +1,6 @@
 """Build the command line from the modules beside this one, and turn errors into one line."""
 
+import gc
 import importlib
 import pkgutil
 import sys
@@ -62,4 +63,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         # Redirected output on Windows defaults to a code page that has no "cm⁻¹".
         stream.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    # numba's imports make so many objects that collecting among them would be 40% of a short command.
+    gc.set_threshold(100_000)
+    exit_code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(exit_code)

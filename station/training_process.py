@@ -11,10 +11,12 @@ import numpy as np
 
 from ramanlive.errors import InputError, RamanliveError
 from ramanlive.formats import merge
-from ramanlive.models import train
+from ramanlive.models import TrainSettings, train
+from ramanlive.processing import Recipe
+from ramanlive.processing.steps import Despike, Emsc, Savgol, Vector
 from ramanlive.spectra import Spectra
 from ramanlive.station.archive import Archive
-from ramanlive.station.measurement import as_spectra, batches, without_saturated_points
+from ramanlive.station.measurement import Measurement, as_spectra, batches, without_saturated_points
 from ramanlive.station.scans import SCAN_WITH_LABEL
 from ramanlive.station.store.database import Reader
 from ramanlive.station.training import TrainingRequest
@@ -48,6 +50,18 @@ def labelled_spectra(archive: Archive, request: TrainingRequest) -> Spectra:
     return merge(parts)
 
 
+def _without_substrate(settings: TrainSettings, spectra: Spectra, measured: Measurement) -> TrainSettings:
+    if settings.recipe:
+        raise InputError("a blank brings its own recipe: give blank_scan_id or a recipe, not both")
+    blank = as_spectra([measured])
+    recipe = Recipe(steps=(Despike(), Savgol(), Emsc(interferents=[blank]), Vector()))
+    # Each calibration gives the detector slightly different ends.
+    shared_cm1 = (max(blank.axis[0], spectra.shift_cm1[0]), min(blank.axis[-1], spectra.shift_cm1[-1]))
+    return settings.model_copy(
+        update={"recipe": recipe, "range": settings.range or tuple(map(float, shared_cm1))}
+    )
+
+
 def _tell(**message: object) -> None:
     """If the service has died, this raises, which ends the training too."""
     print(json.dumps(message), flush=True)
@@ -62,6 +76,10 @@ def main(data_dir: Path, scratch: Path) -> int:
         with closing(Reader(data_dir)) as reader:
             archive = Archive(reader)
             spectra, settings = labelled_spectra(archive, request), request.settings
+            if request.blank_scan_id:
+                settings = _without_substrate(
+                    settings, spectra, archive.reference(request.blank_scan_id, "blank")
+                )
         model = train(spectra, settings, progress=lambda done, total: _tell(done=done, total=total))
     except RamanliveError as error:
         _tell(error=str(error))

@@ -3,7 +3,17 @@ import threading
 
 import numpy as np
 import pytest
-from rig import TOKEN, cell_model, client_of, cohort, eventually, rest_scan, serving, sim_station
+from rig import (
+    TOKEN,
+    cell_model,
+    client_of,
+    cohort,
+    diagnoses_of,
+    eventually,
+    rest_scan,
+    serving,
+    sim_station,
+)
 
 from ramanlive import read
 from ramanlive.api.app import describe_api
@@ -258,3 +268,22 @@ def test_imported_files_and_labelled_scans_train_a_model_while_scanning_goes_on(
     assert model["info"]["simulated"]
     assert np.greater(model["info"]["validation"]["balanced_accuracy"], 0.7)
     assert not model["active"]
+
+
+def test_a_model_trained_with_a_recorded_blank_refuses_the_bare_substrate(tmp_path):
+    with sim_station(tmp_path) as station, serving(station) as client:
+        client.post("/v1/files", params={"name": "cohort.csv"}, content=table_text(cohort()))
+        client.post("/v1/simulator", json={"sample": "glass"})
+        blank = rest_scan(client, "/v1/blanks")
+        client.post(
+            "/v1/training",
+            json={"name": "on glass", "settings": {"components": 8}, "blank_scan_id": blank["id"]},
+        )
+        eventually(lambda: client.get("/v1/training", params={"wait": 30}).json()["state"] != "running", 200)
+        training = client.get("/v1/training").json()
+        assert training["error"] is None
+        client.post(f"/v1/models/{training['model_id']}/activate")
+        [bare] = diagnoses_of(station, rest_scan(client, sample="bare"))
+        assert [reason["code"] for reason in bare["reasons"]] == ["substrate_only"]
+        client.post("/v1/simulator", json={"sample": "healthy"})
+        assert rest_scan(client, sample="cells", count=5)["refused"] < 2
