@@ -51,7 +51,7 @@ def peer_answers(spectra: Spectra, range_cm1: tuple[int, int], folds: list) -> n
 
 def compare(kind: str, cohorts: dict) -> None:
     print(
-        f"\n| `{kind}` | Ours | Peer | Gain, points | Unclipped, refused | Bad, classified | One `train`, s |"
+        f"\n| `{kind}` | Ours | Peer | Gain, points | Unclipped, refused | Bad, classified | CPU s a `train` |"
     )
     print("|---|---|---|---|---|---|---|")
     scores = []
@@ -63,9 +63,9 @@ def compare(kind: str, cohorts: dict) -> None:
             for what, rows in bad_spectra(spectra[test], range_cm1, DATA / "standards").items():
                 tried += len(rows)
                 passed.update(what for each in model.classify(Spectra(spectra.axis, rows)) if each.label)
-        start = time.perf_counter()
-        train(spectra, settings)
-        train_s = time.perf_counter() - start
+        start = time.process_time()
+        train(spectra, settings, jobs=1)
+        train_s = time.process_time() - start
         answered = [row for row, each in diagnoses.items() if each.label]
         clipped = sum(each.reasons[0].code == "saturated" for each in diagnoses.values() if each.reasons)
         truth = spectra.columns["label"][answered]

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
+from ramanlive.cli._assignments import assigned
 from ramanlive.cli._figures import print_figures
 from ramanlive.cli._output import JsonFlag, note, print_json
 from ramanlive.cli._reading import AxisUnitOption, LaserNm
@@ -54,6 +55,7 @@ def command(
     learning_curve: Annotated[
         bool, Option("--learning-curve", help="Validate again on fewer groups.")
     ] = False,
+    report: Annotated[Path | None, Option(help="Also write a report, as one HTML file.")] = None,
     jobs: Annotated[int | None, Option(min=1, help="Threads. Default: one per processor.")] = None,
     laser_nm: LaserNm = None,
     axis_unit: AxisUnitOption = None,
@@ -61,7 +63,7 @@ def command(
 ) -> None:
     """Train a model, and validate it on groups that it has not seen."""
     from ramanlive.formats import read_dataset
-    from ramanlive.models import TrainSettings, train
+    from ramanlive.models import TrainSettings, report_html, train, tree_rules
     from ramanlive.processing import Recipe
 
     settings = TrainSettings.model_validate(
@@ -71,11 +73,11 @@ def command(
             "components": components,
             "shrinkage": shrinkage,
             "priors": priors,
-            "options": _pairs(option),
+            "options": assigned(option),
             "tune": tune,
-            "recipe": Recipe.from_toml_text(recipe.read_text("utf-8-sig", "replace")) if recipe else None,
+            "recipe": Recipe.from_toml(recipe) if recipe else None,
             "select": select and select.lower(),
-            "select_options": _pairs(select_option),
+            "select_options": assigned(select_option),
             "cv": cv.lower(),
             "independent": independent,
             "target": target,
@@ -83,28 +85,34 @@ def command(
             "learning_curve": learning_curve,
         }
     )
-    if output.resolve() in (data.resolve(), recipe and recipe.resolve()):
-        raise InputError(f"{output} is an input: write the model to another file")
-    with replacing(output) as scratch, _progress_bar() as progress:
+    _check_distinct([path for path in (data, recipe, output, report) if path])
+    with (
+        replacing(output) as scratch,
+        replacing(report) if report else nullcontext() as report_scratch,
+        _progress_bar() as progress,
+    ):
         spectra = read_dataset(data, laser_nm=laser_nm, axis_unit=axis_unit)
         model = train(spectra, settings, progress=progress, jobs=jobs)
         scratch.write_bytes(model.to_bytes())
+        if report_scratch:
+            report_scratch.write_bytes(report_html(model).encode())
+    rules = tree_rules(model)
     _print_notes(model.info)
     if as_json:
-        print_json(model.info.model_dump() | {"sha256": model.sha256})
+        print_json(model.info.model_dump() | {"sha256": model.sha256} | ({"rules": rules} if rules else {}))
     else:
         print_figures(model.info.validation)
-        print(f"\nWrote {output}")
+        if rules:
+            print(f"\n{rules}")
+        print(f"\nWrote {output}" + (f" and {report}" if report else ""))
 
 
-def _pairs(assignments: list[str] | None) -> dict[str, str]:
-    pairs = {}
-    for assignment in assignments or []:
-        name, equals, value = assignment.partition("=")
-        if not equals:
-            raise InputError(f"write a setting as NAME=VALUE, not {assignment!r}")
-        pairs[name.strip().replace("-", "_")] = value.strip()
-    return pairs
+def _check_distinct(paths: list[Path]) -> None:
+    for index, path in enumerate(paths):
+        if any(path.resolve() == other.resolve() for other in paths[:index]):
+            raise InputError(
+                f"{path} is named twice, and would be overwritten: give each output its own file"
+            )
 
 
 @contextmanager

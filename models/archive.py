@@ -70,14 +70,7 @@ def _read_members(data: bytes) -> dict[str, bytes]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             entries = archive.infolist()
-            if (
-                len(entries) > MOST_MEMBERS
-                or sum(entry.file_size for entry in entries) > MAX_MODEL_BYTES + MOST_JSON_BYTES
-                or any(
-                    entry.file_size > MOST_JSON_BYTES for entry in entries if entry.filename.endswith(".json")
-                )
-            ):
-                raise InputError(f"it unpacks to more than the limit of {MAX_MODEL_BYTES >> 20} MiB")
+            _check_sizes(entries)
             members = {}
             for entry in entries:
                 # zipfile bounds what it inflates only for deflate, and only when asked for a size.
@@ -90,6 +83,15 @@ def _read_members(data: bytes) -> dict[str, bytes]:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, OverflowError, RuntimeError, ValueError):
         raise InputError("it is not a ramanlive model, or it was cut short or damaged") from None
+
+
+def _check_sizes(entries: list[zipfile.ZipInfo]) -> None:
+    if len(entries) > MOST_MEMBERS:
+        raise InputError(f"it holds more than the limit of {MOST_MEMBERS} files")
+    if sum(entry.file_size for entry in entries) > MAX_MODEL_BYTES:
+        raise InputError(f"it unpacks to more than the limit of {MAX_MODEL_BYTES >> 20} MiB")
+    if any(entry.file_size > MOST_JSON_BYTES for entry in entries if entry.filename.endswith(".json")):
+        raise InputError(f"its recipe and description are over the limit of {MOST_JSON_BYTES >> 20} MiB")
 
 
 def _read_array(content: bytes) -> NDArray[Any]:

@@ -62,8 +62,8 @@ def model_warnings(
         warnings.append("The training spectra are so varied that the gate may let unrelated spectra through.")
     if (changed := _changed_by_shift(fitted, classifier, resampled)) > MOST_USUAL_CHANGED:
         warnings.append(
-            f"Shifting the axis by 1 cm⁻¹ changes {changed:.0%} of the answers. Check that the classes were "
-            "not measured under different calibrations."
+            f"Shifting the axis by 1 cm⁻¹ changes {changed:.0%} of the answers. Keep it well calibrated, "
+            "and check that the classes were not measured under different calibrations."
         )
     return warnings
 

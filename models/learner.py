@@ -15,12 +15,13 @@ from ramanlive.models.gate import NO_SIGNAL
 from ramanlive.models.gate_fitting import GateLearner
 from ramanlive.models.kinds import Kind, PcLda, Predictor
 from ramanlive.models.leave_one_out import leave_one_out_scores
+from ramanlive.models.preprocessing import preprocess
 from ramanlive.models.reach import Reach
 from ramanlive.models.recipes import recipes_for
 from ramanlive.models.samples import Samples
 from ramanlive.models.selection import Selection
 from ramanlive.models.settings import TrainSettings
-from ramanlive.processing import Pipeline, Processed
+from ramanlive.processing import Pipeline
 from ramanlive.reasons import Reason
 from ramanlive.spectra import Spectra
 
@@ -59,7 +60,7 @@ class Learner:
         self.spectra, self.labels, self.grid_cm1, self.settings = spectra, labels, grid_cm1, settings
         self.recipe, *recipes = recipes_for(settings)
         self._pipeline = self.recipe.fit(spectra, grid_cm1)
-        self.processed: Processed = self._pipeline.apply(spectra)
+        self.processed = preprocess(self._pipeline, spectra)
         self.gates = GateLearner(self.processed, labels)
         self.alternatives = [recipe.fit(spectra, grid_cm1) for recipe in recipes]
         transformed = (pipeline.transform(self.processed.resampled) for pipeline in self.alternatives)
@@ -109,7 +110,7 @@ class Learner:
         pipeline, processed = self._pipeline, self.processed
         if self.recipe.learns and rows.any():
             pipeline = self.recipe.fit(self.spectra[rows], self.grid_cm1)
-            processed = pipeline.apply(self.spectra)
+            processed = preprocess(pipeline, self.spectra)
         rows = rows.copy()
         rows[list(processed.reasons)] = False
         features = [processed.intensity, *self._features[1:]]

@@ -18,6 +18,7 @@ from ramanlive.models.diagnosis import Diagnosis, Quantity
 from ramanlive.models.figures import QuantityFigures
 from ramanlive.models.fingerprints import spectrum_hashes
 from ramanlive.models.model_file import decode
+from ramanlive.models.preprocessing import preprocess
 from ramanlive.models.reach import OUT_OF_REACH
 from ramanlive.models.rowwise import softmax
 from ramanlive.processing import Processed
@@ -66,7 +67,7 @@ class Model:
     def inspect(self, spectra: Spectra) -> Inspection:
         """The diagnoses of `classify`, with what a display needs to explain them."""
         parts = self.parts
-        processed = parts.pipeline.apply(spectra, details=True)
+        processed = preprocess(parts.pipeline, spectra, details=True)
         inspection = Inspection(
             processed, self._diagnose(processed), [None] * len(spectra), [()] * len(spectra)
         )
@@ -93,10 +94,10 @@ class Model:
 
     def _batches(self, spectra: Spectra) -> Iterator[Processed]:
         if len(spectra) <= BATCH_SPECTRA:
-            yield self.parts.pipeline.apply(spectra)
+            yield preprocess(self.parts.pipeline, spectra)
         else:
             for start in range(0, len(spectra), BATCH_SPECTRA):
-                yield self.parts.pipeline.apply(spectra[start : start + BATCH_SPECTRA])
+                yield preprocess(self.parts.pipeline, spectra[start : start + BATCH_SPECTRA])
 
     def _diagnose(self, processed: Processed) -> list[Diagnosis]:
         parts, count = self.parts, len(processed.intensity)

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from cohorts import cohort, with_columns
 
@@ -45,6 +46,23 @@ def test_train_takes_a_recipe_and_settings(cli, tmp_path):
     assert [step.name for step in model.parts.pipeline.recipe.steps] == ["asls", "vector"]
     assert model.info.members[0].settings == {"components": 4, "shrinkage": 0.5, "priors": "observed"}
     assert model.info.range_cm1 == pytest.approx((700, 1500), abs=3)
+
+
+def test_train_prints_a_trees_rules_and_writes_the_report(cli, tmp_path):
+    options = ["--kind", "tree", "--no-tune", "--cv", 2, "--report", tmp_path / "report.html"]
+    assert "cm⁻¹" in cli("train", "training.csv", "-o", tmp_path / "new.rlm", *options).out
+    assert "benign" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_what_process_marked_as_refused_stays_refused(cli, training, tmp_path):
+    clipped = training.intensity.copy()
+    clipped[4] = np.minimum(clipped[4], np.quantile(clipped[4], 0.98))
+    write(tmp_path / "raw.csv", training.replace(intensity=clipped))
+    smooth, model = tmp_path / "smooth.csv", tmp_path / "new.rlm"
+    cli("process", tmp_path / "raw.csv", "-o", smooth, "--steps", "savgol")
+    trained = cli("train", smooth, "-o", model, "--components", 4, "--json").json
+    assert trained["culled"] == [{"spectrum": 5, "code": "saturated"}]
+    assert cli("classify", model, smooth, "--json").json["diagnoses"][4]["reasons"][0]["code"] == "saturated"
 
 
 def test_classify_keeps_the_order_of_its_input(cli, model, unseen):
@@ -97,7 +115,9 @@ def test_sealed_predictions_are_scored_only_unchanged_and_whole(cli, tmp_path):
         ("train training.csv -o out.rlm --set depth=3", "setting depth: unknown"),
         ("train training.csv -o out.rlm --kind auto --components 5", "chooses its own"),
         ("train training.csv -o nowhere/out.rlm", "does not exist"),
-        ("train training.csv -o training.csv", "is an input"),
+        ("train training.csv -o training.csv", "named twice"),
+        ("train training.csv -o out.rlm --report out.rlm", "named twice"),
+        ("train training.csv -o out.rlm --report nowhere/out.html", "does not exist"),
         ("evaluate model.rlm training.csv", "trained on 144 of these 144 spectra"),
         ("evaluate model.rlm renamed.csv --allow-same-group-ids", "trained on 9 of"),
         ("evaluate model.rlm same_ids.csv", "--allow-same-group-ids"),
