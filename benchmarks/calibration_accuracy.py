@@ -26,7 +26,6 @@ from ramanlive.processing.calibration import STANDARDS, calibrate  # noqa: E402
 from ramanlive.simulators import SimulatedBench  # noqa: E402
 
 DATA = Path(os.environ.get("RAMANLIVE_TEST_DATA", ROOT.parent / "shared" / "data"))
-# Seeds that were not used while the method was tuned.
 SEED = 8_000_000
 
 

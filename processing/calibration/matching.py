@@ -28,6 +28,7 @@ class Match:
     """Pairs of indices into the peaks and the standard's bands, and the rough axis that they imply.
 
     `evidence` is the natural logarithm of the odds against so good an agreement by chance.
+    It is minus infinity if the guess began by taking a hump for a band.
     """
 
     peak: Ints
@@ -125,7 +126,7 @@ def _grow(
     log_density = np.log((np.arange(len(peaks)) + 2) / np.ptp(shift_cm1))[:, None]
 
     widest_cm1 = np.array([_WIDEST_CM1[band.kind] for band in standard.bands])
-    log_density = np.where((peaks.width * step_cm1)[:, None] > widest_cm1, 50.0, log_density)
+    log_density = np.where((peaks.width * step_cm1)[:, None] > widest_cm1, np.inf, log_density)
 
     mean, covariance = np.zeros(doubt_cm1.size), np.diag(doubt_cm1**2)
     taken = np.zeros(apart.shape, dtype=bool)

@@ -72,7 +72,7 @@ def _certified_count(standard: Standard, match: Match) -> int:
 
 def _best(peaks: Peaks, standard: Standard, candidates: Iterable[Match]) -> Match:
     """The best of the candidates, if the spectrum as a whole looks like the standard under it."""
-    scored = [(match, likeness(peaks, standard, match)) for match in candidates]
+    scored = [(match, likeness(peaks, standard, match)) for match in candidates if match.evidence > -np.inf]
     if not any(alike for _, alike in scored):
         raise CalibrationError(
             f"none of the bands of {standard.name} is there: check the light, sample and focus"

@@ -98,6 +98,11 @@ def test_other_samples_are_refused_on_bare_pixels(sample):
             calibrate(BARE.measure(sample), standard)
 
 
+def test_a_hump_is_not_silicon():
+    with pytest.raises(CalibrationError):
+        calibrate(BENCH.measure({522: (100, 110)}), "silicon")
+
+
 def test_a_cosmic_ray_is_not_silicon():
     spectra = BENCH.measure("blank")
     spectra.intensity[0, np.searchsorted(spectra.axis, 520) + np.arange(3)] += [3000, 9000, 4000]
