@@ -1,5 +1,6 @@
 """File readers and writers."""
 
+from ramanlive.formats._assemble import columns_with_facts
 from ramanlive.formats._collections import NOT_SPECTRA
 from ramanlive.formats._reading import merge, read, read_chunks, read_dataset, read_many
 from ramanlive.formats._writing import UnlikeChunks, jcamp_text, table_text, write
@@ -7,6 +8,7 @@ from ramanlive.formats._writing import UnlikeChunks, jcamp_text, table_text, wri
 __all__ = [
     "NOT_SPECTRA",
     "UnlikeChunks",
+    "columns_with_facts",
     "jcamp_text",
     "merge",
     "read",

@@ -91,6 +91,8 @@ class _Sample:
             cells = self._padded(next(fitting, []))
             if not any(cells[at].strip() for at in self.used[1:]) and not axis_unit_in(cells[self.used[0]]):
                 break  # No heading, or a title that a spreadsheet padded.
+            if self.width == 2 and cells[0].rstrip().endswith((":", "=")):
+                break  # A setting.
             headings.insert(0, cells)
         return headings
 
@@ -175,6 +177,8 @@ def _unnamed_axes(sample: _Sample) -> list[int]:
     leading = [sample.values(at)[:-2] for at in used[:4]]
     steady = list(map(_steady, leading))
     if counts_up(leading[0]) and steady[1]:
+        if len(used) > 3 and steady[2]:
+            raise InputError("columns 2 and 3 could both be the axis: add a header that names them")
         return [used[1]]  # Row numbers or pixels, then the axis.
     if len(used) % 2 == 0 and (np.array_equal(leading[0], leading[2]) or steady == [True, False] * 2):
         return used[::2]

@@ -97,7 +97,8 @@ class _Section:
                 columns = as_columns(cells, self.dialect)
                 unit = pop_axis_unit(columns, trace.unit or settings.axis_unit)
                 axis, intensity = self._arrays(trace, maps[start:stop], numbers[start * self.points :])
-                yield assemble(axis, unit, intensity, settings.columns() | columns, self.given)
+                place = settings.place if len(intensity) == 1 else {}
+                yield assemble(axis, unit, intensity, settings.columns() | place | columns, self.given)
 
     def _arrays(self, trace: Trace, maps: Floats, numbers: Floats) -> tuple[Floats, Floats]:
         """Without the uncalibrated pixels at either end, which B&W Tek leaves blank."""

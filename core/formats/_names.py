@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ramanlive.errors import InputError
 from ramanlive.formats._escaping import unescape
@@ -65,6 +65,7 @@ class Settings:
     laser_nm: float | None = None
     exposure_s: float | None = None
     intensity_corrected: bool | None = None
+    place: dict[str, float] = field(default_factory=dict)  # Of the stage: for a map, not of each spectrum.
     points: int = 0
     points_exact: bool = False
 
@@ -83,6 +84,7 @@ _LASER = re.compile(
 _EXPOSURE = re.compile(
     r"(?:acq\. time|int[ei]gration.?times?|exposure(?:.?time)?|tiempo de integraci\S+)[\W_]*(\w*)\W*"
 )
+_PLACE = re.compile(r"position([xyz])|([xyz]) \([µμu]m\)")  # WITec, Horiba
 _AXIS_UNIT = re.compile(r"x[ -]?(?:axis|data)? ?(?:units?|mode|kind)|axis[ _]?units?(?:\[1\])?")
 _SECONDS = {
     "s": 1,
@@ -119,6 +121,8 @@ def read_settings(lines: Iterable[str]) -> Settings:
             wire_unit = "ms" if value.startswith("time:") else ""  # In the log of Renishaw's .spc files.
             per_second = _SECONDS.get(exposure[1] or found[2] or bare_time_unit or wire_unit)
             settings.exposure_s = number / per_second if per_second else None
+        elif found and (place := _PLACE.fullmatch(key)):
+            settings.place[f"{place[1] or place[2]}_um"] = -number if value.startswith("-") else number
         elif key in ("ics correction", "raman intensity corrected"):
             settings.intensity_corrected = value.startswith(("on", "true"))
         elif key in ("spectrumsize", "pixel_num", "pixel count") or key.startswith("number of pixels in"):

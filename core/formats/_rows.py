@@ -10,7 +10,7 @@ import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
-from ramanlive.formats._assemble import CHUNK_VALUES, Given, assemble, monotonic
+from ramanlive.formats._assemble import CHUNK_VALUES, Given, assemble, counts_up, monotonic
 from ramanlive.formats._cells import as_columns, pop_axis_unit
 from ramanlive.formats._dialect import Dialect, check_last_number, with_thousands
 from ramanlive.formats._lines import FILLED, Batch
@@ -73,6 +73,10 @@ def read_rows(
     evidence = [row[at] for row in sample for at in probes if at < len(row)]
     dialect = with_thousands(delimiter, evidence, [header.cells[at] for at in probes])
     names = _all_names(header, sample, dialect)
+    if counts_up(header.axis) and any(_is_second_axis(row, header, dialect) for row in sample):
+        raise InputError(
+            "a row below the pixel numbers is another axis: make it the header, or export by column"
+        )
     settings = read_settings(above)
     corner = axis_unit_in(header.names.get(0, "")) if header.positions[0] == 1 else None
     unit = header.unit or corner or settings.axis_unit
@@ -92,6 +96,11 @@ def read_rows(
         yield assemble(header.axis, unit, intensity, settings.columns() | columns, given)
     if not units:
         raise InputError("the table has a header but no spectra")
+
+
+def _is_second_axis(row: list[str], header: Header, dialect: Dialect) -> bool:
+    values = np.array([dialect.number(cell) for cell in row[header.positions[0] :][:50]], dtype=float)
+    return any(map(axis_unit_in, row[: header.positions[0]])) and monotonic(values)
 
 
 def _all_names(header: Header, sample: list[list[str]], dialect: Dialect) -> dict[int, str]:

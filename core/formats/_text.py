@@ -18,6 +18,7 @@ from ramanlive.formats._rows import Header, read_header, read_rows
 from ramanlive.spectra import Spectra
 
 _MAX_HEADER_LINES = 2000
+_NAMES_A_ROW = re.compile(r"(?i)[yz]|name|index|class|time.*|(?:sample|patient|cell)?.?(?:id|no)?")
 _CONVINCING = 8  # So many values in order are no accident.
 
 
@@ -163,8 +164,10 @@ def _lies_in_rows(top: _Top, header_at: int, header: Header, points_at: int) -> 
         values = np.array([top.dialect.number(cell) for cell in cells], dtype=float)
         return np.compress(~np.isnan(values), values)
 
-    if any(axis_unit_in(name) and monotonic(column(at)) for at, name in header.names.items()):
-        return False
+    for at, name in header.names.items():
+        if (unit := axis_unit_in(name)) and monotonic(values := column(at)):
+            # Above row numbers, the corner's name is that of the top row.
+            return unit != "pixel" and counts_up(values) and _like_axis(header.axis)
     margin = next((at for at in range(header.positions[0] + 1) if column(at).size), 0)
     left = column(margin)
     if margin == header.positions[0] and header_at == points_at:
@@ -177,6 +180,8 @@ def _lies_in_rows(top: _Top, header_at: int, header: Header, points_at: int) -> 
         return _has_roles(header) and not _like_axis(left)
     if _like_axis(header.axis) != _like_axis(left):
         return _like_axis(header.axis)
+    if any(map(_NAMES_A_ROW.fullmatch, header.names.values())) or _has_roles(header):
+        return True
     if top.dialect.delimiter == "\t" and not header.names and header.axis.size >= 100 and _like_axis(left):
         return True  # Horiba's series, by position or time.
     raise InputError(

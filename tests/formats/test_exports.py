@@ -121,6 +121,7 @@ def test_bwtek_gives_its_dark_subtracted_column_without_uncalibrated_pixels(save
         ("XAxis mode: Raman Shifts\n>>>>>Begin Spectral Data<<<<<\n", "cm-1"),
         ("Wavelength (cm-1)\tCounts\n", "cm-1"),
         ("Laser wavelength (nm)\t785\n", "cm-1"),
+        ("Wavelength (nm):      850\n\n", "cm-1"),
         ("Pixels #\tIntensity (a.u.)\n", "pixel"),
     ],
 )
@@ -167,6 +168,8 @@ FIXED = "".join(f"{x:.2f}\t{y:.4f}\n" for x, y in POINTS[:, :2])
         (FIXED.replace(".", ",").replace("\t", ","), "commas both as decimal marks and between cells"),
         ("Energy (eV)\tCounts\n" + FIXED, "export it in cm⁻¹, nm or pixels"),
         ("Wavelength\tCounts\n" + two_columns(axis=AXIS - 380), "marked as nm, yet starts at 20"),
+        (lines(zip(range(40), AXIS + 400, AXIS, COUNTS[0], strict=True)), "could both be the axis"),
+        (lines([["Note", *range(40)], ["wavenumbers", *AXIS], ["raw", *COUNTS[0]]]), "another axis"),
         (lines(COUNTS[:1].T), "found no spectra"),
     ],
     ids=lambda value: value if len(value) < 70 else "",
@@ -178,6 +181,13 @@ def test_a_faulty_export_is_refused_with_its_cause(saved, text, message):
 
 def test_an_empty_column_headed_as_an_axis_is_passed_over(saved):
     assert_array_equal(read(saved("shift,shift,intensity\n,4,3\n,5,7\n,6,2\n,9,1\n")).axis, [4, 5, 6, 9])
+
+
+@pytest.mark.parametrize(
+    "header", ["PositionX = 12.5\nPositionY = -3.5\n", "#X (µm)=\t12,5\n#Y (µm)=\t-3,5\n"]
+)
+def test_a_single_spectrum_keeps_the_position_in_its_header(saved, header):
+    assert read(saved(header + two_columns())).columns == {"x_um": [12.5], "y_um": [-3.5]}
 
 
 def test_orpl_json_gives_its_raw_frames_on_pixels(saved):

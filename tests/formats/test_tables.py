@@ -143,10 +143,12 @@ def test_a_header_with_thousands_marks_is_not_an_axis_near_one(saved):
     assert_array_equal(read(saved('label,"1,100","1,102"\na,0.5,0.25\n')).axis, [1100, 1102])
 
 
-@pytest.mark.parametrize("corner", ["", "specimen"])
-def test_numbered_rows_are_not_taken_for_the_axis(saved, corner):
+@pytest.mark.parametrize(
+    ("corner", "first"), [("", 0), ("specimen", 1), ("Raman shift", 1), ("Sample ID", 101)]
+)
+def test_numbered_rows_are_not_taken_for_the_axis(saved, corner, first):
     counts = np.tile(COUNTS, (4, 1))
-    text = lines([[corner, *AXIS], *([number, *row] for number, row in enumerate(counts))], ",")
+    text = lines([[corner, *AXIS], *([number, *row] for number, row in enumerate(counts, first))], ",")
     assert_array_equal(read(saved(text)).intensity, counts)
 
 
