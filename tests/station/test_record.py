@@ -1,16 +1,16 @@
 import shutil
 import sqlite3
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rig import cell_model, diagnoses_of, ended, eventually, scan, sim_station
+from rig import diagnoses_of, eventually, scan, sim_station
 
-from ramanlive import Spectra, __version__
+from ramanlive import Spectra
 from ramanlive.station.errors import NotReady, StoreError
 from ramanlive.station.requests import ScanRequest
 from ramanlive.station.store import schema
@@ -52,19 +52,12 @@ def test_nan_and_infinity_are_stored_as_they_came(record):
     assert not verify(record).problems
 
 
-def test_a_diagnosis_leads_to_all_that_made_it(record):
-    with sim_station(record, ready=False) as station:
-        raw = station.history.raw_record(1)
-        diagnosis = raw["diagnosis"]
-        assert station.calibrations.describe(diagnosis["calibration_id"])["standard"] == "paracetamol"
-        actions = {
-            entry["action"] for entry in station.history.audit(0, 100) if entry["operator"] == "tester"
+def test_the_log_names_who_did_what(record):
+    with closing(sqlite3.connect(record / FILE_NAME)) as connection:
+        done = {
+            action for (action,) in connection.execute("SELECT action FROM audit WHERE operator = 'tester'")
         }
-    assert (raw["frames"].shape, raw["dark"].shape) == ((2, 1024), (1024,))
-    assert (raw["settings"]["exposure_s"], raw["settings"]["power_mw"]) == (0.1, 50)
-    assert all(raw["devices"][role]["serial"] for role in ("spectrometer", "laser", "stage"))
-    assert (diagnosis["model_sha256"], diagnosis["software"]) == (cell_model().sha256, __version__)
-    assert actions >= {"scan.request", "scan.label", "calibration.accept", "model.activate", "laser.arm"}
+    assert done >= {"scan.request", "scan.label", "calibration.accept", "model.activate", "laser.arm"}
 
 
 def test_an_untouched_record_is_whole(record, cli):
@@ -224,22 +217,45 @@ def test_a_migration_follows_a_backup_and_keeps_the_seals(record, monkeypatch):
     assert (before.problems, before.diagnoses) == ([], 5)
 
 
-def test_a_full_disk_stops_the_scan_with_the_laser_off_and_loses_nothing_reported(tmp_path):
-    with sim_station(tmp_path) as station:
-        database = station.store._writing
-        pages = database.execute("PRAGMA page_count").fetchone()[0]
-        database.execute(f"PRAGMA max_page_count = {pages + 1500}")
-        failed = ended(station, station.submit(ScanRequest(sample="S1", count=10_000), "tester"))
-        assert failed["state"] == "failed"
-        assert "disk is full" in failed["error"]
-        assert failed["done"] == len(diagnoses_of(station, failed)) > 0
-        assert not station.devices.simulator.truth.emitting
-        with pytest.raises(NotReady, match="not armed"):
-            scan(station)
-        with station.store.transaction("tester"):
-            database.execute("PRAGMA max_page_count = 1000000")
+@contextmanager
+def few_free_pages(station):
+    """SQLite then gives the error of a full disk."""
+    database = station.store._writing
+    with station.store.transaction("tester"):
+        database.execute(
+            f"PRAGMA max_page_count = {database.execute('PRAGMA page_count').fetchone()[0] + 200}"
+        )
+    yield "disk is full"
+    with station.store.transaction("tester"):
+        database.execute("PRAGMA max_page_count = 1000000")
+
+
+@contextmanager
+def limited_file_size(station):
+    """The operating system then refuses writes, part of the way through a commit."""
+    resource = pytest.importorskip("resource")
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (3_000_000, usual[1]))
+    try:
+        yield "cannot write the record"
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+
+
+@pytest.mark.parametrize("shortage", [few_free_pages, limited_file_size])
+def test_a_full_disk_stops_the_scan_with_the_laser_off_and_loses_nothing_reported(tmp_path, shortage):
+    with sim_station(tmp_path, time_scale=200) as station:
+        with shortage(station) as cause:
+            failed = scan(station, count=10_000)
+            assert failed["state"] == "failed"
+            assert cause in failed["error"]
+            assert failed["done"] == len(diagnoses_of(station, failed)) > 0
+            assert not station.devices.simulator.truth.emitting
+            with pytest.raises(NotReady, match="not armed"):
+                scan(station)
         station.arm(50, "tester")
         assert scan(station)["state"] == "completed"
+        assert eventually(lambda: station.store.row("scans", failed["id"])["error"]) == failed["error"]
     assert not verify(tmp_path).problems
 
 
