@@ -6,6 +6,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -161,7 +162,7 @@ def require_space(folder: Path, megabytes: float) -> None:
     free_mb = shutil.disk_usage(existing).free / 1e6
     if free_mb < megabytes:
         raise StoreError(
-            f"the disk of {folder} is full ({free_mb:.0f} MB left, {megabytes:.0f} needed): free some space"
+            f"the disk of {folder} is full ({int(free_mb)} MB left, {ceil(megabytes)} needed): free some space"
         )
 
 

@@ -1,5 +1,6 @@
 """What a locked-down, offline PC does to a service."""
 
+import json
 import mimetypes
 import os
 import signal
@@ -9,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
 import raw_http
 from rig import cell_model, cohort, eventually, service_process, serving, sim_station
@@ -84,6 +86,19 @@ def test_requests_at_once_each_get_their_own_answer_during_a_scan(tmp_path):
     for answer, expected in zip(answers, cell_model().classify(spectra), strict=True):
         assert answer.items() >= expected.to_dict().items()
     assert len({answer["id"] for answer in answers}) == len(spectra)
+
+
+def test_replies_about_a_spectrum_with_nan_are_valid_json(tmp_path):
+    intensity = cohort().intensity[0].copy()
+    intensity[500:502] = np.nan, np.inf
+    with sim_station(tmp_path) as station, serving(station) as client:
+        station.intake.classify(cohort()[0].replace(intensity=intensity), None, "tester").result()
+        stored, raw, shown = (
+            json.loads(client.get(f"/v1/diagnoses/1{part}").content, parse_constant=pytest.fail)
+            for part in ("", "/raw", "/spectrum")
+        )
+    assert stored["outcome"] == "refused"
+    assert raw["frames"][0][500:502] == shown["counts"][500:502] == [None, None]
 
 
 def test_scripts_keep_their_type_when_the_system_calls_them_plain_text(tmp_path, monkeypatch):
