@@ -126,7 +126,8 @@ CASES = [
 
 def best_ms(call):
     times = []
-    while len(times) < 50 and sum(times) < 1.5:
+    # At least two runs, as the first may load a library or compile.
+    while len(times) < 2 or (len(times) < 50 and sum(times) < 1.5):
         start = time.process_time()
         result = call()
         times.append(time.process_time() - start)
