@@ -13,6 +13,7 @@ from ramanlive.api.access import Access
 from ramanlive.api.body_limits import BodyLimits
 from ramanlive.api.context import Context
 from ramanlive.api.problems import Problem, handle_problems
+from ramanlive.api.routes.metrics import Metrics
 from ramanlive.api.sign_in import SignInCode
 from ramanlive.station.station import Station
 
@@ -53,6 +54,7 @@ def create_app(station: Station) -> FastAPI:
     app = describe_api()
     app.state.context = Context(station)
     app.state.sign_in_code = SignInCode()
+    app.state.metrics = Metrics(station)
     app.add_middleware(BodyLimits)
     app.add_middleware(Access, station=station)
     return app

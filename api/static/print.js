@@ -1,0 +1,3 @@
+// The specimen report's button.
+
+document.querySelector("button").addEventListener("click", () => print());
