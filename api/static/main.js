@@ -1,27 +1,56 @@
-const result = document.querySelector("[role=status]");
+// Put the page together, and show the view that the address names.
 
-async function call(path, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`/v1/${path}`, body && post);
-  document.querySelector("#sign-in").hidden = response.status !== 401;
-  const reply = await response.json();
-  if (!response.ok) throw new Error(reply.detail);
-  return reply;
+import { banners } from "./banners.js";
+import { benchBar } from "./bench-bar.js";
+import { CalibrateView } from "./calibrate-view.js";
+import { CollectView } from "./collect-view.js";
+import { DiagnoseView } from "./diagnose-view.js";
+import { HistoryView } from "./history-view.js";
+import { MapView } from "./map-view.js";
+import { ModelsView } from "./models-view.js";
+import { clearNotice } from "./notice.js";
+import { RecordView } from "./record-view.js";
+import { askToSignIn, sessionControls } from "./session.js";
+import { simulatorControls } from "./simulator.js";
+import { connect } from "./station.js";
+import { themeSwitch } from "./theme.js";
+
+// A view has `element` and `show(id)`, and may have `hide()`. It is made when first opened, and then kept.
+const VIEWS = {
+  diagnose: DiagnoseView,
+  map: MapView,
+  calibrate: CalibrateView,
+  collect: CollectView,
+  models: ModelsView,
+  history: HistoryView,
+  record: RecordView,
+};
+const main = document.querySelector("main");
+const made = {};
+let current;
+
+function route() {
+  if (document.body.classList.contains("signed-out")) return;
+  const [, wanted, id] = location.hash.match(/^#(\w+)(?:\/(\d+))?$/) ?? [];
+  const name = Object.hasOwn(VIEWS, wanted) && (wanted !== "record" || id) ? wanted : "diagnose";
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.hash === `#${name === "record" ? "history" : name}` ? "page" : null;
+  }
+  clearNotice();
+  current?.hide?.();
+  current = made[name] ??= new VIEWS[name]();
+  main.replaceChildren(current.element);
+  main.scrollTop = 0;
+  main.focus();
+  current.show(id && Number(id));
 }
 
-document.querySelector("form").addEventListener("submit", async (event) => {
-  event.preventDefault();
-  try {
-    const { id } = await call("scans", { sample: event.target.sample.value });
-    const { error } = await call(`scans/${id}?wait=60`);
-    if (error) throw new Error(error);
-    const [diagnosis] = (await call(`diagnoses?scan_id=${id}`)).items;
-    result.textContent = diagnosis.label ?? diagnosis.reasons[0].message;
-    const { axis, counts } = await call(`diagnoses/${diagnosis.id}/spectrum`);
-    Plotly.react("spectrum", [{ x: axis, y: counts }], { xaxis: { title: { text: "Raman shift (cm⁻¹)" } } });
-  } catch (error) {
-    result.textContent = error.message;
-  }
-});
-
-document.querySelector("#simulated").hidden = !(await call("status")).simulated;
+document.querySelector(".masthead").append(simulatorControls());
+document.querySelector("header").append(benchBar(), banners());
+document.querySelector("footer").append(themeSwitch(), sessionControls());
+addEventListener("unauthorised", askToSignIn);
+addEventListener("hashchange", route);
+// A file dropped beside a drop zone would replace the page.
+for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
+route();
+connect();

@@ -1,0 +1,34 @@
+import shutil
+
+import pytest
+from browsing import visiting
+from playwright.sync_api import sync_playwright
+from rig import serving, sim_station
+
+
+# Playwright keeps an event loop running in this thread, which other tests must not meet.
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if path is None:
+        pytest.skip("no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+
+
+@pytest.fixture
+def station(tmp_path):
+    with sim_station(tmp_path / "station") as running:
+        yield running
+
+
+@pytest.fixture
+def client(station):
+    with serving(station) as connected:
+        yield connected
+
+
+@pytest.fixture
+def page(browser, client):
+    with visiting(browser, client.link) as opened:
+        yield opened

@@ -1,0 +1,233 @@
+"""A technician's day, flow by flow."""
+
+import csv
+import re
+
+import pytest
+from browsing import choose, fill, go, place, press, reading, result, scan, traces, visiting
+from playwright.sync_api import expect
+from rig import cell_model, cohort, rest_scan, serving, sim_station
+
+from ramanlive import read
+from ramanlive.formats import write
+from ramanlive.simulators import CLASSES
+
+
+def stored(client):
+    return client.get("/v1/diagnoses").json()["items"]
+
+
+def test_a_scan_shows_its_diagnosis_and_evidence_and_a_refusal_says_what_to_do(page, client):
+    expect(result(page)).to_contain_text("Ready")
+    expect(page.get_by_text("Simulated data")).to_be_visible()
+    expect(page.get_by_text("research use")).to_be_visible()
+    scan(page, "S1", 5)
+    last = stored(client)[-1]
+    spectrum = client.get(f"/v1/diagnoses/{last['id']}/spectrum").json()
+    expect(result(page)).to_contain_text(f"S1{last['label']}Probability")
+    expect(page.locator(".bar > :first-child")).to_have_text(list(last["probabilities"]))
+    expect(page.locator(".bands .figure").first).to_have_text(
+        f"{spectrum['bands'][0]['shift_cm1'] + 1e-6:.0f} cm⁻¹"
+    )
+    verdict = client.get("/v1/specimens", params={"sample": "S1"}).json()
+    expect(page.locator(".specimen")).to_contain_text(
+        f"{verdict['votes'][verdict['label']]} of 5 spectra agree"
+    )
+    drawn = traces(page, "Spectrum")
+    assert [drawn[name]["y"] for name in ("Raw", "Baseline", "Processed")] == [
+        spectrum[name] for name in ("counts", "baseline", "processed")
+    ]
+    here = traces(page, "among the training")["here"]
+    assert here["x"] + here["y"] == spectrum["position"]
+
+    place(page, "glass")
+    scan(page, "S2")
+    expect(result(page)).to_contain_text(f"S2Refused{stored(client)[-1]['reasons'][0]['message']}")
+    expect(page.locator(".bar, .bands li")).to_have_count(0)
+    expect(page.locator(".specimen")).to_contain_text("Inconclusive")
+
+
+def test_exposure_live_view_abort_stop_and_arm(browser, tmp_path):
+    with (
+        sim_station(tmp_path, time_scale=5) as station,
+        serving(station) as client,
+        visiting(browser, client.link, expected=["409"]) as page,
+    ):
+        expect(reading(page, "Detector")).to_contain_text("°C")
+        expect(reading(page, "Calibration")).to_have_text("just now")
+        expect(reading(page, "Model")).to_have_text("cells")
+        press(page, "Live view")
+        expect(result(page)).to_contain_text(re.compile(r"\d+ counts"))
+        expect(page.get_by_text("Laser ON, 50 mW")).to_be_visible()
+        assert list(traces(page, "Spectrum")) == ["Raw"]
+        press(page, "Live view")
+        expect(page.get_by_text("Laser armed, 50 mW")).to_be_visible()
+        assert not stored(client)
+
+        page.get_by_label("Sample").fill("long")
+        fill(page, "Spectra", 5000)
+        press(page, "Scan")
+        expect(page.get_by_text(re.compile(r"^[1-9]\d* of 5000"))).to_be_visible()
+        press(page, "Abort")
+        expect(page.get_by_text("Aborted by owner")).to_be_visible()
+        press(page, "Scan")
+        expect(page.get_by_text("Laser ON")).to_be_visible()
+        press(page, "Stop")
+        expect(page.get_by_text("Laser off, disarmed")).to_be_visible()
+        assert not station.devices.simulator.truth.emitting
+        press(page, "Scan")
+        expect(result(page)).to_contain_text("Not startedThe laser is not armed")
+
+        fill(page, "Laser power (mW)", 40)
+        press(page, "Arm")
+        expect(page.get_by_text("Laser armed, 40 mW")).to_be_visible()
+        page.get_by_text("Exposure: 0.1 s × 2").click()
+        choose(page, "Exposure", "Automatic")
+        fill(page, "Longest time (s)", 0.2)
+        fill(page, "Target signal-to-noise", 30)
+        scan(page, "auto")
+        request = client.get("/v1/scans").json()["items"][0]["request"]
+        assert (request["exposure_s"], request["max_exposure_s"], request["target_snr"]) == ("auto", 0.2, 30)
+
+
+def test_calibration_waits_to_be_accepted_and_checks_are_charted(page, client):
+    def in_force():
+        return client.get("/v1/status").json()["calibration"]
+
+    def acquire(task, outcome):
+        choose(page, "Task", task)
+        press(page, "Acquire")
+        expect(page.locator(".review")).to_contain_text(outcome)
+
+    earlier = in_force()
+    go(page, "Calibrate")
+    choose(page, "Standard", "polystyrene")
+    acquire("Calibrate the axis", "Calibration failed")
+    expect(page.get_by_role("button", name="Accept")).to_have_count(0)
+    place(page, "polystyrene")
+    acquire("Calibrate the axis", "passed, and is not in force")
+    expect(page.get_by_role("cell", name="1001.4", exact=True)).to_be_visible()
+    assert in_force() == earlier
+    press(page, "Accept")
+    expect(page.get_by_text("Calibration is in force")).to_be_visible()
+    assert in_force()["standard"] == "polystyrene"
+
+    acquire("Check for drift", "Drift check passed")
+    expect(page.locator(".drift .point")).to_have_count(3)
+    check = client.get("/v1/calibrations").json()["items"][0]
+    assert traces(page, "Drift over time")["Passed"]["y"] == [check["result"]["offset_cm1"]]
+
+    place(page, "glass")
+    acquire("Measure a substrate blank", "Stored")
+    place(page, "SRM 2241")
+    acquire("Calibrate intensity", "Intensity calibration passed")
+    press(page, "Accept")
+    expect(reading(page, "Calibration")).to_contain_text("+ intensity")
+    press(page, "Stop correcting intensity")
+    expect(reading(page, "Calibration")).to_have_text("just now")
+    go(page, "Models")
+    expect(page.get_by_label("Substrate blank")).to_contain_text("glass")
+
+
+def test_a_map_fills_and_a_point_shows_its_spectrum(page, client):
+    place(page, "mixed slide")
+    go(page, "Map")
+    fill(page, "Slide id", "M1")
+    fill(page, "Columns", 7)
+    fill(page, "Rows", 3)
+    press(page, "Start map")
+    expect(page.get_by_text("Spectrum 21 of 21")).to_be_visible()
+    expect(page.locator(".map .heatmap-label text").filter(has_text=re.compile("."))).to_have_count(21)
+    at = {(each["x_um"], each["y_um"]): each for each in stored(client)}
+    drawn = traces(page, "Class map")["0"]
+    assert drawn["hovertext"] == [[at[x, y]["label"] or "Refused" for x in drawn["x"]] for y in drawn["y"]]
+
+    def expect_on_show(diagnosis):
+        expect(page.get_by_text(f"Spectrum {diagnosis['id']} of 21")).to_be_visible()
+        expect(page.locator(".headline")).to_have_text(diagnosis["label"] or "Refused")
+        counts = client.get(f"/v1/diagnoses/{diagnosis['id']}/spectrum").json()["counts"]
+        assert traces(page, "Spectrum")["Raw"]["y"] == counts
+
+    page.locator(".map .nsewdrag").click()
+    expect_on_show(at[0, 0])
+    page.get_by_role("group", name="Class map").press("ArrowUp")
+    expect_on_show(at[0, 20])
+
+
+def test_label_import_train_activate_and_roll_back(page, client, tmp_path):
+    write(tmp_path / "cohort.csv", cohort()[::2])
+    scan(page, "mine", 3)
+    go(page, "Collect")
+    page.get_by_role("row", name="mine").get_by_role("checkbox").check()
+    fill(page, "Class", "high grade")
+    fill(page, "Patient", "P1")
+    press(page, "Label selected")
+    expect(page.get_by_role("row", name="high grade 1 1 3")).to_be_visible()
+    page.get_by_label("Drop spectra").set_input_files(tmp_path / "cohort.csv")
+    expect(page.get_by_text("cohort.csv: 120 spectra stored")).to_be_visible()
+    expect(page.get_by_role("row", name="high grade 9 9 43")).to_be_visible()
+
+    go(page, "Models")
+    page.get_by_label("low grade").uncheck()
+    fill(page, "Name", "two classes")
+    fill(page, "Components", 6)
+    press(page, "Train")
+    expect(page.get_by_role("progressbar", name="Training")).to_be_visible()
+    go(page, "Diagnose")
+    scan(page, "meanwhile")
+    expect(result(page)).to_contain_text("Probability")
+    go(page, "Models")
+    expect(page.get_by_role("heading", name="two classes")).to_be_visible(timeout=120_000)
+    trained = client.get("/v1/models").json()["items"][0]["info"]
+    assert sorted(trained["classes"]) == ["healthy", "high grade"]
+    expect(reading(page, "Model")).to_have_text("cells")
+    with page.expect_popup() as report:
+        go(page, "Validation report")
+    expect(report.value.locator(".main-svg").first).to_be_visible()
+    report.value.close()
+    press(page, "Activate")
+    expect(reading(page, "Model")).to_have_text("two classes")
+    press(page, "Roll back")
+    expect(reading(page, "Model")).to_have_text("cells")
+
+
+@pytest.mark.parametrize("name", ["<b>x</b>", "=1+1"])
+def test_history_finds_reprocesses_exports_and_prints_and_names_stay_text(page, client, tmp_path, name):
+    client.post("/v1/models", params={"name": name}, content=cell_model(8).to_bytes())
+    rest_scan(client, sample="other")
+    scan(page, name, 12)
+    expect(page.locator(".subject")).to_have_text(name)
+    before = stored(client)
+    go(page, "History")
+    expect(page.locator("tbody tr")).to_have_count(2)
+    choose(page, "Result", "With refusals")
+    expect(page.get_by_text("Nothing in the record matches")).to_be_visible()
+    choose(page, "Result", "Any")
+    fill(page, "Search", name[1:])
+    expect(page.locator("tbody a")).to_have_text([name])
+    go(page, name)
+    expect(page.locator(".headline")).to_have_text(before[-1]["label"])
+    assert page.locator("b").count() == 0
+
+    for link, file in (("CSV", tmp_path / "out.csv"), ("JCAMP-DX", tmp_path / "out.jdx")):
+        with page.expect_download() as download:
+            go(page, link)
+        download.value.save_as(file)
+        assert len(read(file)) == 12
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as text:
+        assert next(csv.DictReader(text))["sample"] == {"=1+1": "'=1+1"}.get(name, name)
+
+    with page.expect_popup() as report:
+        go(page, "Report")
+    expect(report.value.get_by_role("heading", level=1)).to_have_text(name)
+    expect(report.value.locator(".verdict strong")).to_have_text(re.compile("|".join(CLASSES)))
+    for paper in ("A4", "Letter"):
+        assert len(re.findall(rb"/Type /Page\b", report.value.pdf(format=paper))) == 1
+    report.value.close()
+
+    choose(page, "Model", name)
+    press(page, "Reprocess")
+    expect(page.locator("dt:text-is('Diagnosed by') + dd")).to_have_text(name)
+    expect(page.get_by_text("Spectrum 12 of 12")).to_be_visible()
+    after = stored(client)
+    assert (after[:13], [each["model_id"] for each in after[13:]]) == (before, [2] * 12)
