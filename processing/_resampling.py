@@ -1,6 +1,7 @@
 """Move spectra from one axis to another."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -99,12 +100,17 @@ def coarseness(axis: Floats, grid: Floats) -> str | None:
     )
 
 
+@lru_cache(maxsize=4)
+def _remembered(axis: bytes, grid: bytes) -> Interpolation:
+    return Interpolation.between(np.frombuffer(axis), np.frombuffer(grid))
+
+
 def resample(spectra: Spectra, grid_cm1: ArrayLike) -> Spectra:
     """The spectra on another axis, never extrapolated. Remove spikes first: resampling widens them."""
     axis, grid = spectra.shift_cm1, as_grid(grid_cm1)
     if problem := shortfall(axis, grid):
         raise InputError(f"the spectrum {problem}")
-    interpolation = Interpolation.between(axis, grid)
+    interpolation = _remembered(axis.tobytes(), grid.tobytes())
 
     def moved(values: Floats, weights: Floats) -> Floats:
         out = np.empty((len(values), grid.size))

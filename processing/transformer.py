@@ -39,7 +39,10 @@ class SpectralTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc
     def transform(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=np.float64, reset=False)
-        return self.pipeline_.apply(self._spectra(rows)).intensity
+        spectra, recipe = self._spectra(rows), self.pipeline_.recipe
+        if len(recipe.steps_on_grid) == len(recipe.steps):
+            return self.pipeline_.transform(spectra.intensity)
+        return self.pipeline_.apply(spectra).intensity
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         check_is_fitted(self)

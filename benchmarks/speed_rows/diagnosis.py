@@ -1,5 +1,6 @@
 """From spectrum to diagnosis, in Python and as a whole process."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -89,8 +90,13 @@ def _whole_process(model: Model, peer: _peer.Peer, grid_cm1: np.ndarray, unseen:
             [sys.executable, _peer.__file__, theirs, table],
             [Path(sys.executable).with_name("ramanlive"), "classify", ours, table, "--json"],
         )
-        runs = [partial(subprocess.run, command, check=True, capture_output=True) for command in commands]
+        # Both sides keep their bytecode, as an ordinary install does. The first round writes it.
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
+        runs = [
+            partial(subprocess.run, command, check=True, capture_output=True, env=environment)
+            for command in commands
+        ]
         for count in (1, len(unseen)):
             write(table, unseen[:count])
             work = f"`ramanlive classify`, whole process, a file of {count:,}"
-            yield Row(work, f"a {AGAINST} script", *best_seconds(*runs, rounds=3), 3)
+            yield Row(work, f"a {AGAINST} script", *best_seconds(*runs, rounds=4), 3)

@@ -7,7 +7,8 @@ from pydantic import Field, field_validator
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
-from ramanlive.processing._rows import add_mixture, lengths, project
+from ramanlive.kernels import kernel
+from ramanlive.processing._rows import dot
 from ramanlive.processing.steps.base import Block, Learned, Lesson, Operation, Step, polynomials
 from ramanlive.processing.steps.reference import Reference
 from ramanlive.reasons import Reason
@@ -47,20 +48,14 @@ class _ScatterCorrection(Step):
             raise InputError(f"the reference of {self.name} is all background: give one of the sample itself")
         directions = np.vstack([background, distinct / size])
         least_match = max(min_match, _LEAST_EVIDENCE / np.sqrt(reference.size + _LEAST_EVIDENCE**2))
+        settings = (directions, overlap, size, terms, float(least_match if min_match else 0))
 
         def correct(block: Block) -> None:
-            scores = project(block.intensity, directions)
-            amounts = scores[:, -1] / size
-            fitted = np.zeros_like(block.intensity)
-            add_mixture(fitted, scores[:, :-1] - amounts[:, None] * overlap, background)
-            block.subtract(fitted)
-            if min_match:
-                left = block.intensity.copy()
-                add_mixture(left, -amounts[:, None] * overlap, background)
-                least = np.maximum(
-                    least_match * lengths(left), _LEAST_SHARE * lengths(scores[:, terms:].copy())
-                )
-                amounts *= scores[:, -1] > np.maximum(least, 1e-10 * lengths(scores))  # rounding is no sample
+            rows = block.intensity if block.baseline is None else block.intensity.copy()
+            amounts = _remove_background(rows, *settings)
+            if block.baseline is not None:
+                block.subtract(block.intensity - rows)
+                block.intensity = rows
             block.divide(amounts, NO_SAMPLE)
 
         return correct
@@ -125,6 +120,34 @@ class Emsc(_ScatterCorrection):
         reference = self._stored(learned, "reference", axis.size)
         background = self._stored(learned, "background", self.order + 1 + len(self.interferents), axis.size)
         return self._correction(reference, background, self.order + 1, self.min_match)
+
+
+@kernel
+def _remove_background(
+    rows: Floats, directions: Floats, overlap: Floats, size: float, terms: int, least_match: float
+) -> Floats:
+    """Subtract each row's background in place. Returns its amount of the reference, or 0 if too little.
+
+    `directions` are the background's, then that of the rest of the reference, whose length is `size`.
+    """
+    amounts = np.empty(len(rows))
+    for row in range(len(rows)):
+        y = rows[row]
+        match, whole = dot(y, directions[-1]), dot(y, y)
+        amounts[row] = match / size
+        left, interfering = whole, 0.0
+        for term in range(overlap.size):
+            direction = directions[term]
+            score = dot(y, direction)
+            left -= score**2
+            interfering += score**2 if term >= terms else 0.0
+            excess = score - amounts[row] * overlap[term]
+            for at in range(y.size):
+                y[at] -= excess * direction[at]
+        rounding = 1e-14 * whole
+        if least_match and match**2 <= max(least_match**2 * left, _LEAST_SHARE**2 * interfering, rounding):
+            amounts[row] = 0.0
+    return amounts
 
 
 def _above_background(spectrum: Floats, background: Floats) -> Floats:
