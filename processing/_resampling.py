@@ -49,6 +49,11 @@ class Interpolation:
             np.add.at(weights, (np.arange(grid.size)[:, None], firsts + node - starts[:, None]), share)
         return cls(starts.astype(np.int64), weights)
 
+    def of(self, rows: Floats) -> Floats:
+        out = np.empty((len(rows), self.starts.size))
+        gather(rows, self.starts, self.weights, out)
+        return out
+
     @property
     def noise_gain(self) -> float:
         return float(np.sqrt(np.square(self.weights).sum(axis=1).mean()))
@@ -112,13 +117,9 @@ def resample(spectra: Spectra, grid_cm1: ArrayLike) -> Spectra:
         raise InputError(f"the spectrum {problem}")
     interpolation = _remembered(axis.tobytes(), grid.tobytes())
 
-    def moved(values: Floats, weights: Floats) -> Floats:
-        out = np.empty((len(values), grid.size))
-        gather(values, interpolation.starts, weights, out)
-        return out
-
     mask = None
     if spectra.saturated is not None:
-        mask = moved(spectra.saturated.astype(np.float64), np.abs(interpolation.weights)) > 0
-    intensity = moved(spectra.intensity, interpolation.weights)
+        reach = Interpolation(interpolation.starts, np.abs(interpolation.weights))
+        mask = reach.of(spectra.saturated.astype(np.float64)) > 0
+    intensity = interpolation.of(spectra.intensity)
     return spectra.replace(axis=grid, axis_unit="cm-1", intensity=intensity, saturated=mask)

@@ -22,22 +22,48 @@ def dot(a: Floats, b: Floats) -> float:
 
 @kernel
 def project(rows: Floats, vectors: Floats) -> Floats:
-    """rows @ vectors.T"""
-    scores = np.empty((rows.shape[0], vectors.shape[0]))
-    for row in range(rows.shape[0]):
-        for vector in range(vectors.shape[0]):
-            scores[row, vector] = dot(rows[row], vectors[vector])
+    """rows @ vectors.T, two rows at a time to halve the reading of `vectors`."""
+    count, points = rows.shape
+    whole = points - points % LANES
+    scores = np.empty((count, len(vectors)))
+    for first in range(0, count, 2):
+        second = min(first + 1, count - 1)
+        for vector in range(len(vectors)):
+            one = other = spread(0.0)
+            for at in range(0, whole, LANES):
+                weights = load(vectors, vector * points + at)
+                one = fma(load(rows, first * points + at), weights, one)
+                other = fma(load(rows, second * points + at), weights, other)
+            score, other_score = total(one), total(other)
+            for at in range(whole, points):
+                score += rows[first, at] * vectors[vector, at]
+                other_score += rows[second, at] * vectors[vector, at]
+            scores[first, vector], scores[second, vector] = score, other_score
     return scores
 
 
 @kernel
-def add_mixture(rows: Floats, amounts: Floats, vectors: Floats) -> None:
-    """rows += amounts @ vectors"""
-    for row in range(rows.shape[0]):
-        for vector in range(vectors.shape[0]):
-            amount = amounts[row, vector]
-            for at in range(rows.shape[1]):
-                rows[row, at] += amount * vectors[vector, at]
+def mix(offset: Floats, amounts: Floats, vectors: Floats, out: Floats) -> None:
+    """out = offset + amounts @ vectors, four rows at a time."""
+    count, points = out.shape
+    whole = points - points % LANES
+    for a in range(0, count, 4):
+        b, c, d = min(a + 1, count - 1), min(a + 2, count - 1), min(a + 3, count - 1)
+        for at in range(0, whole, LANES):
+            sum_a = sum_b = sum_c = sum_d = load(offset, at)
+            for vector in range(len(vectors)):
+                part = load(vectors, vector * points + at)
+                sum_a, sum_b = fma(part, amounts[a, vector], sum_a), fma(part, amounts[b, vector], sum_b)
+                sum_c, sum_d = fma(part, amounts[c, vector], sum_c), fma(part, amounts[d, vector], sum_d)
+            store(out, a * points + at, sum_a)
+            store(out, b * points + at, sum_b)
+            store(out, c * points + at, sum_c)
+            store(out, d * points + at, sum_d)
+    for row in range(count):
+        for at in range(whole, points):
+            out[row, at] = offset[at]
+            for vector in range(len(vectors)):
+                out[row, at] += amounts[row, vector] * vectors[vector, at]
 
 
 @kernel

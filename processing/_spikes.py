@@ -55,8 +55,12 @@ def _examine(y: Floats, suspect: int, row_noise: float, threshold: float, marks:
     for width in range(1, _WIDEST + 1):
         for start in range(max(suspect - width + 1, 0), min(suspect, y.size - width) + 1):
             stop = start + width
-            height, lower_end, flank = _over_line(y, start, stop)
             jumps, leads, _ = _jumps_and_leads(y, start, stop)
+            if leads > max(
+                _BAND_LEAD[width] * jumps, _RAY_FLANK[width] * 2 * jumps + 2 * _LEAD_MARGIN * row_noise
+            ):
+                continue  # plainly a band, by either measure
+            height, lower_end, flank = _over_line(y, start, stop)
             abrupt_on_line = (
                 flank < min(_BAND_FLANK[width], 0.6) * height and height > threshold * row_noise / 2
             )

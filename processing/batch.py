@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ramanlive.errors import InputError
-from ramanlive.formats import UnlikeChunks, merge
-from ramanlive.formats._assemble import columns_with_facts
+from ramanlive.formats import UnlikeChunks, columns_with_facts, merge
 from ramanlive.processing.pipeline import Pipeline, Processed
 from ramanlive.processing.recipe import Recipe
 from ramanlive.spectra import Spectra

@@ -62,6 +62,7 @@ def _repair(counts: Floats, repaired: Bools) -> None:
         b = a if frames == 2 else first + 2 - (first + 2 == frame)
         for at in range(points):
             others[at] = (counts[a, at] + counts[b, at]) / 2
+        _match_bands(y, others, expected, deviation)
         _expect(y, others, expected, deviation)
         for at in range(points):
             if y[at] - expected[at] <= _HIT_DEVIATIONS * deviation[at]:
@@ -76,6 +77,29 @@ def _repair(counts: Floats, repaired: Bools) -> None:
 
 
 @kernel
+def _match_bands(y: Floats, others: Floats, floor: Floats, other_floor: Floats) -> None:
+    """Scale the bands of `others` to those of `y`, by the median ratio of the stronger ones."""
+    sections = max(y.size // _SECTION_POINTS, 2)
+    scratch, heights, ratios = np.empty(y.size), np.zeros(2 * sections), np.ones(2 * sections)
+    _smooth_median(y, 2 * sections, scratch, floor)
+    _smooth_median(others, 2 * sections, scratch, other_floor)
+    for at in range(y.size):
+        own, theirs, section = y[at] - floor[at], others[at] - other_floor[at], at * heights.size // y.size
+        if min(own, theirs) > heights[section]:
+            heights[section], ratios[section] = min(own, theirs), own / theirs
+    typical, strong = _median(heights, 0, heights.size, scratch), 0
+    for section in range(heights.size):
+        if heights[section] > 2 * typical:
+            ratios[strong] = ratios[section]
+            strong += 1
+    # With fewer bands, a ray on one of them could pass for a change of scale.
+    if strong >= 3:
+        change = _median(ratios, 0, strong, scratch) - 1
+        for at in range(y.size):
+            others[at] += change * (others[at] - other_floor[at])
+
+
+@kernel
 def _expect(y: Floats, others: Floats, expected: Floats, deviation: Floats) -> None:
     """What `y` should read given the other frames, and the standard deviation of its difference from that."""
     points = y.size
@@ -83,7 +107,7 @@ def _expect(y: Floats, others: Floats, expected: Floats, deviation: Floats) -> N
     scratch = np.empty(points)
     levels, scatters, curve = np.empty(sections), np.empty(sections), np.empty(points)
 
-    # Fluorescence bleaches and bands do not: the frames differ by a smooth curve.
+    # Fluorescence bleaches, so the frames also differ by a smooth curve.
     for at in range(points):
         expected[at] = y[at] - others[at]
     _smooth_median(expected, 2 * sections, scratch, curve)

@@ -9,10 +9,13 @@ from pydantic import Field, model_validator
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
 from ramanlive.processing import _whittaker
+from ramanlive.processing._resampling import Interpolation
 from ramanlive.processing._rows import polynomial_floors
 from ramanlive.processing.steps.base import Block, Learned, Operation, Step, polynomials, spacing
 from ramanlive.reasons import Reason
 
+# A stiffer penalty drowns the weights in rounding, so the baseline is then fitted to fewer, averaged points.
+_LONGEST_PERIOD_POINTS = 3000
 _NO_BASELINE = Reason("unfamiliar", "No baseline fits the spectrum. Check the sample and the focus.")
 
 
@@ -33,16 +36,23 @@ class _Penalised(Step):
         return self.lam is None
 
     def _subtraction(self, axis: Floats, method: int, asymmetry: float = 0.0) -> Operation:
-        bands = _whittaker.penalty_bands(
-            axis.size, self.lam or _whittaker.lam_for(self.stiffness_cm1 / spacing(axis))
+        period_points = self.stiffness_cm1 / spacing(axis)
+        thinning = (
+            1 if self.lam else max(min(int(period_points / _LONGEST_PERIOD_POINTS) + 1, axis.size // 256), 1)
         )
+        points = axis.size // thinning
+        lam = self.lam or _whittaker.lam_for(period_points * (points - 1) / (axis.size - 1))
+        settings = (_whittaker.penalty_bands(points, lam), method, asymmetry, self.max_iter, self.tol)
+        maps = None
+        if thinning > 1:
+            every, fewer = np.linspace(0, 1, axis.size), np.linspace(0, 1, points)
+            maps = Interpolation.between(every, fewer), Interpolation.between(fewer, every)
 
         def subtract(block: Block) -> None:
-            baseline = np.empty_like(block.intensity)
-            _whittaker.fit_curves(
-                block.intensity, bands, method, asymmetry, self.max_iter, self.tol, baseline
-            )
-            block.subtract(baseline)
+            rows = maps[0].of(block.intensity) if maps else block.intensity
+            baseline = np.empty_like(rows)
+            _whittaker.fit_curves(rows, *settings, baseline)
+            block.subtract(maps[1].of(baseline) if maps else baseline)
 
         return subtract
 

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
 from ramanlive.processing import _whittaker
-from ramanlive.processing._rows import add_mixture, convolve, project
+from ramanlive.processing._rows import convolve, mix, project
 from ramanlive.processing.steps.base import Block, Learned, Lesson, Operation, Step, spacing
 
 _MAX_WINDOW_POINTS = 2001
@@ -172,12 +172,10 @@ class Pca(Step):
     def prepare(self, axis: Floats, learned: Learned) -> Operation:
         mean = self._stored(learned, "mean", axis.size)
         axes = self._stored(learned, "axes", self.components, axis.size)
+        centre = project(mean[None], axes)
 
         def rebuild(block: Block) -> None:
-            block.intensity -= mean
-            scores = project(block.intensity, axes)
-            block.intensity[:] = mean
-            add_mixture(block.intensity, scores, axes)
+            mix(mean, project(block.intensity, axes) - centre, axes, block.intensity)
             block.noise *= math.sqrt(self.components / axis.size)
 
         return rebuild

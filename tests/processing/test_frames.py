@@ -38,6 +38,13 @@ def test_clean_frames_are_just_averaged(count):
         assert np.array_equal(combined.counts, frames.mean(axis=0))
 
 
+def test_bands_that_fade_between_frames_are_not_rays():
+    frames = np.random.default_rng(0).poisson([20 * bands() + GLOW, 8 * bands() + GLOW]).astype(float)
+    assert not combine_frames(frames).repaired.any()
+    frames[1, 50] += 1000
+    assert np.flatnonzero(combine_frames(frames).repaired).tolist() == [50]
+
+
 def test_a_ray_on_a_band_leaves_the_band():
     frames = series(2)
     expected, top = frames.mean(axis=0), np.searchsorted(AXIS, 1004)

@@ -58,6 +58,14 @@ def test_a_band_reads_the_same_at_any_pixel_count(steps):
     assert np.ptp(heights) < 0.03 * np.mean(heights)
 
 
+@pytest.mark.parametrize("step", ["asls", "arpls", "airpls"])
+def test_a_baseline_is_sound_at_the_largest_pixel_count(step):
+    usual, densest = (
+        run(step, cells(1, np.linspace(400, 1800, points), noise=3)) for points in (1024, 65_536)
+    )
+    assert_close(np.interp(usual.axis, densest.axis, densest.baseline[0]), usual.baseline[0], 0.01)
+
+
 @given(half=st.integers(2, 20), order=st.integers(0, 4), data=st.data())
 def test_savgol_equals_scipy(half, order, data):
     derivative = data.draw(st.integers(0, order))
