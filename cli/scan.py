@@ -1,7 +1,7 @@
 """`ramanlive scan`."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -32,7 +32,7 @@ def command(
     from ramanlive.api.client import Client, ScanError
     from ramanlive.station.settings import load_settings
 
-    given = {
+    given: dict[str, Any] = {
         "count": count,
         "exposure_s": _exposure_s(exposure),
         "accumulations": accumulations,
