@@ -30,7 +30,7 @@ def visiting(browser, link, *, screen=DESKTOP, expected=()):
         yield page
     finally:
         context.close()
-        print("Console errors:", errors)
+        print(*errors, sep="\n", end="")  # Shown when a test fails for another reason first.
     failed_request = "Failed to load resource"
     assert [
         e for e in errors if not (e.startswith(failed_request) and any(part in e for part in expected))

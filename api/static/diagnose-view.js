@@ -36,7 +36,7 @@ export class DiagnoseView {
     const entry = [field("Sample", this.#sample.input), field("Spectra", this.#count), this.#scanButton];
     this.element = el(
       "div.view",
-      el("div.toolbar", form(".row.entry", () => this.#scan(), entry), this.#settings, this.#progress.element),
+      el("div.toolbar", form(".entry", () => this.#scan(), entry), this.#settings, this.#progress.element),
       this.#inspector.element,
     );
     this.#reset();

@@ -48,7 +48,7 @@ export class MapView {
       field("Columns", columns),
       field("Rows", rows),
     ];
-    const entry = form(".row.entry", () => this.#begin(), fields, this.#start);
+    const entry = form(".entry", () => this.#begin(), fields, this.#start);
     this.#inspector.element.classList.add("with-map");
     this.#inspector.element.prepend(this.#map.element);
     this.#map.element.append(el("div.row.card-foot", this.#plan, this.#progress.element));
