@@ -85,11 +85,14 @@ def _is_clipped(y: Floats, ties: int) -> bool:
             plateau = length if fall > 8 * quantum else plateau
         runs, length = runs + 1, 1
     chance = (tied_runs + 0.5) / (runs + 1)
-    # Clipping piles points up at the top level. Rounding leaves about as many one level down.
-    just_below = 0
+    # Rounding leaves about as many points one level down as at the top, and small steps beside them.
+    just_below, drop = 0, 0.0
     for at in range(y.size):
         just_below += top - 1.5 * quantum < y[at] < top
-    if top != 0 and at_top >= 3 + 3 * just_below and chance ** (at_top - 1) < 1e-4:
+        if y[at] == top:
+            drop = max(drop, top - y[max(at - 1, 0)], top - y[min(at + 1, y.size - 1)])
+    piled_up = at_top >= 3 + 3 * just_below or (at_top >= 4 and drop > 20 * quantum)
+    if top != 0 and piled_up and chance ** (at_top - 1) < 1e-4:
         return True
     return bool(plateau >= 5 and chance ** (plateau - 1) * runs < 1e-6)
 

@@ -106,7 +106,9 @@ class Pybaselines(Step):
 
     name: Literal["pybaselines"] = "pybaselines"
     method: str
-    settings: dict[str, bool | int | float | str | tuple[int | float, ...]] = Field(default_factory=dict)
+    settings: dict[str, bool | int | float | str | tuple[int | float | tuple[float, ...], ...]] = Field(
+        default_factory=dict
+    )
     uses_neighbours: ClassVar[bool] = True
 
     def __hash__(self) -> int:

@@ -21,6 +21,12 @@ def test_clipping_is_caught_at_any_level(share, whole_counts, unit, seed):
     assert verdict((clipped.round() if whole_counts else clipped) * unit) == {0: "saturated"}
 
 
+def test_clipping_is_caught_when_other_points_come_close():
+    y = np.minimum(ROW, np.sort(ROW)[-7]).round()
+    y[[200, 300, 400]] = y.max() - 1
+    assert verdict(y) == {0: "saturated"}
+
+
 def test_a_plateau_below_a_taller_point_is_caught():
     y = np.minimum(ROW + 5 * bands(), 4000)
     y[600] = 60_000
