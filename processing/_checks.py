@@ -91,8 +91,10 @@ def _is_clipped(y: Floats, ties: int) -> bool:
         just_below += top - 1.5 * quantum < y[at] < top
         if y[at] == top:
             drop = max(drop, top - y[max(at - 1, 0)], top - y[min(at + 1, y.size - 1)])
-    piled_up = at_top >= 3 + 3 * just_below or (at_top >= 4 and drop > 20 * quantum)
-    if top != 0 and piled_up and chance ** (at_top - 1) < 1e-4:
+    by_chance = chance ** (at_top - 1)
+    plain = at_top >= 3 + 3 * just_below or (at_top >= 4 and drop > 20 * quantum)
+    likely = at_top > just_below and drop > 2.5 * quantum
+    if top != 0 and at_top >= 3 and ((plain and by_chance < 1e-4) or (likely and by_chance < 1e-7)):
         return True
     return bool(plateau >= 5 and chance ** (plateau - 1) * runs < 1e-6)
 
