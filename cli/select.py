@@ -42,7 +42,7 @@ def command(
         raise InputError("give --steps or --recipe, not both")
     preprocessing = Recipe.from_names(steps) if steps else None
     if recipe:
-        preprocessing = Recipe.from_toml_text(recipe.read_text("utf-8-sig", "replace"))
+        preprocessing = Recipe.from_toml(recipe)
     options, within = assigned(option), _bounds(limits) if limits else None
     spectra = read_dataset(data, laser_nm=laser_nm, axis_unit=axis_unit)
     found = select_variables(

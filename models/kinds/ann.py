@@ -6,6 +6,7 @@ spectra, where a patient is on both sides; this one holds out whole groups.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice, pairwise
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
@@ -17,7 +18,8 @@ from ramanlive.kernels import kernel
 from ramanlive.models.folds import deal_folds
 from ramanlive.models.kinds.interface import Kind, Predictor, all_classes
 from ramanlive.models.kinds.projection import principal_projection
-from ramanlive.models.rowwise import affine, softmax
+from ramanlive.models.kinds.wide_layer import WideLayer
+from ramanlive.models.rowwise import softmax
 from ramanlive.models.samples import Samples
 from ramanlive.models.weighting import calibrate
 
@@ -48,10 +50,14 @@ class Network(Predictor):
 
     def scores(self, features: Floats) -> Floats:
         curve, _ = _CURVES[get_args(Activation)[self.activation[0]]]
-        *hidden, last = _layers(self.parameters, self.widths.tolist())
+        *hidden, last = self._wide_layers
         for layer in hidden:
-            features = curve(affine(features, *layer))
-        return affine(features, *last)
+            features = curve(layer(features))
+        return last(features)
+
+    @cached_property
+    def _wide_layers(self) -> list[WideLayer]:
+        return [WideLayer(*layer) for layer in _layers(self.parameters, self.widths.tolist())]
 
     def fits(self, feature_count: int, output_count: int) -> bool:
         widths = self.widths

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -27,7 +27,7 @@ class Predictor(ABC):
             object.__setattr__(self, field, np.ascontiguousarray(array))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return dict(vars(self))
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @abstractmethod
     def scores(self, features: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """A support vector machine for each pair of classes, on principal component scores."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -10,13 +11,14 @@ from ramanlive.arrays import Floats, Ints
 from ramanlive.kernels import kernel
 from ramanlive.models.kinds.interface import Kind, Predictor
 from ramanlive.models.kinds.projection import Projection, principal_projection, projection_fits
-from ramanlive.models.rowwise import affine
+from ramanlive.models.kinds.wide_layer import WideLayer
 from ramanlive.models.samples import Samples
 from ramanlive.processing import dot
 
 # BLAS makes the whole kernel matrix far faster than libsvm makes its rows, but memory grows as the square.
 MOST_PRECOMPUTED = 4000
 BLOCK_ROWS = 32
+MOST_VECTORS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,15 +46,18 @@ class SupportVectors(Predictor):
     gamma: Floats
 
     def scores(self, features: Floats) -> Floats:
-        points = affine(features, self.axes, self.offset)
+        project, compare = self._wide_layers
+        points = _with_squared_lengths(project(features))
         scores = np.empty((len(points), len(self.starts) - 1))
         for start in range(0, len(points), BLOCK_ROWS):
             rows = slice(start, start + BLOCK_ROWS)
-            likeness = _exponents(points[rows], self.vectors, self.gamma[0])
-            if self.gamma[0]:
-                np.exp(likeness, out=likeness)
+            likeness = _likeness(compare(points[rows]), self.gamma[0])
             scores[rows] = _worst_margins(likeness, self.starts, self.duals, self.intercepts)
         return scores
+
+    @cached_property
+    def _wide_layers(self) -> tuple[WideLayer, WideLayer]:
+        return WideLayer(self.axes, self.offset), WideLayer(*_comparison(self.vectors, self.gamma[0]))
 
     def fits(self, feature_count: int, output_count: int) -> bool:
         return bool(
@@ -62,6 +67,7 @@ class SupportVectors(Predictor):
             and self.starts.dtype == np.int64
             and self.starts[0] == 0
             and (self.starts[1:] >= self.starts[:-1]).all()
+            and self.starts[-1] <= MOST_VECTORS
             and self.vectors.shape == (self.starts[-1], len(self.offset))
             and self.duals.shape == (output_count - 1, self.starts[-1])
             and self.intercepts.shape == (output_count * (output_count - 1) // 2,)
@@ -112,30 +118,29 @@ class Svm(Kind):
         )
 
 
+def _with_squared_lengths(points: Floats) -> Floats:
+    return np.column_stack([points, (points * points).sum(axis=1)])
+
+
+def _comparison(vectors: Floats, gamma: float) -> tuple[Floats, Floats]:
+    """Weights and offsets on points with their squared lengths.
+
+    They give -gamma times the squared distance to each vector or, with a gamma of 0, the plain product.
+    """
+    weights = np.column_stack([vectors * (2 * gamma or 1), np.full(len(vectors), -gamma)])
+    return weights, -gamma * (vectors * vectors).sum(axis=1)
+
+
+def _likeness(compared: Floats, gamma: float) -> Floats:
+    """The kernel's values, in place."""
+    return np.exp(np.minimum(compared, 0, out=compared), out=compared) if gamma else compared
+
+
 def _kernel_matrix(points: Floats, gamma: float) -> Floats:
-    if not gamma:
-        return points @ points.T
-    # With these two columns more, one product gives -gamma times the squared distances.
-    halves, ones = -0.5 * (points**2).sum(axis=1), np.ones(len(points))
-    exponents = (
-        2 * gamma * np.column_stack([points, halves, ones]) @ np.column_stack([points, ones, halves]).T
-    )
-    return np.asarray(np.exp(exponents, out=exponents))
-
-
-@kernel
-def _exponents(points: Floats, vectors: Floats, gamma: float) -> Floats:
-    """-gamma times the squared distances or, with a gamma of 0, the products."""
-    result = np.empty((len(points), len(vectors)))
-    lengths = np.empty(len(points))
-    for row in range(len(points)):
-        lengths[row] = dot(points[row], points[row])
-    for at in range(len(vectors)):
-        length = dot(vectors[at], vectors[at])
-        for row in range(len(points)):
-            product = dot(points[row], vectors[at])
-            result[row, at] = min(gamma * (2 * product - lengths[row] - length), 0.0) if gamma else product
-    return result
+    weights, offset = _comparison(points, gamma)
+    compared = _with_squared_lengths(points) @ weights.T
+    compared += offset
+    return _likeness(compared, gamma)
 
 
 @kernel

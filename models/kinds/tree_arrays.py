@@ -16,6 +16,8 @@ from ramanlive.models.samples import Samples
 LEAF = -1
 # A pure leaf would claim certainty, and have no logarithm.
 LEAST_SHARE = 1e-3
+# As many features as stay in the processor's cache while every tree passes by.
+TILE_VALUES = 2**17
 
 
 class Nodes(NamedTuple):
@@ -96,13 +98,16 @@ def _walk(
 ) -> Floats:
     """The logarithm of the mean over each row's leaves."""
     scores = np.zeros((len(features), shares.shape[1]))
-    for root in roots:
-        for row in range(len(features)):
-            node = root
-            while variable[node] != LEAF:
-                node += 1 if np.float32(features[row, variable[node]]) <= threshold[node] else right[node]
-            for code in range(shares.shape[1]):
-                scores[row, code] += shares[node, code]
+    tile = max(TILE_VALUES // features.shape[1], 1)
+    for start in range(0, len(features), tile):
+        for root in roots:
+            for row in range(start, min(start + tile, len(features))):
+                node = np.uint64(root)  # unsigned, which spares numba's check for negative indices
+                while variable[node] != LEAF:
+                    left = np.float32(features[row, np.uint64(variable[node])]) <= threshold[node]
+                    node += np.uint64(1 if left else right[node])
+                for code in range(shares.shape[1]):
+                    scores[row, code] += shares[node, code]
     for row in range(len(features)):
         for code in range(shares.shape[1]):
             scores[row, code] = np.log(max(scores[row, code] / len(roots), LEAST_SHARE))

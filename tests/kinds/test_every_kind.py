@@ -14,6 +14,7 @@ from ramanlive.errors import InputError
 from ramanlive.models import TrainSettings, load_model, train
 from ramanlive.models.archive import pack, unpack
 from ramanlive.models.kinds import KINDS
+from ramanlive.models.kinds.wide_layer import WideLayer
 from ramanlive.models.samples import Samples
 
 QUICK = {"forest": {"trees": 8}, "ann": {"epochs": 12}}
@@ -165,3 +166,10 @@ def test_early_stopping_sees_through_what_only_groups_share():
     network = KINDS["ann"](penalty=0.1, epochs=80)
     assert network.best_epochs(Samples(features, groups % 3, groups, 3)) < 20
     assert network.best_epochs(Samples(features, groups % 3, np.arange(300), 3)) > 40
+
+
+@given(st.integers(0, 40), st.integers(1, 40), st.integers(1, 40))
+def test_a_wide_layer_is_a_matrix_product(count, width, outputs):
+    random = np.random.default_rng(0)
+    rows, weights, offset = (random.normal(size=size) for size in ((count, width), (outputs, width), outputs))
+    np.testing.assert_allclose(WideLayer(weights, offset)(rows), rows @ weights.T + offset, atol=1e-12)

@@ -73,7 +73,6 @@ def test_the_schedule_is_the_papers():
     ],
 )
 def test_selection_equals_a_plain_loop_over_ikpls(name, options):
-    pytest.importorskip("ikpls")
     samples, selector = mixtures(), SELECTORS[name](components=5, folds=4, **options)
     variables, errors = PeerSelection(samples.features, samples.target, selector).select()
     selection = selector.select(samples)
