@@ -1,0 +1,31 @@
+"""Processed spectra to learn from, and the peers that the tests also compare with."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from ramanlive.models.samples import Samples
+from ramanlive.processing import Recipe
+from speed_rows._cells import cells
+
+sys.path.append(str(Path(__file__).parents[2] / "tests"))
+from kinds_peers import PeerSelection, peer_of
+
+__all__ = ["SIZES", "PeerSelection", "peer_of", "processed"]
+
+# Spectra, points and rounds of timing: small, long and wide.
+SIZES = ((200, 500, 5), (50_000, 256, 1), (1000, 4096, 2))
+
+
+def processed(count: int, points: int, *, quantity: bool = False, seed: int = 7) -> Samples:
+    """Three overlapping classes by patient, or a noisy measure of one band for independent spectra."""
+    spectra = cells(count, points, seed=seed)
+    features = Recipe.default().fit(spectra).apply(spectra).intensity
+    if quantity:
+        band = features[:, np.abs(spectra.axis - 786) < 10].mean(axis=1)
+        noise = np.random.default_rng(seed).normal(0, 0.1 * band.std(), count)
+        return Samples(features, band + noise, np.arange(count), 0)
+    return Samples(
+        features, np.unique(spectra.columns["label"], return_inverse=True)[1], np.arange(count) // 10, 3
+    )

@@ -1,0 +1,42 @@
+"""Fit and predict with each kind, beside the same method in scikit-learn."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ramanlive.models.kinds import KINDS, Kind
+from ramanlive.models.samples import Samples
+from speed_rows._learning import SIZES, peer_of, processed
+from speed_rows._timing import Row, best_seconds
+
+# scikit-learn's network cannot stop on held-out groups, so both sides run every epoch.
+OPTIONS = {"ann": {"early_stopping": False}}
+
+
+def rows() -> Iterator[Row]:
+    for count, points, rounds in SIZES:
+        data = {quantity: processed(count, points, quantity=quantity) for quantity in (False, True)}
+        for name, kind in KINDS.items():
+            yield from _rows(kind(**OPTIONS.get(name, {})), data[kind.quantitative], rounds)
+
+
+def _rows(kind: Kind, samples: Samples, rounds: int) -> Iterator[Row]:
+    title, peer, fitted = (
+        "{}, {:,} x {:,}".format(kind.name, *samples.features.shape),
+        peer_of(kind, exact=False),
+        [],
+    )
+    # Compile and import first. A copy of the samples starts without their principal components.
+    few = samples.rows(slice(100))
+    kind.fit(few).scores(few.features)
+    peer.fit(few.features, few.target)
+    works = (
+        lambda: peer.fit(samples.features, samples.target),
+        lambda: fitted.append(kind.fit(replace(samples))),
+    )
+    yield Row(f"{title}: fit", "scikit-learn", *best_seconds(*works, rounds=rounds))
+
+    batch, one, ours = samples.features[:1000], samples.features[:1], fitted[-1].scores
+    times = best_seconds(lambda: peer.predict(batch), lambda: ours(batch))
+    yield Row(f"{title}: predict a batch, each", "scikit-learn", *(each / len(batch) for each in times))
+    times = best_seconds(lambda: peer.predict(one), lambda: ours(one), rounds=30)
+    yield Row(f"{title}: predict one", "scikit-learn", *times)

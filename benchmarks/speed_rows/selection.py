@@ -1,0 +1,33 @@
+"""CARS and the other selectors, beside the same loops on ikpls. Both must choose the same variables."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ramanlive.models.samples import Samples
+from ramanlive.models.selection import SELECTORS, Cars, Selector
+from speed_rows._learning import SIZES, PeerSelection, processed
+from speed_rows._timing import Row, agreement, best_seconds
+
+
+def rows() -> Iterator[Row]:
+    yield _row("CARS, 50 runs, 10 folds", Cars(), processed(80, 700, quantity=True), rounds=9, goal=5)
+    for count, points, rounds in SIZES:
+        samples = processed(count, points, quantity=True)
+        for name, selector in SELECTORS.items():
+            yield _row(name, selector(), samples, rounds)
+
+
+def _row(title: str, selector: Selector, samples: Samples, rounds: int, goal: float = 1) -> Row:
+    selector.select(samples.rows(slice(40)))
+    theirs, ours = [], []
+    peer_s, ours_s = best_seconds(
+        lambda: theirs.append(PeerSelection(samples.features, samples.target, selector).select()),
+        lambda: ours.append(selector.select(samples)),
+        rounds=rounds,
+    )
+    variables, errors = theirs[-1]
+    np.testing.assert_array_equal(ours[-1].variables, variables)
+    difference = agreement(ours[-1].traces["errors"], errors, 1e-7)
+    work = "{}, {:,} x {:,}".format(title, *samples.features.shape)
+    return Row(work, "the same loop on ikpls", peer_s, ours_s, goal, difference)
