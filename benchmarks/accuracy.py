@@ -50,9 +50,7 @@ def peer_answers(spectra: Spectra, range_cm1: tuple[int, int], folds: list) -> n
 
 
 def compare(kind: str, cohorts: dict) -> None:
-    print(
-        f"\n| `{kind}` | Ours | Peer | Gain, points | Unclipped, refused | Bad, classified | CPU s a `train` |"
-    )
+    print(f"\n| `{kind}` | Ours | Peer | Gain, points | Unclipped, refused | Bad, classified | CPU, s |")
     print("|---|---|---|---|---|---|---|")
     scores = []
     for name, (spectra, range_cm1, folds, peer) in cohorts.items():

@@ -106,6 +106,7 @@ class GateLearner:
         limits = np.clip(limits, FLOORS, np.maximum(CEILINGS, 1.1 * high[: gate.SHIFT]))
         limits[gate.NOISE] = min(limits[gate.NOISE], gate.NO_SIGNAL_NOISE_SHARE)
         shift = max(1.5 * high[gate.SHIFT], SHIFT_FLOOR_CM1 / self._bin_cm1, SHIFT_FLOOR_BINS)
+        shift *= np.sqrt(margin / 2)
         fading = high[gate.FADING] + (1 - 1 / np.sqrt(margin)) * abs(1 - high[gate.FADING])
         return np.append(limits, [shift, fading])
 

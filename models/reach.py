@@ -16,7 +16,7 @@ from ramanlive.reasons import Reason
 
 MARGIN, LEAST_MARGIN = 2.5, 1.4
 # Features about their own length away from the mean have little left in common with it.
-RADIUS_OF_LENGTH = (0.5, 0.9)
+RADIUS_OF_LENGTH = (0.5, 1.0)
 
 OUT_OF_REACH = Reason(
     "unfamiliar",

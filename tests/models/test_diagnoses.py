@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from cohorts import CLASSES, SHIFT_CM1, bad_spectra, cohort, with_columns
+from cohorts import CLASSES, SHIFT_CM1, bad_spectra, cohort, fluorescence, with_columns
 
 from ramanlive import Reason, Spectra
 from ramanlive.models import Diagnosis, TrainSettings, evaluate, specimen_verdict, train
@@ -24,6 +24,16 @@ def test_a_diagnosis_is_identical_alone_in_any_batch_and_on_any_thread(model, un
 def test_spectra_on_another_axis_are_classified(model):
     other = cohort(seed=1, axis=np.geomspace(2000, 450, 1300))
     assert np.mean([each.label for each in model.classify(other)] == other.columns["label"]) > 0.9
+
+
+def test_ten_times_the_fluorescence_changes_few_answers(model, unseen):
+    glowing = unseen.replace(
+        intensity=unseen.intensity + 40_000 * fluorescence(np.random.default_rng(0), 144)
+    )
+    pairs = zip(model.classify(unseen), model.classify(glowing), strict=True)
+    kept = [before.label == after.label for before, after in pairs if after.label]
+    assert len(kept) > 0.8 * len(unseen)
+    assert np.mean(kept) > 0.95
 
 
 def test_a_recalibrated_detector_still_covers_the_default_range(model):

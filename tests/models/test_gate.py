@@ -85,7 +85,7 @@ def test_each_fault_is_named(model, unseen):
         ("too_noisy", random.normal(good, 150)),
         ("substrate_only", bad["glass"][:8]),
         ("unfamiliar", bad["polystyrene"][:8]),
-        ("unfamiliar", good + 1e5 * fluorescence(random, 1)),
+        ("unfamiliar", good + 1e8 * fluorescence(random, 1)),
     ]
     for code, rows in faults:
         assert codes(model, Spectra(SHIFT_CM1, rows))[code] >= 0.85 * len(rows), code

@@ -6,16 +6,17 @@ import pickle
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ramanlive import InputError
+from ramanlive import InputError, read
 from ramanlive.limits import MAX_MODEL_BYTES
 from ramanlive.models import load_model, train
-from ramanlive.models.archive import pack, unpack
+from ramanlive.models.archive import FORMAT_VERSION, pack, unpack
 
 
 def members_of(model):
@@ -140,3 +141,16 @@ def test_any_wrong_field_is_refused_or_harmless(model, unseen, data):
         key = data.draw(st.sampled_from(sorted(holder) if isinstance(holder, dict) else range(len(holder))))
     holder[key] = data.draw(st.sampled_from([None, -1, 7, 1e300, "", "x", [], {}, [[]], True]))
     loads_and_works_or_is_refused(pack(document, arrays), unseen[:2])
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_stored_models_keep_giving_their_diagnoses(version):
+    folder = Path(__file__).parent / f"format_version_{version}"
+    for name, expected in json.loads((folder / "diagnoses.json").read_text()).items():
+        model = load_model(folder / f"{name}.rlm")
+        found = [each.to_dict() for each in model.classify(read(folder / "spectra.csv"))]
+        assert [each["outcome"] for each in found] == ["classified"] * 3 + ["refused"]
+        for new, old in zip(found, expected, strict=True):
+            assert new["label"] == old["label"]
+            for field in ("probabilities", "quantity"):
+                assert new.get(field) == pytest.approx(old.get(field), abs=1e-6)

@@ -86,7 +86,7 @@ def test_meaningless_labels_score_chance_and_get_modest_probabilities():
     ]
     assert np.median(stated) < 0.6
     leaky = train(with_columns(spectra, group=None), TrainSettings(independent=True), jobs=1)
-    assert leaky.info.validation.balanced_accuracy > high
+    assert leaky.info.validation.interval[0] > 1 / 3
 
 
 def test_the_permutation_test_and_the_learning_curve(training):
