@@ -205,7 +205,8 @@ def test_doctor_tries_the_devices_and_says_what_to_do(tmp_path, cli):
             wires.spectrometer.url,
         )
         doctor += ("--laser", wires.laser.url)
-        assert cli(*doctor).code == 0
+        healthy = cli(*doctor)
+        assert (healthy.code, "no watchdog" in healthy.out) == (0, True)
         bench.laser.open_interlock()
         outcome = cli(*doctor, "--stage", wires.stage.url)
     assert outcome.code == 1

@@ -228,3 +228,17 @@ def test_light_that_goes_out_between_frames_gives_no_class(station, monkeypatch)
 
     monkeypatch.setattr(station.devices.source, "expose", every_other_dark)
     assert diagnoses_of(station, scan(station))[0]["reasons"][0]["code"] == "unsteady"
+
+
+def test_one_clipped_frame_spoils_its_average(station, monkeypatch):
+    expose, full_scale = station.devices.source.expose, station.bench.detector.link.info.full_scale
+
+    def one_in_four_clips(*arguments):
+        frame = expose(*arguments)
+        if frame.frame_id % 4 == 0:
+            frame.counts[500:520], frame.saturated[500:520] = full_scale, True
+        return frame
+
+    scan(station)
+    monkeypatch.setattr(station.devices.source, "expose", one_in_four_clips)
+    assert diagnoses_of(station, scan(station, accumulations=4))[0]["reasons"][0]["code"] == "saturated"
