@@ -100,12 +100,17 @@ class Learner:
         table = np.empty((len(rows), 0)) if features is None else features
         return Samples(table, self.labels.target, self.labels.groups, len(self.labels.classes)).rows(rows)
 
+    def varies(self, rows: Bools) -> bool:
+        """Whether the processed spectra differ by more than rounding."""
+        first, *others = (self._features[0][row] for row in np.flatnonzero(rows))
+        return any(np.abs(other - first).max() > 1e-9 * np.abs(first).max() for other in others)
+
     def kept(self, rows: Bools) -> Bools:
         """Culling is part of tuning."""
         return self.gates.usable(rows) if self.settings.tuned else rows
 
     def fit(self, rows: Bools, chosen: Ints) -> Fitted:
-        """Fit the `chosen` candidates. With fewer than two classes among `rows` there is nothing to fit."""
+        """Fit the `chosen` candidates. With one class or spectrum among `rows` there is nothing to fit."""
         rows = self.kept(rows)
         pipeline, processed = self._pipeline, self.processed
         if self.recipe.learns and rows.any():
@@ -119,7 +124,7 @@ class Learner:
             classes, target = np.unique(target, return_inverse=True)
         class_count = len(classes) if self.labels.classes else 0
         selections, predictors = {}, []
-        if class_count != 1 and len(target) > max(class_count, 1):
+        if class_count != 1 and len(target) > max(class_count, 1) and self.varies(rows):
             for recipe, alike in groupby((self.candidates[index] for index in chosen), attrgetter("recipe")):
                 samples = Samples(features[recipe][rows], target, self.labels.groups[rows], class_count)
                 if selector := self.settings.selector():
@@ -163,10 +168,8 @@ class Learner:
         """Scores of the `test` rows, each from all other `rows`. It needs `has_shortcut`."""
         scores = np.zeros((np.count_nonzero(test), len(self.labels.classes)))
         for index in np.flatnonzero(weights):
-            kind, samples = (
-                self.candidates[index].kind,
-                self.samples(rows, self._features[self.candidates[index].recipe]),
-            )
+            kind = self.candidates[index].kind
+            samples = self.samples(rows, self._features[self.candidates[index].recipe])
             assert isinstance(kind, PcLda)
             scores += weights[index] * leave_one_out_scores(kind, samples, np.flatnonzero(test[rows]))
         return scores

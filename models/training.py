@@ -61,6 +61,8 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Parts
         raise InputError(f"this data allows at most {most} components, not {settings.components}")
     rows = np.ones(len(spectra), dtype=bool)
     rows[list(unusable)] = False
+    if not learner.varies(rows):
+        raise InputError("all spectra are the same after processing: there is nothing to learn from")
 
     validation = Validation(learner, rows)
     experiments = Experiments(learner, rows)

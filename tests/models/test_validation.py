@@ -172,6 +172,11 @@ def test_data_that_cannot_be_validated_is_refused(training, columns, settings, c
         train(with_columns(training, **columns), TrainSettings(**settings))
 
 
+def test_copies_of_one_spectrum_are_refused(training):
+    with pytest.raises(InputError, match="all spectra are the same"):
+        train(training.replace(intensity=training.intensity[np.zeros(len(training), dtype=int)]))
+
+
 def test_a_class_of_unusable_spectra_names_the_cause(training):
     intensity = np.where((training.columns["label"] == "low")[:, None], np.nan, training.intensity)
     with pytest.raises(InputError, match=r"class 'low' .*48 of 144 spectra are unusable"):
