@@ -98,10 +98,11 @@ def spectrum_plots(model: Model) -> list[Plot]:
 def selection_plots(model: Model, selection: Selection) -> list[Plot]:
     axis, traces, kept = model.parts.pipeline.axis, selection.traces, selection.variables
     mean = model.parts.evidence.class_means.mean(axis=0)
+    recipe = model.parts.classifier.members[0].recipe + 1
+    caption = f"Chosen after recipe {recipe}, and shown on the mean spectrum after recipe 1."
+    caption = caption if recipe > 1 else "On the mean processed spectrum."
     on_mean = [_spectrum(axis, mean, None, "mean spectrum"), _dots(axis[kept], mean[kept], 1, name="kept")]
-    plots = [
-        Plot("Chosen variables", "On the mean processed spectrum.", SHIFT, "Processed intensity", on_mean, 6)
-    ]
+    plots = [Plot("Chosen variables", caption, SHIFT, "Processed intensity", on_mean, 6)]
     error = "Error rate" if model.info.classes else "RMSECV"
     chosen, sizes, errors = int(traces["chosen"][0]), traces["sizes"], traces["errors"]
     if "coefficients" in traces:

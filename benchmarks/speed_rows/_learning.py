@@ -1,6 +1,7 @@
 """Processed spectra to learn from, and the peers that the tests also compare with."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -8,14 +9,21 @@ import numpy as np
 from ramanlive.models.samples import Samples
 from ramanlive.processing import Recipe
 from speed_rows._cells import cells
+from speed_rows._timing import best_seconds
 
 sys.path.append(str(Path(__file__).parents[2] / "tests"))
 from kinds_peers import PeerSelection, peer_of
 
-__all__ = ["SIZES", "PeerSelection", "peer_of", "processed"]
+__all__ = ["SIZES", "PeerSelection", "peer_of", "processed", "side_by_side"]
 
-# Spectra, points and rounds of timing: small, long and wide.
-SIZES = ((200, 500, 5), (50_000, 256, 1), (1000, 4096, 2))
+# Spectra and points: small, long and wide.
+SIZES = ((200, 500), (50_000, 256), (1000, 4096))
+
+
+def side_by_side(peer: Callable[[], object], ours: Callable[[], object]) -> list[float]:
+    """Quick works run again, since first use of fresh memory can take longer than they do."""
+    once = best_seconds(peer, ours, rounds=1)
+    return once if sum(once) > 2 else best_seconds(peer, ours)
 
 
 def processed(count: int, points: int, *, quantity: bool = False, seed: int = 7) -> Samples:

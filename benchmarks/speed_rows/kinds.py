@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ramanlive.models.kinds import KINDS, Kind
 from ramanlive.models.samples import Samples
-from speed_rows._learning import SIZES, peer_of, processed
+from speed_rows._learning import SIZES, peer_of, processed, side_by_side
 from speed_rows._timing import Row, best_seconds
 
 # scikit-learn's network cannot stop on held-out groups, so both sides run every epoch.
@@ -13,13 +13,13 @@ OPTIONS = {"ann": {"early_stopping": False}}
 
 
 def rows() -> Iterator[Row]:
-    for count, points, rounds in SIZES:
+    for count, points in SIZES:
         data = {quantity: processed(count, points, quantity=quantity) for quantity in (False, True)}
         for name, kind in KINDS.items():
-            yield from _rows(kind(**OPTIONS.get(name, {})), data[kind.quantitative], rounds)
+            yield from _rows(kind(**OPTIONS.get(name, {})), data[kind.quantitative])
 
 
-def _rows(kind: Kind, samples: Samples, rounds: int) -> Iterator[Row]:
+def _rows(kind: Kind, samples: Samples) -> Iterator[Row]:
     title, peer, fitted = (
         "{}, {:,} x {:,}".format(kind.name, *samples.features.shape),
         peer_of(kind, exact=False),
@@ -33,7 +33,7 @@ def _rows(kind: Kind, samples: Samples, rounds: int) -> Iterator[Row]:
         lambda: peer.fit(samples.features, samples.target),
         lambda: fitted.append(kind.fit(replace(samples))),
     )
-    yield Row(f"{title}: fit", "scikit-learn", *best_seconds(*works, rounds=rounds))
+    yield Row(f"{title}: fit", "scikit-learn", *side_by_side(*works))
 
     batch, one, ours = samples.features[:1000], samples.features[:1], fitted[-1].scores
     times = best_seconds(lambda: peer.predict(batch), lambda: ours(batch))

@@ -6,25 +6,24 @@ import numpy as np
 
 from ramanlive.models.samples import Samples
 from ramanlive.models.selection import SELECTORS, Cars, Selector
-from speed_rows._learning import SIZES, PeerSelection, processed
-from speed_rows._timing import Row, agreement, best_seconds
+from speed_rows._learning import SIZES, PeerSelection, processed, side_by_side
+from speed_rows._timing import Row, agreement
 
 
 def rows() -> Iterator[Row]:
-    yield _row("CARS, 50 runs, 10 folds", Cars(), processed(80, 700, quantity=True), rounds=9, goal=5)
-    for count, points, rounds in SIZES:
+    yield _row("CARS, 50 runs, 10 folds", Cars(), processed(80, 700, quantity=True), goal=5)
+    for count, points in SIZES:
         samples = processed(count, points, quantity=True)
         for name, selector in SELECTORS.items():
-            yield _row(name, selector(), samples, rounds)
+            yield _row(name, selector(), samples)
 
 
-def _row(title: str, selector: Selector, samples: Samples, rounds: int, goal: float = 1) -> Row:
+def _row(title: str, selector: Selector, samples: Samples, goal: float = 1) -> Row:
     selector.select(samples.rows(slice(40)))
     theirs, ours = [], []
-    peer_s, ours_s = best_seconds(
+    peer_s, ours_s = side_by_side(
         lambda: theirs.append(PeerSelection(samples.features, samples.target, selector).select()),
         lambda: ours.append(selector.select(samples)),
-        rounds=rounds,
     )
     variables, errors = theirs[-1]
     np.testing.assert_array_equal(ours[-1].variables, variables)

@@ -31,12 +31,12 @@ class PcLda(Kind):
 
     @classmethod
     def fit_each(cls, candidates: Sequence[Self], samples: Samples) -> list[Predictor]:
-        centre = samples.features.mean(axis=0)
-        centred = samples.features - centre
         most = min(max(kind.components for kind in candidates), len(samples) - samples.class_count)
         variances, axes = samples.principal(most)
         counts = np.bincount(samples.target, minlength=samples.class_count).astype(np.float64)
-        means = (np.eye(samples.class_count)[samples.target].T @ centred / counts[:, None]) @ axes.T
+        sums = np.eye(samples.class_count)[samples.target].T @ samples.features
+        centre = sums.sum(axis=0) / len(samples)
+        means = (sums / counts[:, None] - centre) @ axes.T
         predictors: list[Predictor] = []
         for kind in candidates:
             used = slice(kind.components)

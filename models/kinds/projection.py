@@ -18,7 +18,9 @@ class Projection(NamedTuple):
     offset: Floats
 
     def apply(self, features: Floats) -> Floats:
-        return features @ self.axes.T + self.offset
+        scores = features @ self.axes.T
+        scores += self.offset
+        return scores
 
     def then(self, weights: Floats, offset: Floats) -> tuple[Floats, Floats]:
         """The weights and offset on features that equal these on scores."""
