@@ -70,7 +70,7 @@ def trials(client: httpx2.Client) -> Iterator[Trial]:
         time.sleep(1)
         yield "Large uploads at once", 429, ask("POST /v1/models", bytes(4 * 2**20))
     with ExitStack() as held:
-        poll = f"GET /v1/diagnoses?after={10**9}&wait=5"
+        poll = f"GET /v1/diagnoses?after={10**9}&wait=60"
         for line in [poll] * MAX_WAITING_CLIENTS + ["GET /v1/events"] * MAX_OPEN_STREAMS:
             held.enter_context(raw_http.begin(client, line))
         time.sleep(2)
@@ -98,7 +98,7 @@ def crowded_scans(client: httpx2.Client) -> Iterator[tuple[str, float]]:
         "50 streams that never read": [("GET /v1/events?after=0",)] * 50,
         "50 large replies never read": [("GET /v1/diagnoses?limit=10000",)] * 50,
         "100 uploads that stop halfway": [("POST /v1/classify", 100, b"{")] * 100,
-        "400 idle long polls": [(f"GET /v1/diagnoses?after={10**9}&wait=10",)] * 400,
+        "400 idle long polls": [(f"GET /v1/diagnoses?after={10**9}&wait=60",)] * 400,
     }
     for name, requests in crowds.items():
         with ExitStack() as held:
@@ -106,7 +106,6 @@ def crowded_scans(client: httpx2.Client) -> Iterator[tuple[str, float]]:
                 held.enter_context(raw_http.begin(client, *request))
             time.sleep(2)
             yield f"beside {name}", scan_s(client)
-    time.sleep(4)
     largest = spectra_body(MAX_SPECTRA_PER_REQUEST, 1024)
     with ThreadPoolExecutor(1) as pool:
         pool.submit(client.post, "/v1/classify", content=largest)

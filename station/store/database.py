@@ -162,7 +162,7 @@ def require_space(folder: Path, megabytes: float) -> None:
     free_mb = shutil.disk_usage(existing).free / 1e6
     if free_mb < megabytes:
         raise StoreError(
-            f"the disk of {folder} is full ({int(free_mb)} MB left, {ceil(megabytes)} needed): free some space"
+            f"the disk of {folder} is full ({int(free_mb)} MB left, {ceil(megabytes)} needed): free space"
         )
 
 
