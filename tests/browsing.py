@@ -30,7 +30,8 @@ def visiting(browser, link, *, screen=DESKTOP, expected=()):
         yield page
     finally:
         context.close()
-        print(*errors, sep="\n", end="")  # Shown when a test fails for another reason first.
+        for error in errors:
+            print(error)  # It may explain a test that fails before the check below.
     failed_request = "Failed to load resource"
     assert [
         e for e in errors if not (e.startswith(failed_request) and any(part in e for part in expected))

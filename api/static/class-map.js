@@ -6,6 +6,7 @@ import { paced } from "./pace.js";
 import { axis, COLOURS, legend, plain, Plot } from "./plot.js";
 
 const MOST_MARKED_CELLS = 625;
+const [LEAST_REST_MS, MOST_REST_MS] = [150, 3000];
 const MOST_CELLS = 1_000_000;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 const REFUSED_COLOUR = "rgba(135, 147, 161, 0.35)";
@@ -87,7 +88,7 @@ export class ClassMap {
       const scale = { colorscale: "Viridis", showscale: true, colorbar: { thickness: 12, outlinewidth: 0 } };
       traces.push(layer(this.#raster, ofCells(({ value }) => value ?? null), { ...shared, ...scale }));
       const refusals = ofCells(({ refused }) => (refused ? 1 : null));
-      traces.push(layer(this.#raster, refusals, { ...shared, colorscale: [[0, REFUSED_COLOUR], [1, REFUSED_COLOUR]] }));
+      traces.push(layer(this.#raster, refusals, { ...shared, ...marked(mark), colorscale: [[0, REFUSED_COLOUR], [1, REFUSED_COLOUR]] }));
     } else {
       const colours = [REFUSED_COLOUR, ...classes.map((_, index) => classColour(index))];
       const colorscale = colours.flatMap((colour, index) => [index, index + 1].map((edge) => [edge / colours.length, colour]));
@@ -108,7 +109,7 @@ export class ClassMap {
       yaxis: axis("y (µm)", { ...extent(y), scaleanchor: "x" }),
       shapes: picked ? [{ type: "rect", ...around(picked), line: { width: 3 } }] : [],
     });
-  }, 150);
+  }, LEAST_REST_MS, 2, MOST_REST_MS);
 
   #pickCell(column, row) {
     const index = this.#cells[row]?.[column];

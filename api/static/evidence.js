@@ -6,6 +6,7 @@ import { classColour, probability, significant, spectra } from "./format.js";
 import { axis, legend, Plot } from "./plot.js";
 
 const SYMBOLS = [["circle", "●"], ["square", "■"], ["triangle-up", "▲"], ["diamond", "◆"], ["triangle-down", "▼"]];
+const CROSS = "M-3,-9H3V-3H9V3H3V9H-3V3H-9V-3H-3Z";
 const symbol = (index) => SYMBOLS[index % SYMBOLS.length];
 
 export function probabilityBars({ probabilities, label }, classes) {
@@ -80,13 +81,20 @@ export class ScoreCard {
   show({ axes, traces, names }, [x, y]) {
     const keys = names.map((name, index) => [name, classColour(index), symbol(index)[1]]);
     fill(this.#legend, legend([...keys, ["this one", "var(--ink)", "✚"]]));
-    const here = { name: "here", x: [x], y: [y], mode: "markers", marker: { symbol: "cross", size: 16 } };
-    const bare = { showticklabels: false, showgrid: false, fixedrange: true };
-    return this.#plot.draw([...traces, here], {
+    // With a shape on fixed ranges, plotly moves the cross and leaves the training points alone.
+    const here = { type: "path", path: CROSS, xanchor: x, yanchor: y, xsizemode: "pixel", ysizemode: "pixel" };
+    const around = (name, value) => {
+      const values = [value, ...traces.flatMap((trace) => trace[name])];
+      const [low, high] = [Math.min(...values), Math.max(...values)];
+      const margin = (high - low) / 12 || 1;
+      return { range: [low - margin, high + margin], showticklabels: false, showgrid: false, fixedrange: true };
+    };
+    return this.#plot.draw(traces, {
+      shapes: [{ ...here, line: { width: 1.5 } }],
       margin: { l: 22, r: 4, t: 4, b: 22 },
       hovermode: false,
-      xaxis: axis(axes[0], bare),
-      yaxis: axis(axes[1], bare),
+      xaxis: axis(axes[0], around("x", x)),
+      yaxis: axis(axes[1], around("y", y)),
     });
   }
 }

@@ -8,7 +8,7 @@ import { ResultCard } from "./result-card.js";
 import { SpectrumCard } from "./spectrum-card.js";
 import { on } from "./station.js";
 
-const VERDICT_REST_MS = 300;
+const [VERDICT_LEAST_MS, VERDICT_MOST_MS] = [300, 60_000];
 // The service reads every spectrum of the sample for a verdict, so ask seldom when that is slow.
 const VERDICT_REST_FACTOR = 10;
 
@@ -54,7 +54,7 @@ export class Inspector {
     this.#report.hidden = this.#stepper.hidden = true;
     this.result.element.removeAttribute("aria-busy");
     this.spectrum.clear(placeholder);
-    this.#scores.clear();
+    this.#scores.clear(placeholder && "Its place among the classes appears here.");
     for (const part of [this.#probabilities, this.#bands, this.#verdict]) fill(part);
   }
 
@@ -107,7 +107,7 @@ export class Inspector {
     else this.#scores.clear("A refused spectrum is not placed.");
   }
 
-  #judgeSoon = paced(() => this.#run?.ended === false && this.#judge(), VERDICT_REST_MS, VERDICT_REST_FACTOR);
+  #judgeSoon = paced(() => this.#run?.ended === false && this.#judge(), VERDICT_LEAST_MS, VERDICT_REST_FACTOR, VERDICT_MOST_MS);
 
   async #judge() {
     const run = this.#run;

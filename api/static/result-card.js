@@ -4,6 +4,7 @@ import { el, fill } from "./dom.js";
 import { probability, sentence, significant } from "./format.js";
 
 const LONG_HEADLINE_CHARS = 16;
+const LONG_SAMPLE_CHARS = 40;
 
 export class ResultCard {
   #shown;
@@ -21,7 +22,7 @@ export class ResultCard {
     this.element.dataset.tone = tone;
     fill(
       this.element,
-      el("p.subject", sample),
+      el(sample?.length > LONG_SAMPLE_CHARS ? "p.subject.long" : "p.subject", sample),
       el(headline.length > LONG_HEADLINE_CHARS ? "p.headline.long" : "p.headline", headline),
       el("p.detail", detail),
     );

@@ -37,8 +37,9 @@ def test_a_scan_shows_its_diagnosis_and_evidence_and_a_refusal_says_what_to_do(p
     assert [drawn[name]["y"] for name in ("Raw", "Baseline", "Processed")] == [
         spectrum[name] for name in ("counts", "baseline", "processed")
     ]
-    here = traces(page, "among the training")["here"]
-    assert here["x"] + here["y"] == spectrum["position"]
+    assert len(traces(page, "among the training")) == len(CLASSES)
+    (here,) = page.locator(".scores .canvas").evaluate("node => node.layout.shapes")
+    assert [here["xanchor"], here["yanchor"]] == spectrum["position"]
 
     place(page, "glass")
     scan(page, "S2")
