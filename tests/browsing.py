@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 DESKTOP = {"viewport": {"width": 1366, "height": 768}}
 TABLET = {"viewport": {"width": 768, "height": 1024}, "has_touch": True}
 PATIENCE_MS = 30_000
+# Without a graphics card, Chromium would emulate one, slowly.
+CHROMIUM_OPTIONS = ["--disable-background-networking", "--disable-gpu"]
 
 expect.set_options(timeout=PATIENCE_MS)
 

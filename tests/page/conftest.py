@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from browsing import visiting
+from browsing import CHROMIUM_OPTIONS, visiting
 from playwright.sync_api import sync_playwright
 from rig import serving, sim_station
 
@@ -13,7 +13,7 @@ def browser():
     if path is None:
         pytest.skip("no chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+        yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_OPTIONS)
 
 
 @pytest.fixture

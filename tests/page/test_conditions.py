@@ -111,3 +111,21 @@ def test_a_restart_is_announced_and_the_page_carries_on(browser, tmp_path):
             with service("another record", port=port, ready=False) as station, serving(station):
                 expect(result(page)).to_contain_text("Laser not armed")
                 expect(page.get_by_label("Sample")).to_be_empty()
+
+
+def test_a_hidden_tab_gives_up_its_stream_and_catches_up(page, client):
+    def set_hidden(hidden):
+        page.evaluate(
+            """(value) => {
+                Object.defineProperty(document, "hidden", { value, configurable: true });
+                document.dispatchEvent(new Event("visibilitychange"));
+            }""",
+            hidden,
+        )
+
+    expect(page.get_by_text("Laser armed")).to_be_visible()
+    with page.expect_event("requestfailed", lambda request: request.url.endswith("/v1/events")):
+        set_hidden(True)
+    client.post("/v1/stop")
+    set_hidden(False)
+    expect(page.get_by_text("Laser off, disarmed")).to_be_visible()

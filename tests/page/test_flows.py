@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from rig import cell_model, cohort, rest_scan, serving, sim_station
 
 from ramanlive import read
-from ramanlive.formats import write
+from ramanlive.formats import table_text
 from ramanlive.simulators import CLASSES
 
 
@@ -118,8 +118,17 @@ def test_calibration_waits_to_be_accepted_and_checks_are_charted(page, client):
     check = client.get("/v1/calibrations").json()["items"][0]
     assert traces(page, "Drift over time")["Passed"]["y"] == [check["result"]["offset_cm1"]]
 
+    place(page, "neon")
+    acquire("Measure a neon lamp", "when you calibrate")
+    place(page, "polystyrene")
+    choose(page, "Task", "Calibrate the axis")
+    page.get_by_label("Neon lamp").select_option(index=1)
+    acquire("Calibrate the axis", "passed, and is not in force")
+    assert client.get("/v1/calibrations").json()["items"][0]["result"]["lamp_lines"]
+    press(page, "Discard")
+
     place(page, "glass")
-    acquire("Measure a substrate blank", "Stored")
+    acquire("Measure a substrate blank", "when you train")
     place(page, "SRM 2241")
     acquire("Calibrate intensity", "Intensity calibration passed")
     press(page, "Accept")
@@ -155,8 +164,7 @@ def test_a_map_fills_and_a_point_shows_its_spectrum(page, client):
     expect_on_show(at[0, 20])
 
 
-def test_label_import_train_activate_and_roll_back(page, client, tmp_path):
-    write(tmp_path / "cohort.csv", cohort()[::2])
+def test_label_import_train_activate_and_roll_back(page, client):
     scan(page, "mine", 3)
     go(page, "Collect")
     page.get_by_role("row", name="mine").get_by_role("checkbox").check()
@@ -164,7 +172,15 @@ def test_label_import_train_activate_and_roll_back(page, client, tmp_path):
     fill(page, "Patient", "P1")
     press(page, "Label selected")
     expect(page.get_by_role("row", name="high grade 1 1 3")).to_be_visible()
-    page.get_by_label("Drop spectra").set_input_files(tmp_path / "cohort.csv")
+    dragged = page.evaluate_handle(
+        """(text) => {
+            const files = new DataTransfer();
+            files.items.add(new File([text], "cohort.csv"));
+            return files;
+        }""",
+        table_text(cohort()[::2]),
+    )
+    page.get_by_text("Drop spectra").dispatch_event("drop", {"dataTransfer": dragged})
     expect(page.get_by_text("cohort.csv: 120 spectra stored")).to_be_visible()
     expect(page.get_by_role("row", name="high grade 9 9 43")).to_be_visible()
 

@@ -83,7 +83,7 @@ def test_a_watched_folder_shows_each_file_and_class_names_stay_text(browser, tmp
     with (
         Station(station_settings(tmp_path / "station", spectrometer=f"folder:{inbox}")) as station,
         serving(station) as client,
-        visiting(browser, client.link) as page,
+        visiting(browser, client.link, expected=["422"]) as page,
     ):
         expect(result(page)).to_contain_text("watched folder")
         expect(page.get_by_role("button", name="Scan")).to_be_disabled()
@@ -91,6 +91,10 @@ def test_a_watched_folder_shows_each_file_and_class_names_stay_text(browser, tmp
         page.get_by_label("Drop a model").set_input_files(tmp_path / "model.rlm")
         press(page, "Activate")
         expect(page.get_by_role("cell", name=marked_up)).to_be_visible()
+        go(page, "Collect")
+        notes = {"name": "<b>notes.txt", "mimeType": "text/plain", "buffer": b"no spectrum"}
+        page.get_by_label("Drop spectra").set_input_files(notes)
+        expect(page.locator(".imports .bad")).to_contain_text("<b>notes.txt")
         go(page, "Diagnose")
         write(inbox / "row.csv", cells[-3:].replace(columns={"x_um": [0.0, 5, 10], "y_um": [0.0, 0, 0]}))
         expect(result(page)).to_contain_text(f"row.csv{marked_up}")
