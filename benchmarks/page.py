@@ -18,7 +18,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from browsing import CHROMIUM_OPTIONS, add_old_scans, go, result, visiting
 from rig import service_process
 
-STREAM = {"sample": "fast", "exposure_s": 0.009, "accumulations": 1, "count": 100_000}
+STREAM = {"sample": "fast", "exposure_s": 0.008, "accumulations": 1, "count": 100_000}
 WATCH_S = 20
 # An input event waits for the main thread as a timer does.
 LATENESS_MS = """async (seconds) => {

@@ -6,11 +6,15 @@ import { classColour, probability, significant, spectra } from "./format.js";
 import { axis, legend, Plot } from "./plot.js";
 
 const SYMBOLS = [["circle", "●"], ["square", "■"], ["triangle-up", "▲"], ["diamond", "◆"], ["triangle-down", "▼"]];
+const BARS_IN_SIGHT = 3;
 const CROSS = "M-3,-9H3V-3H9V3H3V9H-3V3H-9V-3H-3Z";
 const symbol = (index) => SYMBOLS[index % SYMBOLS.length];
 
 export function probabilityBars({ probabilities, label }, classes) {
-  return classes.map((name, index) =>
+  // A few classes keep their places from one spectrum to the next. Of many, the likely ones must be in sight.
+  const ordered = [...classes.entries()];
+  if (classes.length > BARS_IN_SIGHT) ordered.sort(([, a], [, b]) => probabilities[b] - probabilities[a]);
+  return ordered.map(([index, name]) =>
     el(
       name === label ? "div.bar.chosen" : "div.bar",
       el("span", { title: name }, name),
@@ -90,7 +94,7 @@ export class ScoreCard {
       return { range: [low - margin, high + margin], showticklabels: false, showgrid: false, fixedrange: true };
     };
     return this.#plot.draw(traces, {
-      shapes: [{ ...here, line: { width: 1.5 } }],
+      shapes: [{ ...here, fillcolor: "black", line: { width: 1.5 } }],
       margin: { l: 22, r: 4, t: 4, b: 22 },
       hovermode: false,
       xaxis: axis(axes[0], around("x", x)),

@@ -39,6 +39,7 @@ def test_a_scan_shows_its_diagnosis_and_evidence_and_a_refusal_says_what_to_do(p
     ]
     assert len(traces(page, "among the training")) == len(CLASSES)
     (here,) = page.locator(".scores .canvas").evaluate("node => node.layout.shapes")
+    expect(page.locator(".scores .shapelayer path")).to_have_css("fill-opacity", "1")
     assert [here["xanchor"], here["yanchor"]] == spectrum["position"]
 
     place(page, "glass")
