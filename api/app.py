@@ -12,6 +12,7 @@ from ramanlive.api import page, routes
 from ramanlive.api.access import Access
 from ramanlive.api.body_limits import BodyLimits
 from ramanlive.api.context import Context
+from ramanlive.api.departures import Departures
 from ramanlive.api.problems import Problem, handle_problems
 from ramanlive.api.routes.metrics import Metrics
 from ramanlive.api.sign_in import SignInCode
@@ -55,6 +56,7 @@ def create_app(station: Station) -> FastAPI:
     app.state.context = Context(station)
     app.state.sign_in_code = SignInCode()
     app.state.metrics = Metrics(station)
+    app.add_middleware(Departures)
     app.add_middleware(BodyLimits)
     app.add_middleware(Access, station=station)
     return app

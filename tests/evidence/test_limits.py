@@ -129,6 +129,15 @@ def test_streams_and_waiting_clients_are_bounded_apart(client, station, monkeypa
     eventually(reopens)
 
 
+def test_a_client_that_leaves_frees_its_waiting_place(client, monkeypatch, caplog):
+    monkeypatch.setattr("ramanlive.api.context.MAX_WAITING_CLIENTS", 1)
+    poll = f"/v1/diagnoses?after={10**9}&wait="
+    with raw_http.begin(client, f"GET {poll}600"):
+        eventually(lambda: client.get("/v1/health") and client.get(f"{poll}0.01").status_code == 429)
+    eventually(lambda: client.get(f"{poll}0.01").status_code == 200)
+    assert not caplog.text
+
+
 def test_large_uploads_at_once_are_bounded_and_small_requests_pass(client, monkeypatch):
     monkeypatch.setattr("ramanlive.api.body_limits.MAX_HELD_BODY_BYTES", 3 * MAX_BODY_BYTES)
     large = bytes(2 * MAX_BODY_BYTES)
