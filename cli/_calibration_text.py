@@ -7,8 +7,8 @@ def calibration_text(calibration: Calibration | IntensityCalibration) -> str:
     low, high = calibration.valid_range_cm1
     if isinstance(calibration, IntensityCalibration):
         return (
-            f"Intensity on {calibration.standard}: valid from {low:.0f} to {high:.0f} cm⁻¹; points outside are "
-            f"dropped. The glass's spectrum adds {calibration.relative_noise:.2%} noise."
+            f"Intensity on {calibration.standard}: valid from {low:.0f} to {high:.0f} cm⁻¹; points outside "
+            f"are dropped. The glass's spectrum adds {calibration.relative_noise:.2%} noise."
         )
     errors = {
         "before": calibration.error_before_cm1,

@@ -125,6 +125,8 @@ class _Terminal:
 @contextmanager
 def serve_on_pty(device: WireDevice[Any]) -> Iterator[str]:
     """Yield the path of a serial port that leads to `device`. POSIX only; a disconnect is for good."""
+    if sys.platform == "win32":
+        raise InputError("Windows has no pseudo-terminals: serve the device on a port")
     import tty
 
     far_end, near_end = os.openpty()

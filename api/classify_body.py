@@ -1,0 +1,69 @@
+"""The body of `POST /v1/classify`, parsed straight from bytes: several times faster than by FastAPI."""
+
+import re
+from typing import Annotated
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, TypeAdapter, ValidationError
+
+from ramanlive.arrays import Floats
+from ramanlive.errors import InputError, describe_invalid
+from ramanlive.limits import MAX_POINTS
+from ramanlive.spectra import Spectra
+from ramanlive.station.limits import MAX_SPECTRA_PER_REQUEST
+from ramanlive.station.requests import Name
+
+Values = Annotated[list[float], Field(max_length=MAX_POINTS, fail_fast=True)]
+Rows = Annotated[list[Values], Field(max_length=MAX_SPECTRA_PER_REQUEST, fail_fast=True)]
+
+
+def _shape(intensity: object) -> str:
+    return (
+        "rows" if isinstance(intensity, list) and intensity and isinstance(intensity[0], list) else "values"
+    )
+
+
+class ClassifyRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+    shift_cm1: Values
+    intensity: Annotated[
+        Annotated[Values, Tag("values")] | Annotated[Rows, Tag("rows")], Discriminator(_shape)
+    ]
+    sample: Name | None = None
+    laser_nm: float | None = None
+
+
+_ROW = TypeAdapter(Values, config=ConfigDict(strict=True, allow_inf_nan=False))
+_FIRST_ROW = re.compile(rb'"intensity"\s*:\s*\[\s*\[')
+_NEXT_ROW = re.compile(rb"\s*,\s*\[")
+
+
+def parse(body: bytes) -> tuple[Spectra, str | None, bool]:
+    """The spectra, their sample, and whether they came as rows."""
+    rows, rest = _take_rows(body)
+    request = ClassifyRequest.model_validate_json(rest)
+    intensity = rows if rows and request.intensity == [[]] else request.intensity
+    spectra = Spectra(request.shift_cm1, intensity, laser_nm=request.laser_nm)
+    return spectra, request.sample, _shape(request.intensity) == "rows"
+
+
+def _take_rows(body: bytes) -> tuple[list[Floats], bytes]:
+    """The rows, and the body with one empty row in their place.
+
+    A JSON parser holds the interpreter until it is done. Row by row, a scan or a stop gets in between.
+    """
+    if (first := _FIRST_ROW.search(body)) is None:
+        return [], body
+    rows: list[Floats] = []
+    found: re.Match[bytes] | None = first
+    while found:
+        if len(rows) == MAX_SPECTRA_PER_REQUEST:
+            raise InputError(f"intensity has more than {MAX_SPECTRA_PER_REQUEST} rows: send fewer at a time")
+        start, end = found.end() - 1, body.find(b"]", found.end()) + 1
+        try:
+            rows.append(np.array(_ROW.validate_json(body[start:end])))
+        except ValidationError as error:
+            raise InputError(f"intensity, row {len(rows)}: {describe_invalid(error)}") from None
+        found = _NEXT_ROW.match(body, end)
+    return rows, body[: first.end()] + body[end - 1 :]
