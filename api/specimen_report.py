@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from jinja2 import Template
 
 LISTED_SPECTRA = 10
-CHART_WIDTH, CHART_HEIGHT = 680, 150
+CHART_WIDTH, CHART_HEIGHT = 680, 130
 
 
 @dataclass(frozen=True)

@@ -239,8 +239,6 @@ def test_history_finds_reprocesses_exports_and_prints_and_names_stay_text(page, 
         go(page, "Report")
     expect(report.value.get_by_role("heading", level=1)).to_have_text(name)
     expect(report.value.locator(".verdict strong")).to_have_text(re.compile("|".join(CLASSES)))
-    for paper in ("A4", "Letter"):
-        assert len(re.findall(rb"/Type /Page\b", report.value.pdf(format=paper))) == 1
     report.value.close()
 
     choose(page, "Model", name)
@@ -249,3 +247,12 @@ def test_history_finds_reprocesses_exports_and_prints_and_names_stay_text(page, 
     expect(page.get_by_text("Spectrum 12 of 12")).to_be_visible()
     after = stored(client)
     assert (after[:13], [each["model_id"] for each in after[13:]]) == (before, [2] * 12)
+
+
+def test_a_full_report_with_the_longest_name_prints_on_one_page(browser, client):
+    longest = "W" * 200
+    rest_scan(client, sample=longest, count=30)
+    with visiting(browser, client.link) as page:
+        page.goto(f"{client.base_url}/v1/specimens/report?sample={longest}")
+        for paper in ("A4", "Letter"):
+            assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1
