@@ -1,6 +1,6 @@
 """Accuracy and refusal on three public cohorts, beside RamanSPy with scikit-learn on the same folds.
 
-uv run --group peers python benchmarks/accuracy.py [--kinds pc-lda auto] [--shuffles 3]
+uv run --group peers python benchmarks/accuracy.py [--kinds pc-lda auto] [--shuffles 5]
 
 RAMANLIVE_TEST_DATA names the folder of measured spectra.
 """
@@ -99,7 +99,7 @@ def shuffle_labels(cohorts: dict, shuffles: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kinds", nargs="*", default=["pc-lda", "auto"])
-    parser.add_argument("--shuffles", type=int, default=3)
+    parser.add_argument("--shuffles", type=int, default=5)
     arguments = parser.parse_args()
     cohorts = {}
     for name, (file, range_cm1, splitter) in COHORTS.items():
