@@ -1,12 +1,12 @@
 """`ramanlive calibrate`."""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ramanlive.cli._output import JsonFlag, print_json
+from ramanlive.cli._peak_list import listed_shifts_cm1
 from ramanlive.cli._reading import AxisUnitOption, LaserNm
 from ramanlive.errors import InputError
 from ramanlive.files import replacing
@@ -105,27 +105,10 @@ def _reference(standard: str | None, peaks: str | None, curve: Path | None) -> "
     if curve is not None:
         return calibration.Certificate.from_curve(read(curve, axis_unit="cm-1"), curve.stem)
     if standard is None:
-        return calibration.Standard.from_peaks(_listed_shifts(peaks or ""))
+        return calibration.Standard.from_peaks(listed_shifts_cm1(peaks or ""))
     if calibration.names_a_glass(standard):
         return calibration.find_certificate(standard)
     return calibration.find_standard(standard)
-
-
-def _listed_shifts(peaks: str) -> list[float]:
-    from charset_normalizer import from_path
-
-    if re.fullmatch(r"[\s,;]*(\d+(\.\d*)?([\s,;]+|$))*", peaks):
-        return [float(shift) for shift in re.findall(r"[\d.]+", peaks)]
-    shifts: list[float] = []
-    for number, line in enumerate(str(from_path(peaks).best() or "").splitlines(), 1):
-        cell = line.strip(' \t,;"')
-        if re.fullmatch(r"\d+([.,]\d*)?", cell):
-            shifts.append(float(cell.replace(",", ".")))
-        elif cell[:1].isdigit() or (shifts and cell and not cell.startswith("#")):
-            raise InputError(
-                f"{peaks}, line {number}: give one shift per line and nothing else, not {cell[:40]!r}"
-            )
-    return shifts
 
 
 def _on_glass(glass: Spectra, certificate: "Certificate", wavenumber: "Calibration | None") -> "Either":

@@ -68,6 +68,10 @@ class Spectra:
         for name, column in self.columns.items():
             if column.shape != (len(values),):
                 raise InputError(f"column {name!r} has {column.size} values for {len(values)} spectra")
+        if "axis_unit" in self.columns:
+            raise InputError(
+                "the unit belongs to the axis, not to a column: use Spectra.on_axis(axis, unit, ...)"
+            )
         self.laser_nm = laser_nm
         self.intensity_corrected = intensity_corrected
         self.simulated = simulated
@@ -93,7 +97,7 @@ class Spectra:
         if self.axis_unit == "cm-1":
             return self.axis
         if self.axis_unit == "pixel":
-            raise InputError("the axis is in pixels, not cm⁻¹: give a calibration (--calibration)")
+            raise InputError("the axis is in pixels, not cm⁻¹: calibrate it first (`process --calibration`)")
         if self.laser_nm is None:
             raise InputError(
                 "the axis is in nm, not cm⁻¹: give the laser wavelength (--laser-nm) or a calibration"

@@ -10,6 +10,9 @@ from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
 from ramanlive.spectra import Spectra, shift_from_wavelength
 
+_RARE_SHARE = 0.1
+_SLIGHTLY_SHORT = 0.05
+
 
 def join(parts: list[Spectra], *, resample: bool = True) -> Spectra:
     """Empties `parts` as it goes, so that memory is not doubled. Axes that differ are resampled."""
@@ -46,7 +49,7 @@ def _on_grid(grid: Floats, axis: Floats, rows: NDArray[Any]) -> NDArray[Any]:
     """Straight lines neither ring around a spike nor round off a clipped top, so both are still found."""
     if np.array_equal(axis, grid):
         return rows
-    return np.array([np.interp(grid, axis, row) for row in rows]).reshape(-1, grid.size)
+    return np.array([np.interp(grid, axis, row, np.nan, np.nan) for row in rows]).reshape(-1, grid.size)
 
 
 def _lasers_differ_in_nm(parts: list[Spectra]) -> bool:
@@ -71,13 +74,18 @@ def _in_shifts(part: Spectra) -> list[Spectra]:
 
 
 def _shared_grid(parts: list[Spectra]) -> Floats:
-    """The commonest axis, within the range that every spectrum covers."""
+    """The commonest axis, within the range that all cover. A rare, short file does not shrink it."""
     votes: Counter[bytes] = Counter()
     for part in parts:
         votes[part.axis.tobytes()] += len(part)
     axis = np.frombuffer(votes.most_common(1)[0][0])
-    latest = max(parts, key=lambda part: part.axis[0])
-    earliest = min(parts, key=lambda part: part.axis[-1])
+    ends = np.repeat([part.axis[[0, -1]] for part in parts], [len(part) for part in parts], axis=0)
+    low = np.quantile(ends[:, 0], 1 - _RARE_SHARE, method="higher")
+    high = np.quantile(ends[:, 1], _RARE_SHARE, method="lower")
+    slack = _SLIGHTLY_SHORT * abs(high - low)
+    usual = [part for part in parts if part.axis[0] <= low + slack and part.axis[-1] >= high - slack]
+    latest = max(usual or parts, key=lambda part: part.axis[0])
+    earliest = min(usual or parts, key=lambda part: part.axis[-1])
     grid: Floats = axis[(axis >= latest.axis[0]) & (axis <= earliest.axis[-1])]
     if grid.size < 2:
         raise InputError(f"{_describe(earliest)} and {_describe(latest)} share no range: leave one out")

@@ -34,7 +34,7 @@ class Standard:
     is_lamp: bool = False
 
     @classmethod
-    def from_peaks(cls, shifts_cm1: Iterable[float], name: str = "own peak list") -> Self:
+    def from_peaks(cls, shifts_cm1: Iterable[float], name: str = "the listed standard") -> Self:
         """A standard of your own. List its strongest bands; the spectrum may hold others."""
         shifts = sorted(map(float, shifts_cm1))
         if not 1 <= len(shifts) <= MAX_BANDS:

@@ -66,7 +66,7 @@ def test_peak_lists_inline_or_as_people_save_them(calibrate, tmp_path):
     for text, encoding in [(lines, "utf-8-sig"), (f"Toluène\n\n{lines.replace('.', ',')}\n\n", "utf-16")]:
         (tmp_path / "peaks.txt").write_text(text, encoding)
         assert calibrate("toluene.csv --peaks peaks.txt -o cal.json --json").json == expected
-    (tmp_path / "peaks.txt").write_text("521.7,16\n786.5,55\n")
+    (tmp_path / "peaks.txt").write_text("521,16\n786,55\n")
     assert "line 1" in calibrate("toluene.csv --peaks peaks.txt -o cal.json").err
 
 
