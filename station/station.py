@@ -164,7 +164,9 @@ class Station:
 
     def _mismatch(self, model: Model) -> str | None:
         link = self._links().get("spectrometer")
-        simulated = link.info.simulated if link and link.info else None
+        # A folder's files are yet to come, and each is checked as it does.
+        info = None if link is None or isinstance(self.devices.source, Inbox) else link.info
+        simulated = info.simulated if info else None
         if self.bench is None:
             return bench_mismatch(model, self.settings.laser_nm, None, simulated)
         corrected = self.bench.in_force().intensity is not None if self.bench.instrument else None

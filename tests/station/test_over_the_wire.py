@@ -21,7 +21,6 @@ from rig import (
 )
 
 from ramanlive.formats import write
-from ramanlive.models import TrainSettings, train
 from ramanlive.simulators import SimulatedBench
 from ramanlive.simulators.wire import WireBench
 from ramanlive.station.errors import NotReady
@@ -165,9 +164,7 @@ def test_random_faults_give_no_hang_no_wrong_frame_and_no_laser_left_on(tmp_path
 
 def test_a_folder_classifies_each_file_once_also_across_restarts(tmp_path):
     (inbox := tmp_path / "inbox").mkdir()
-    measured = cohort().replace(simulated=False)
-
-    train(measured, TrainSettings(components=10)).save(tmp_path / "cells.rlm")
+    cell_model().save(tmp_path / "cells.rlm")
     settings = station_settings(
         tmp_path, spectrometer=f"folder:{inbox}?settle_s=0.02", model=tmp_path / "cells.rlm"
     )
@@ -176,7 +173,7 @@ def test_a_folder_classifies_each_file_once_also_across_restarts(tmp_path):
         eventually(lambda: sum(bool(each["finished_at"]) for each in station.history.scans(10)) == count)
         return {each["sample"]: (each["state"], each["done"]) for each in station.history.scans(10)}
 
-    write(inbox / "first.csv", measured[:2])
+    write(inbox / "first.csv", cohort()[:2])
     with Station(settings) as station:
         (inbox / "notes.txt").write_text("no spectrum\n")
         assert seen(station, 2) == {"first.csv": ("completed", 2), "notes.txt": ("failed", 0)}
@@ -187,6 +184,9 @@ def test_a_folder_classifies_each_file_once_also_across_restarts(tmp_path):
         assert seen(station, 3)["while stopped.csv"] == ("completed", 2)
         assert station.history.last_diagnosis_id() == 4
         assert station.history.diagnosis(4)["outcome"] == "classified"
+        write(inbox / "measured.csv", cohort()[:1].replace(simulated=False))
+        seen(station, 4)
+        assert station.history.diagnosis(5)["reasons"][0]["code"] == "wrong_bench"
 
 
 def test_doctor_tries_the_devices_and_says_what_to_do(tmp_path, cli):
