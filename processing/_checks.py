@@ -7,9 +7,13 @@ from ramanlive.kernels import kernel
 from ramanlive.processing._lanes import LANES, if_less, load, magnitude, spread, total
 from ramanlive.processing._spikes import TRIMMED_BEND
 
-GOOD, NOT_FINITE, CONSTANT, FLAT_TOP = range(4)
+GOOD, NOT_FINITE, CONSTANT, FLAT_TOP, FILLED_IN = range(5)
 
 _FULL_SCALE_16_BIT = 65535.0
+# One second difference in sixty is this small a share of the noise, so a run of them is no measurement.
+_QUIET = 0.05
+_LEAST_QUIET_TOP = 10
+_LEAST_QUIET_GAP = 16
 
 
 @kernel
@@ -29,7 +33,6 @@ def take_checked(
         for at in range(width):
             y[at] = source[at]
         faults[row] = _fault(y[first:stop])
-        count += faults[row] != GOOD
         if faults[row] == NOT_FINITE:
             for at in range(width):
                 y[at] = 0.0
@@ -38,6 +41,9 @@ def take_checked(
         for at in range(stop, width):
             y[at] = y[at] if abs(y[at]) < 1e150 else y[at - 1]
         noise[row] = _noise(y[first:stop], bends)
+        if faults[row] == GOOD:
+            faults[row] = _quiet_fault(y[first:stop], bends, noise[row])
+        count += faults[row] != GOOD
     return count
 
 
@@ -101,7 +107,10 @@ def _is_clipped(y: Floats, ties: int) -> bool:
 
 @kernel
 def _noise(y: Floats, bends: Floats) -> float:
-    """Standard deviation of white noise, from second differences, trimmed of bands and spikes."""
+    """Standard deviation of white noise, from second differences, trimmed of bands and spikes.
+
+    Leaves the second differences in `bends`.
+    """
     count = y.size - 2
     middle, later = y[1:], y[2:]
     for at in range(count):
@@ -120,3 +129,40 @@ def _noise(y: Floats, bends: Floats) -> float:
             return 0.0
         mean = total(sums) / total(kept)
     return float(mean / TRIMMED_BEND)
+
+
+@kernel
+def _quiet_fault(y: Floats, bends: Floats, noise: float) -> int:
+    """A run without noise in a noisy spectrum: padding, a bridged gap, or a flat top that was rescaled."""
+    count, limit = y.size - 2, _QUIET * noise
+    later = bends[1:]
+    quiet_pairs = zigzags = loud = 0
+    for at in range(count - 1):
+        quiet_pairs += (abs(bends[at]) <= limit) & (abs(later[at]) <= limit)
+        loud += abs(bends[at]) > limit
+        zigzags += bends[at] * later[at] < -limit * limit
+    # Smooth, interpolated and coarsely rounded data are quiet by nature. Noise mostly zigzags.
+    if quiet_pairs < _LEAST_QUIET_TOP - 3 or zigzags < 0.3 * loud or loud < 16:
+        return GOOD
+    # Zeros are plain padding or a floor, and so is a lowest level that the spectrum keeps returning to.
+    lowest, returns = y[0], 0
+    for at in range(1, y.size):
+        returns = 0 if y[at] < lowest else returns + (y[at] == lowest and y[at - 1] != lowest)
+        lowest = min(lowest, y[at])
+    floor = lowest if returns >= 2 else 0.0
+    fault, start, longest, others = GOOD, 0, 0, 0
+    for at in range(count + 1):
+        if at < count and abs(bends[at]) <= limit and y[at + 1] != 0 and y[at + 1] != floor:
+            continue
+        points, last = at - start + 2, at + 1
+        if points >= _LEAST_QUIET_TOP and start >= 3 and last + 3 < y.size:
+            before = y[start] - 3 * (y[start + 1] - y[start]) - y[start - 3]
+            after = y[last] + 3 * (y[last] - y[last - 1]) - y[last + 3]
+            fault = FLAT_TOP if min(before, after) > 3 * noise else fault
+        others += at - start if points < _LEAST_QUIET_TOP else 0
+        longest, start = max(longest, points), at + 1
+    if others > 0.5 * loud:
+        return GOOD
+    if fault == GOOD and longest >= max(_LEAST_QUIET_GAP, 0.02 * y.size):
+        return FILLED_IN
+    return fault

@@ -12,7 +12,16 @@ from ramanlive.reasons import Reason
 NOT_FINITE = Reason("not_finite", "The spectrum has missing or infinite values. Measure it again.")
 SATURATED = Reason("saturated", "The detector is saturated. Shorten the exposure or lower the laser power.")
 CONSTANT = Reason("no_signal", "The spectrum is flat. Check the laser, the shutter and the detector.")
-_REASONS = {_checks.NOT_FINITE: NOT_FINITE, _checks.CONSTANT: CONSTANT, _checks.FLAT_TOP: SATURATED}
+FILLED_IN = Reason(
+    "range_not_covered",
+    "Part of the range is padding or a straight line, not a measurement. Measure it, or leave that part out.",
+)
+_REASONS = {
+    _checks.FILLED_IN: FILLED_IN,
+    _checks.NOT_FINITE: NOT_FINITE,
+    _checks.CONSTANT: CONSTANT,
+    _checks.FLAT_TOP: SATURATED,
+}
 
 
 class Intake:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ramanlive.errors import InputError
 from ramanlive.formats import UnlikeChunks, columns_with_facts, merge
+from ramanlive.processing import marks
 from ramanlive.processing.pipeline import Pipeline, Processed
 from ramanlive.processing.recipe import Recipe
 from ramanlive.spectra import Spectra
@@ -38,7 +39,7 @@ class Batch:
         self.messages: dict[str, str] = {}
 
     def results(self, *, survey: bool) -> Iterator[Spectra]:
-        """Processed chunks, with the columns `refused` and `repaired_pixels`.
+        """Processed chunks, with the columns `refused`, `refused_cm1` and `repaired_pixels`.
 
         A `survey` is a first pass, for the common range, all the columns, and what the steps learn from.
         Without one, a chunk on another axis than the first raises `UnlikeChunks`.
@@ -82,12 +83,21 @@ class Batch:
 
     def _table_rows(self, chunk: Spectra, processed: Processed) -> Spectra:
         # An earlier run's refusals stand: processing hides a flat top, but does not undo it.
-        refused = chunk.columns["refused"].tolist() if "refused" in chunk.columns else [""] * len(chunk)
+        refused, spans = (
+            chunk.columns[name].astype(str).tolist() if name in chunk.columns else [""] * len(chunk)
+            for name in (marks.CODE_COLUMN, marks.SPAN_COLUMN)
+        )
         for row, (reason, *_) in processed.reasons.items():
+            low, high = -np.inf, np.inf
+            computed = np.isfinite(processed.noise[row])
+            if reason.code in marks.LOCAL_CODES and chunk.axis_unit == "cm-1" and computed:
+                low, high = marks.fault_span(chunk, row, processed.grid_cm1)
+            earlier = marks.parse_span(spans[row]) if refused[row] else (low, high)
+            spans[row] = marks.span_text(min(low, earlier[0]), max(high, earlier[1]))
             refused[row] = refused[row] or reason.code
             self.summary.refused[reason.code] = self.summary.refused.get(reason.code, 0) + 1
             self.messages[reason.code] = reason.message
-        columns = chunk.columns | {"refused": np.array(refused)}
+        columns = chunk.columns | {marks.CODE_COLUMN: np.array(refused), marks.SPAN_COLUMN: np.array(spans)}
         if self._recipe.spike_threshold is not None and processed.repaired is not None:
             pixels = [""] * len(chunk)
             for row in np.flatnonzero(processed.repaired.any(axis=1)).tolist():
@@ -132,7 +142,7 @@ def mark_clipping(spectra: Spectra) -> Spectra:
     if not clipped or spectra.saturated is not None:
         return spectra
     mask = np.zeros(raw.intensity.shape, dtype=bool)
-    mask[clipped] = raw.intensity[clipped] == raw.intensity[clipped].max(axis=1, keepdims=True)
+    mask[clipped] = [marks.unmeasured_points(y) for y in raw.intensity[clipped]]
     return spectra.replace(saturated=mask)
 
 

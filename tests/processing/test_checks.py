@@ -49,7 +49,7 @@ def test_padded_and_preprocessed_spectra_are_not_taken_for_clipping():
     floored = np.maximum(ROW - np.median(ROW), 0)
     rounded = np.round(np.exp(-(((AXIS - 1100) / 400) ** 2)), 3)
     repeated = np.repeat(ROW[::4], 4)[: AXIS.size]
-    assert verdict([padded, -padded, floored, rounded, repeated]) == {}
+    assert verdict([padded, -padded, floored, floored - 7, rounded, repeated]) == {}
 
 
 def test_only_the_grids_range_is_judged():
@@ -67,6 +67,28 @@ def test_an_excluded_region_is_not_judged():
     assert verdict(y) == {0: "saturated"}
     assert verdict(y, steps="exclude:1070:1130") == {}
     assert verdict(y, steps="exclude:600:700") == {0: "saturated"}
+
+
+@pytest.mark.parametrize("decimals", [1, 12])
+def test_padding_and_bridged_gaps_are_no_measurement(decimals):
+    rising = ROW[::-1]
+    kept = [AXIS > 950, AXIS < 1700, abs(AXIS - 1004) > 30, abs(AXIS - 700) > 200]
+    rows = [np.interp(AXIS, AXIS[part], rising[part]).round(decimals) for part in kept]
+    rows[1] = np.interp(AXIS, AXIS[kept[1]], ROW[kept[1]])
+    assert verdict(rows) == dict.fromkeys(range(4), "range_not_covered")
+    assert verdict(rows[0], AXIS[280:]) == {}
+
+
+def test_short_repairs_and_smooth_or_interpolated_spectra_are_measurements():
+    repaired = np.interp(AXIS, AXIS[abs(AXIS - 700) > 10], ROW[abs(AXIS - 700) > 10])
+    stretched = [np.interp(AXIS, AXIS[::step], ROW[::step]) for step in (2, 5, 20)]
+    noiseless = 100 + AXIS / 10 + 500 * np.exp(-(((AXIS - 1003) / 10) ** 2))
+    assert verdict([repaired, *stretched, noiseless, bands()]) == {}
+
+
+def test_a_flat_top_is_caught_after_a_response_correction():
+    clipped = np.minimum(ROW + 5 * bands(), 4000)
+    assert verdict(clipped * (1 + (AXIS / 1500) ** 2)) == {0: "saturated"}
 
 
 def test_empty_frames_have_no_signal():

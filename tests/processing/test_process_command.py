@@ -6,7 +6,7 @@ from step_cases import AXIS, bands, cells, glass, lorentzian, run
 
 from ramanlive import Spectra, read
 from ramanlive.formats import write
-from ramanlive.processing import batch
+from ramanlive.processing import batch, carried_reasons
 from ramanlive.processing.calibration import STANDARDS, calibrate, calibrate_intensity
 
 
@@ -39,6 +39,19 @@ def test_repairs_and_refusals_are_reported_in_their_rows(cli):
     assert out.columns["repaired_pixels"].tolist() == ["50 51", "", "", ""]
     assert cli("process", "out.csv", "-o", "again.csv", "--steps", "snv").code == 0
     assert read("again.csv").columns["refused"].tolist() == ["", "saturated", "not_finite", ""]
+
+
+def test_a_refusal_binds_only_ranges_that_hold_its_fault(cli):
+    rows = cells(3).intensity
+    rows[0, :20] = rows[1, 300:310] = 9000
+    rows[2] = 5
+    write("raw.csv", Spectra(AXIS, rows))
+    for source, target in (("raw.csv", "once.csv"), ("once.csv", "twice.csv")):
+        assert cli("process", source, "-o", target, "--steps", "despike,gaussian").code == 0
+        out = read(target)
+        assert out.columns["refused_cm1"].tolist() == ["380 to 458", "980 to 1038", ""]
+        assert list(carried_reasons(out, AXIS)) == [0, 1, 2]
+        assert list(carried_reasons(out, AXIS[100:])) == [1, 2]
 
 
 def test_files_with_other_axes_and_columns_join_when_resampled(cli):
