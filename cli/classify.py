@@ -12,7 +12,7 @@ import orjson
 import typer
 
 from ramanlive.cli._diagnosis_text import diagnosis_line
-from ramanlive.cli._output import JsonFlag, note, print_json
+from ramanlive.cli._output import JsonFlag, print_json
 from ramanlive.cli._reading import AxisUnitOption, LaserNm
 from ramanlive.errors import InputError
 from ramanlive.files import replacing
@@ -49,7 +49,7 @@ def command(
         for path in files:
             start = 0
             for spectra in read_chunks(path, laser_nm=laser_nm, axis_unit=axis_unit):
-                _check_bench(model, path, spectra, quiet=start > 0)
+                _check_axis(path, spectra)
                 yield path, start, spectra
                 start += len(spectra)
 
@@ -67,16 +67,11 @@ def command(
         return shutil.copyfileobj(spool, sys.stdout)
 
 
-def _check_bench(model: "Model", path: Path, spectra: Spectra, *, quiet: bool) -> None:
+def _check_axis(path: Path, spectra: Spectra) -> None:
     try:
         spectra.shift_cm1  # noqa: B018
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    trained_nm = model.info.laser_nm
-    if not quiet and trained_nm and spectra.laser_nm and abs(trained_nm - spectra.laser_nm) > 5:
-        note(
-            f"Warning: {path} was measured at {spectra.laser_nm:g} nm, the model's data at {trained_nm:g} nm."
-        )
 
 
 def _write(

@@ -101,6 +101,7 @@ def command(
     if as_json:
         print_json(model.info.model_dump() | {"sha256": model.sha256} | ({"rules": rules} if rules else {}))
     else:
+        print("{} on {:.0f} to {:.0f} cm⁻¹".format(model.info.kind, *model.info.range_cm1))
         print_figures(model.info.validation)
         if rules:
             print(f"\n{rules}")
@@ -133,5 +134,5 @@ def _print_notes(info: "ModelInfo") -> None:
     for code, numbers in by_code.items():
         more = ", ... (--json lists all)" if len(numbers) > LISTED else ""
         note(f"Left out {len(numbers)} spectra as {code}: {', '.join(numbers[:LISTED])}{more}")
-    for warning in info.warnings:
+    for warning in (*info.warnings, *info.validation.warnings):
         note(f"Warning: {warning}")

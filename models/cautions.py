@@ -5,16 +5,14 @@ from collections import Counter
 import numpy as np
 
 from ramanlive.arrays import Bools, Floats, Ints
-from ramanlive.models.classifier import Classifier
 from ramanlive.models.cohort import Labels
 from ramanlive.models.figures import Figures, QuantityFigures
-from ramanlive.models.gate import MISFIT, UNLIKENESS, Gate
+from ramanlive.models.gate import MISFIT, SHIFT, UNLIKENESS, Gate
 from ramanlive.models.gate_fitting import CEILINGS
-from ramanlive.models.learner import Fitted
 from ramanlive.models.settings import TrainSettings
 
 MOST_USUAL_REFUSED = 0.1
-MOST_USUAL_CHANGED = 0.2
+USUAL_CALIBRATION_CM1 = 1.0
 
 
 def cohort_warnings(
@@ -50,9 +48,7 @@ def cohort_warnings(
     return warnings
 
 
-def model_warnings(
-    figures: Figures | QuantityFigures, gate: Gate, fitted: Fitted, classifier: Classifier, resampled: Floats
-) -> list[str]:
+def model_warnings(figures: Figures | QuantityFigures, gate: Gate, tolerated_shift_cm1: float) -> list[str]:
     warnings = []
     if figures.refused > MOST_USUAL_REFUSED:
         warnings.append(
@@ -60,19 +56,11 @@ def model_warnings(
         )
     if any(gate.limits[column] > CEILINGS[column] for column in (MISFIT, UNLIKENESS)):
         warnings.append("The training spectra are so varied that the gate may let unrelated spectra through.")
-    if (changed := _changed_by_shift(fitted, classifier, resampled)) > MOST_USUAL_CHANGED:
+    passing_cm1 = float(gate.limits[SHIFT] * gate.bin_cm1[0])
+    if tolerated_shift_cm1 < max(0.8 * passing_cm1, USUAL_CALIBRATION_CM1):
         warnings.append(
-            f"Shifting the axis by 1 cm⁻¹ changes {changed:.0%} of the answers. Keep it well calibrated, "
-            "and check that the classes were not measured under different calibrations."
+            f"Shifting the axis by {tolerated_shift_cm1:.1f} cm⁻¹ changes a fifth of the answers, and the "
+            f"gate passes up to {passing_cm1:.1f}. Keep it well calibrated, and check that the classes were "
+            "not measured under different calibrations."
         )
     return warnings
-
-
-def _changed_by_shift(fitted: Fitted, classifier: Classifier, resampled: Floats) -> float:
-    grid_cm1, pipelines = fitted.pipeline.grid_cm1, (fitted.pipeline, *classifier.alternatives)
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(fitted.rows))[:200]
-    answers = []
-    for shift_cm1 in (0, -1, 1):
-        shifted = np.array([np.interp(grid_cm1 - shift_cm1, grid_cm1, row) for row in resampled[rows]])
-        answers.append(classifier.scores([each.transform(shifted) for each in pipelines]).argmax(axis=1))
-    return float(np.mean(answers[0] != np.array(answers[1:])))

@@ -62,10 +62,13 @@ def read_labels(
     else:
         names, values = np.unique(text, return_inverse=True)
         classes = classes or tuple(names.tolist())
-        if unknown := [name for name in names.tolist() if name not in classes]:
+        by_name = {name: code for code, name in enumerate(classes)}
+        # A spreadsheet may have turned the class 0 into 0.0.
+        by_number = {_number(name): code for name, code in by_name.items() if np.isfinite(_number(name))}
+        codes = {name: by_name.get(name, by_number.get(_number(name), -1)) for name in names.tolist()}
+        if unknown := [name for name, code in codes.items() if code < 0]:
             raise InputError(f"the model does not know the class {unknown[0]!r}: it has {', '.join(classes)}")
-        codes = {name: code for code, name in enumerate(classes)}
-        values = np.array([codes[name] for name in names.tolist()], dtype=np.int64)[values]
+        values = np.array(list(codes.values()), dtype=np.int64)[values]
     groups = _codes(group_ids(spectra)) if "group" in spectra.columns else np.arange(len(text))
     within_group = [groups, _codes(text)]
     if "specimen" in spectra.columns:
@@ -113,6 +116,18 @@ def check_enough(labels: Labels, unusable: dict[int, tuple[Reason, ...]]) -> Non
         raise InputError(f"all spectra come from one group: validation needs at least two{cause}")
 
 
+def covered_shifts(spectra: Spectra) -> Floats:
+    """The points that the usual spectrum covers. Files of other lengths have gaps at their ends.
+
+    The range gives way to a spectrum that falls a little short. One that falls far short is left out.
+    """
+    shift_cm1, present = spectra.shift_cm1, np.isfinite(spectra.intensity)
+    lacking = [np.sort(each.argmax(axis=1)) for each in (present, present[:, ::-1])]
+    slack = len(shift_cm1) // 20
+    first, last = (counts[counts <= counts[(len(counts) - 1) // 2] + slack].max() for counts in lacking)
+    return shift_cm1[first : len(shift_cm1) - last] if first + last < len(shift_cm1) else shift_cm1
+
+
 def choose_grid(shift_cm1: Floats, settings: TrainSettings) -> Floats:
     """The data's own points in range, so that training spectra are not interpolated."""
     low, high = settings.range or FINGERPRINT_CM1
@@ -136,13 +151,15 @@ def _codes(values: NDArray[Any]) -> Ints:
     return np.unique(values, axis=0, return_inverse=True)[1].ravel()
 
 
-def _quantities(text: NDArray[np.str_], name: str) -> Floats:
+def _number(text: str) -> float:
     try:
-        values = text.astype(np.float64)
-    except ValueError as error:
-        raise InputError(
-            f"column {name!r} must hold numbers ({error}): name one that does with --target"
-        ) from None
-    if not np.isfinite(values).all():
-        raise InputError(f"column {name!r} holds NaN or infinity")
+        return float(text)
+    except ValueError:
+        return np.nan
+
+
+def _quantities(text: NDArray[np.str_], name: str) -> Floats:
+    values = np.array([_number(each) for each in text.tolist()])
+    if wrong := text[~np.isfinite(values)].tolist():
+        raise InputError(f"column {name!r} must hold numbers, not {wrong[0]!r}: name another with --target")
     return values

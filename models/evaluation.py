@@ -27,11 +27,13 @@ def evaluate(
     """
     info = model.info
     labels = read_labels(spectra, info.target, quantitative=not info.classes, classes=info.classes)
+    if mismatch := model.mismatch(spectra.laser_nm, spectra.intensity_corrected):
+        raise InputError(f"the model is for another bench: {mismatch}")
     _check_unseen(model, spectra, allow_same_group_ids=allow_same_group_ids)
     diagnoses = unseal(*sealed, model, spectra) if sealed else model.classify(spectra)
     answered = np.array([diagnosis.outcome == "classified" for diagnosis in diagnoses])
     figures = score(labels, np.array([_outputs(each, info.classes) for each in diagnoses]), answered)
-    warnings = []
+    warnings = list(figures.warnings)
     if "group" not in spectra.columns:
         warnings.append("The data has no groups, so the intervals treat every spectrum as another subject's.")
     elif figures.groups == 1:
@@ -44,7 +46,7 @@ def evaluate(
 
 
 def _check_unseen(model: Model, spectra: Spectra, *, allow_same_group_ids: bool) -> None:
-    seen = np.isin(model.spectrum_hashes(spectra), model.parts.fingerprints.spectra)
+    seen = model.trained_on(spectra)
     if seen.any():
         raise InputError(
             f"the model was trained on {seen.sum()} of these {len(seen)} spectra (first: spectrum "

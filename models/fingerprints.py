@@ -7,23 +7,47 @@ from typing import Self
 
 import numpy as np
 
-from ramanlive.arrays import Floats, Ints
+from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.models.cohort import group_ids
+from ramanlive.models.gate import NOISE, Gate, band_shapes
 from ramanlive.spectra import Spectra
+
+SKETCH_SIZE = 16
+COPY_DISTANCE_OF_NOISE, MOST_COPY_DISTANCE = 0.25, 0.03
 
 
 @dataclass(frozen=True, eq=False)
 class Fingerprints:
-    """Sorted 64-bit hashes of what a model was trained on."""
+    """What a model was trained on: sorted 64-bit hashes, and (n, 16) sketches of band shapes.
+
+    A sketch is a few random projections. It survives scaling, an offset and rounding, but is far too
+    little to rebuild a spectrum from.
+    """
 
     spectra: Ints
     groups: Ints
+    sketches: Floats
 
     @classmethod
-    def of(cls, spectra: Spectra, hashes: Ints) -> Self:
+    def of(cls, spectra: Spectra, hashes: Ints, shapes: Floats) -> Self:
         names = set(group_ids(spectra).tolist()) if "group" in spectra.columns else set()
         unique = np.unique(hashes)
-        return cls(unique, np.unique(_group_hashes(names, unique)))
+        return cls(
+            unique, np.unique(_group_hashes(names, unique)), np.unique(_sketches(shapes).round(7), axis=0)
+        )
+
+    def known_spectra(self, resampled: Floats, gate: Gate) -> Bools:
+        """Copies of training spectra. A second measurement would differ from the first by its noise."""
+        from scipy.spatial import KDTree
+
+        known = np.isin(spectrum_hashes(resampled), self.spectra)
+        shapes = band_shapes(resampled, gate.background)
+        rows = np.flatnonzero(np.isfinite(shapes[:, 0]))
+        nearest, _ = KDTree(self.sketches).query(
+            _sketches(shapes[rows]), distance_upper_bound=MOST_COPY_DISTANCE
+        )
+        known[rows] |= nearest < COPY_DISTANCE_OF_NOISE * np.sqrt(gate.measure(shapes[rows])[:, NOISE])
+        return known
 
     def known_groups(self, spectra: Spectra) -> list[str]:
         """The group ids of `spectra` that training also had."""
@@ -38,6 +62,15 @@ def spectrum_hashes(resampled: Floats) -> Ints:
     """Single precision, so that a trip through another file format leaves them unchanged."""
     with np.errstate(over="ignore"):
         return _integers(hashlib.sha256(row.astype("<f4").tobytes()).digest() for row in resampled)
+
+
+def _sketches(shapes: Floats) -> Floats:
+    """Distances between sketches are about those between shapes. Signs from a hash never change."""
+    bins = shapes.shape[1]
+    octets = np.frombuffer(hashlib.shake_128(b"ramanlive").digest(bins * SKETCH_SIZE), dtype=np.uint8)
+    return np.asarray(
+        shapes @ np.where(octets % 2, 1.0, -1.0).reshape(bins, SKETCH_SIZE) / np.sqrt(SKETCH_SIZE)
+    )
 
 
 def _group_hashes(names: Iterable[str], spectra_hashes: Ints) -> Ints:

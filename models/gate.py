@@ -96,6 +96,7 @@ class Gate:
         would_match = measured[ALIGNED_UNLIKENESS] <= max(limits[UNLIKENESS], 0.2)
         # Noise moves the estimate of the shift. A clean spectrum's shift can upset the other limits first.
         least_shift = 2 * limits[SHIFT] if measured[NOISE] > max(limits[NOISE], 0.1) else 0.6 * limits[SHIFT]
+        least_shift = max(least_shift, min(limits[SHIFT], 1.5 / self.bin_cm1[0]))
         if would_match and least_shift < measured[SHIFT] < SEARCHED_BINS:
             return Reason(
                 "axis_shifted",

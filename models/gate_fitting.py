@@ -20,12 +20,15 @@ AXES = 10
 
 # In the order noise, misfit, unlikeness, distance. Tighter limits than the floors would refuse differences
 # that no one could see. Past the ceilings, unrelated spectra begin to pass.
-FLOORS = np.array([0.005, 0.02, 0.03, 4.0])
+FLOORS = np.array([0.001, 0.02, 0.03, 4.0])
 CEILINGS = np.array([0.4, 0.2, 0.55, np.inf])
 NOISE_MARGIN = 6.0
 SHIFT_FLOOR_CM1, SHIFT_FLOOR_BINS = 3.0, 0.25
+LEAST_SHIFT_CM1 = 0.5
 JITTER_CM1 = 1.5
-SHARP_CM1 = 15.0
+# The widths of the blurs whose remainders count as sharp bands, and the noise that the finer may let in.
+FINE_CM1, COARSE_CM1 = 9.0, 15.0
+MOST_FINE_NOISE, MOST_FINE_GAIN = 0.05, 30.0
 
 
 class GateLearner:
@@ -47,9 +50,11 @@ class GateLearner:
         binned = np.add.reduceat(polynomials, starts) / np.diff(starts, append=points)[:, None]
         self._background = np.ascontiguousarray(np.linalg.qr(binned)[0].T)
         self._bin_cm1 = width * step_cm1
-        apart_bins = np.subtract.outer(np.arange(bins), np.arange(bins))
-        smoother = np.exp(-0.5 * (apart_bins / max(SHARP_CM1 / self._bin_cm1, 1)) ** 2)
-        self._smoother = smoother / smoother.sum(axis=0)
+        self._coarse = np.linalg.matrix_power(_sharpener(bins, COARSE_CM1 / self._bin_cm1), 2)
+        # Four passes, and fading ends, leave nothing of a substrate's humps.
+        fine = np.linalg.matrix_power(_sharpener(bins, FINE_CM1 / self._bin_cm1), 2)
+        from_end = np.minimum(np.arange(bins), np.arange(bins)[::-1])
+        self._fine = fine * np.clip(from_end / 4 - 1, 0, 1) @ fine.T
         self._shapes = band_shapes(resampled, self._background)
         self._classes = labels.target if labels.classes else np.zeros(len(resampled), dtype=np.int64)
         self._groups = labels.groups
@@ -68,25 +73,26 @@ class GateLearner:
             usable[members] = unlikeness <= max(0.5, 2 * np.median(unlikeness))
         return usable
 
-    def fit(self, rows: Bools, splits: list[Split]) -> Gate:
+    def fit(self, rows: Bools, splits: list[Split], tolerated_shift_cm1: float) -> Gate:
         """A gate for `rows`. Its limits come from the held-out side of `splits`, which divide those rows."""
         usable = self.usable(rows)
+        fine = self._shows_fine_bands(usable)
         if not splits:
             # One group has no other to be held out from: split its spectra, and rely on the wide margin.
             odd = np.cumsum(usable) % 2 == 1
             splits = [Split(odd, ~odd), Split(~odd, odd)]
         held_out = [
-            self._without_limits(train & usable).measure(self._shapes[test & usable])
+            self._without_limits(train & usable, fine=fine).measure(self._shapes[test & usable])
             for train, test in splits
             if (train & usable).any()
         ]
         statistics = np.vstack(held_out)
-        unlimited = self._without_limits(usable)
+        unlimited = self._without_limits(usable, fine=fine)
         if not len(statistics):
             statistics = unlimited.measure(self._shapes[usable])
         return replace(
             unlimited,
-            limits=self._limits(statistics, len(np.unique(self._groups[usable]))),
+            limits=self._limits(statistics, len(np.unique(self._groups[usable])), tolerated_shift_cm1, fine),
             usual_sharpness=np.median(statistics[:, gate.SHARPNESS], keepdims=True),
         )
 
@@ -96,7 +102,14 @@ class GateLearner:
         passed[gate.beyond(fitted.measure(self._shapes[rows]), fitted.limits)] = False
         return passed
 
-    def _limits(self, held_out: Floats, group_count: int) -> Floats:
+    def _shows_fine_bands(self, rows: Bools) -> bool:
+        """Whether fine bands stand clear of the noise. They tell a sample from a substrate that dwarfs it."""
+        trial = self._without_limits(rows, fine=True)
+        noise_share = np.quantile(trial.measure(self._shapes[rows])[:, gate.NOISE], 0.95)
+        gain = np.linalg.norm(trial.detectors, axis=1).max()
+        return bool(gain < MOST_FINE_GAIN and gain * np.sqrt(noise_share / len(self._fine)) < MOST_FINE_NOISE)
+
+    def _limits(self, held_out: Floats, group_count: int, tolerated_shift_cm1: float, fine: bool) -> Floats:
         usual, high = np.quantile(held_out[:, : gate.LIMITED], [0.95, 0.975], axis=0)
         # A few groups say little about how different the next one will be.
         margin = 2 + 6 / group_count**2
@@ -107,14 +120,16 @@ class GateLearner:
         limits[gate.NOISE] = min(limits[gate.NOISE], gate.NO_SIGNAL_NOISE_SHARE)
         shift = max(1.5 * high[gate.SHIFT], SHIFT_FLOOR_CM1 / self._bin_cm1, SHIFT_FLOOR_BINS)
         shift *= np.sqrt(margin / 2)
-        fading = high[gate.FADING] + (1 - 1 / np.sqrt(margin)) * abs(1 - high[gate.FADING])
+        # Shifts are refused before they change answers, as far as the cohort's own spread allows.
+        least_shift = max(0.6 * margin * high[gate.SHIFT], LEAST_SHIFT_CM1 / self._bin_cm1)
+        shift = min(shift, max(tolerated_shift_cm1 / self._bin_cm1, least_shift))
+        # Fine bands vary more than coarse ones, with the focus and the calibration.
+        fading = high[gate.FADING] + max(1 - 1 / np.sqrt(margin), 0.5 * fine) * abs(1 - high[gate.FADING])
         return np.append(limits, [shift, fading])
 
-    def _without_limits(self, rows: Bools) -> Gate:
+    def _without_limits(self, rows: Bools, *, fine: bool) -> Gate:
         shapes, classes = self._shapes[rows], self._classes[rows]
         templates = np.array([_unit(shapes[classes == code].mean(axis=0)) for code in np.unique(classes)])
-        sharp = templates - templates @ self._smoother
-        detectors = sharp - sharp @ self._smoother
         # Small errors of calibration are normal. They have their own limit, so must not count as misfit.
         jitter_bins = JITTER_CM1 / self._bin_cm1 * (-1) ** np.arange(len(shapes))
         shapes = shapes + jitter_bins[:, None] * np.gradient(shapes, axis=1)
@@ -127,7 +142,7 @@ class GateLearner:
         return Gate(
             background=self._background,
             templates=templates,
-            detectors=detectors / (detectors * templates).sum(axis=1, keepdims=True),
+            detectors=_detectors(templates, self._fine if fine else self._coarse),
             axes=axes,
             centre=scores.mean(axis=0),
             variance=scores.var(axis=0) + 1e-3,
@@ -135,6 +150,17 @@ class GateLearner:
             usual_sharpness=np.zeros(1),
             bin_cm1=np.array([self._bin_cm1]),
         )
+
+
+def _sharpener(bins: int, width_bins: float) -> Floats:
+    """Multiplying a row by this subtracts its Gaussian blur."""
+    blur = np.exp(-0.5 * (np.subtract.outer(np.arange(bins), np.arange(bins)) / max(width_bins, 1)) ** 2)
+    return np.asarray(np.eye(bins) - blur / blur.sum(axis=0))
+
+
+def _detectors(templates: Floats, sharpener: Floats) -> Floats:
+    sharp = templates @ sharpener
+    return np.asarray(sharp / (sharp * templates).sum(axis=1, keepdims=True))
 
 
 def _unit(vector: Floats) -> Floats:

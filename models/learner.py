@@ -21,6 +21,7 @@ from ramanlive.models.recipes import recipes_for
 from ramanlive.models.samples import Samples
 from ramanlive.models.selection import Selection
 from ramanlive.models.settings import TrainSettings
+from ramanlive.models.shift_tolerance import tolerated_shift_cm1
 from ramanlive.processing import Pipeline
 from ramanlive.reasons import Reason
 from ramanlive.spectra import Spectra
@@ -40,6 +41,7 @@ class Fitted:
     """Candidates fitted to `rows`. `classes` are the codes that those rows hold, and the predictors know."""
 
     rows: Bools
+    chosen: Ints
     pipeline: Pipeline
     features: list[Floats]
     refused: list[int]
@@ -135,14 +137,15 @@ class Learner:
                 for _, rivals in groupby((candidate.kind for candidate in alike), attrgetter("name")):
                     kinds = list(rivals)
                     predictors += type(kinds[0]).fit_each(kinds, samples)
-        return Fitted(rows, pipeline, features, list(processed.reasons), classes, selections, predictors)
+        return Fitted(
+            rows, chosen, pipeline, features, list(processed.reasons), classes, selections, predictors
+        )
 
-    def try_out(self, rows: Bools, chosen: Ints, test: Bools) -> tuple[Floats, Bools]:
-        """Fit to `rows`. Gives (chosen, n, outputs) scores, and which of the `test` rows have one."""
-        fitted = self.fit(rows, chosen)
+    def try_out(self, fitted: Fitted, test: Bools) -> tuple[Floats, Bools]:
+        """(chosen, n, outputs) scores, and which of the `test` rows have one."""
         scored = test.copy()
         scored[fitted.refused] = False
-        scores = np.full((len(chosen), len(rows), max(len(self.labels.classes), 1)), ABSENT)
+        scores = np.full((len(fitted.chosen), len(test), max(len(self.labels.classes), 1)), ABSENT)
         if not fitted.predictors:
             if self.labels.classes:
                 scores[:, :, fitted.classes] = 0
@@ -150,7 +153,7 @@ class Learner:
         tables = [table[scored] for table in fitted.features]
         for recipe, selection in fitted.selections.items():
             tables[recipe] = np.take(tables[recipe], selection.variables, axis=1)
-        for table, index, predictor in zip(scores, chosen, fitted.predictors, strict=True):
+        for table, index, predictor in zip(scores, fitted.chosen, fitted.predictors, strict=True):
             found = predictor.scores(tables[self.candidates[index].recipe])
             table[np.ix_(scored, fitted.classes)] = found
             if len(fitted.classes) < len(self.labels.classes):
@@ -174,13 +177,19 @@ class Learner:
             scores += weights[index] * leave_one_out_scores(kind, samples, np.flatnonzero(test[rows]))
         return scores
 
+    def tolerated_shift_cm1(self, fitted: Fitted, weights: Floats) -> float:
+        if not (self.labels.classes and fitted.predictors):
+            return np.inf
+        classifier = self.classifier(fitted, weights)
+        return tolerated_shift_cm1(fitted.pipeline, classifier, self.processed.resampled, fitted.rows)
+
     def classifier(self, fitted: Fitted, weights: Floats) -> Classifier:
         """The candidates that have a weight, and only the recipes that they use."""
-        chosen = np.flatnonzero(weights)
         recipes = self.recipes(weights)
         members = (
             Member(recipes.index(self.candidates[index].recipe), predictor, float(weights[index]))
-            for index, predictor in zip(chosen, fitted.predictors, strict=True)
+            for index, predictor in zip(fitted.chosen, fitted.predictors, strict=True)
+            if weights[index]
         )
         return Classifier(
             tuple(self.alternatives[recipe - 1] for recipe in recipes[1:]),

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ramanlive.arrays import Ints
+from ramanlive.arrays import Bools, Ints
 from ramanlive.errors import InputError
 from ramanlive.files import PathLike, replacing
 from ramanlive.limits import MAX_MODEL_BYTES
@@ -22,10 +22,12 @@ from ramanlive.models.preprocessing import preprocess
 from ramanlive.models.reach import OUT_OF_REACH
 from ramanlive.models.rowwise import softmax
 from ramanlive.processing import Processed
+from ramanlive.reasons import Reason
 from ramanlive.spectra import Spectra
 
 # Small enough for each stage to find its input in the processor's cache.
 BATCH_SPECTRA = 128
+SAME_LASER_NM = 3.0
 
 
 @dataclass(frozen=True)
@@ -58,18 +60,36 @@ class Model:
 
     def classify(self, spectra: Spectra) -> list[Diagnosis]:
         """One diagnosis per spectrum. A bad spectrum is refused, and does not affect the others."""
-        return [diagnosis for processed in self._batches(spectra) for diagnosis in self._diagnose(processed)]
+        return [
+            diagnosis
+            for processed in self._batches(spectra)
+            for diagnosis in self._diagnose(processed, spectra)
+        ]
 
     def spectrum_hashes(self, spectra: Spectra) -> Ints:
         """What identifies each spectrum, within the model's range."""
         return np.concatenate([spectrum_hashes(processed.resampled) for processed in self._batches(spectra)])
+
+    def trained_on(self, spectra: Spectra) -> Bools:
+        """Which spectra are copies of training spectra, perhaps rescaled or rounded."""
+        known, gate = self.parts.fingerprints.known_spectra, self.parts.gate
+        return np.concatenate([known(processed.resampled, gate) for processed in self._batches(spectra)])
+
+    def mismatch(self, laser_nm: float | None, intensity_corrected: bool | None) -> str | None:
+        """Why the model does not belong on such a bench. What either side does not know is no obstacle."""
+        info = self.info
+        if info.laser_nm and laser_nm and abs(info.laser_nm - laser_nm) > SAME_LASER_NM:
+            return f"it was trained with a {info.laser_nm:g} nm laser, not {laser_nm:g} nm"
+        if {info.intensity_corrected, intensity_corrected} == {True, False}:
+            return f"it was trained {'with' if info.intensity_corrected else 'without'} intensity calibration"
+        return None
 
     def inspect(self, spectra: Spectra) -> Inspection:
         """The diagnoses of `classify`, with what a display needs to explain them."""
         parts = self.parts
         processed = preprocess(parts.pipeline, spectra, details=True)
         inspection = Inspection(
-            processed, self._diagnose(processed), [None] * len(spectra), [()] * len(spectra)
+            processed, self._diagnose(processed, spectra), [None] * len(spectra), [()] * len(spectra)
         )
         for row, diagnosis in enumerate(inspection.diagnoses):
             if diagnosis.outcome == "classified":
@@ -99,8 +119,13 @@ class Model:
             for start in range(0, len(spectra), BATCH_SPECTRA):
                 yield preprocess(self.parts.pipeline, spectra[start : start + BATCH_SPECTRA])
 
-    def _diagnose(self, processed: Processed) -> list[Diagnosis]:
+    def _diagnose(self, processed: Processed, source: Spectra) -> list[Diagnosis]:
         parts, count = self.parts, len(processed.intensity)
+        if mismatch := self.mismatch(source.laser_nm, source.intensity_corrected):
+            reason = Reason(
+                "wrong_bench", f"The model is for another bench: {mismatch}. Use one trained here."
+            )
+            return [Diagnosis.refused([reason]) for _ in range(count)]
         refusals = {row: (reason,) for row, reason in parts.gate.refusals(processed.resampled).items()}
         refused = {row: Diagnosis.refused(reasons) for row, reasons in (refusals | processed.reasons).items()}
         answers = []

@@ -10,7 +10,7 @@ from ramanlive.models.archive import Arrays, pack, unpack
 from ramanlive.models.classifier import Classifier, Member
 from ramanlive.models.cohort import FEWEST_POINTS, MOST_POINTS
 from ramanlive.models.figures import Figures, Record
-from ramanlive.models.fingerprints import Fingerprints
+from ramanlive.models.fingerprints import SKETCH_SIZE, Fingerprints
 from ramanlive.models.gate import Gate
 from ramanlive.models.info import Evidence, ModelInfo
 from ramanlive.models.kinds import PREDICTORS
@@ -134,6 +134,7 @@ def _check_shapes(parts: Parts) -> None:
         "score map": (score_map.loadings.shape, score_map.offset.shape) == ((2, points), (2,))
         and score_map.points.shape == (*score_map.codes.shape, 2),
         "class means": evidence.class_means.shape == evidence.class_spreads.shape == (outputs, points),
+        "fingerprints": parts.fingerprints.sketches.shape[1:] == (SKETCH_SIZE,),
         "reach": parts.reach.fits(recipes, points),
         "held-out answers": evidence.held_out.shape == (*evidence.target.shape, outputs)
         and evidence.answered.shape == evidence.target.shape,

@@ -10,6 +10,7 @@ from ramanlive.models.figures import ClassFigures, Figures, Interval, QuantityFi
 from ramanlive.models.verdict import verdict_of
 
 RESAMPLES = 1000
+FEWEST_GROUPS = 5
 RATES = ("sensitivity", "specificity", "positive_predictive_value", "negative_predictive_value", "auc")
 ROC_POINTS = 51
 
@@ -17,7 +18,11 @@ ROC_POINTS = 51
 def score(labels: Labels, outputs: Floats, answered: Bools) -> Figures | QuantityFigures:
     """`outputs` holds each spectrum's probabilities, or its quantity as one column."""
     with np.errstate(invalid="ignore", divide="ignore"):
-        return (_class_figures if labels.classes else _quantity_figures)(labels, outputs, answered)
+        figures = (_class_figures if labels.classes else _quantity_figures)(labels, outputs, answered)
+    if 1 < figures.groups < FEWEST_GROUPS:
+        note = f"With {figures.groups} groups an interval shows how they differ, and may hold less than 95%."
+        return figures.model_copy(update={"warnings": [note]})
+    return figures
 
 
 def headline(labels: Labels, outputs: Floats, answered: Bools) -> float:
@@ -90,13 +95,20 @@ def _with_intervals(
     draws = (np.bincount(random.integers(count, size=count), minlength=count) for _ in range(RESAMPLES))
     resampled = np.array([statistic(drawn[units].astype(np.float64)) for drawn in draws])
     # Percentile intervals are too narrow for few groups, by the ratio of Student's interval to the normal.
-    widening = stdtrit(count - 1, 0.975) / ndtri(0.975) * np.sqrt(count / (count - 1))
+    enough = max(count, FEWEST_GROUPS)
+    widening = stdtrit(enough - 1, 0.975) / ndtri(0.975) * np.sqrt(enough / (enough - 1))
     intervals: list[Interval | None] = []
     for value, column in zip(known, resampled.T, strict=True):
         if value is None:
             intervals.append(None)
             continue
         ends = value + widening * (np.nanquantile(column, [0.025, 0.975]) - value)
+        if count < FEWEST_GROUPS:
+            ends = value + np.abs(ends - value).max() * np.array([-1, 1])
+        if shares:
+            # Groups that agree by chance must not narrow it past what counting alone allows.
+            counting = _wilson_interval(value, len(groups))
+            ends = np.array([min(ends[0], counting[0]), max(ends[1], counting[1])])
         low, high = np.clip(ends, 0, 1 if shares else np.inf).tolist()
         if shares and value in (0, 1):
             # Resampling cannot vary a perfect record; this is the exact binomial bound for one.
@@ -104,6 +116,12 @@ def _with_intervals(
             low, high = (bound, 1.0) if value else (0.0, 1 - bound)
         intervals.append((min(low, value), max(high, value)))
     return known, intervals
+
+
+def _wilson_interval(share: float, count: int) -> Interval:
+    pull = 1.96**2 / count
+    centre, half = share + pull / 2, np.sqrt(pull * abs(share * (1 - share)) + pull**2 / 4)
+    return (centre - half) / (1 + pull), (centre + half) / (1 + pull)
 
 
 def _class_figures(labels: Labels, probabilities: Floats, answered: Bools) -> Figures:

@@ -9,9 +9,9 @@ import ramanlive
 from ramanlive.arrays import Bools, Floats
 from ramanlive.errors import InputError
 from ramanlive.models.cautions import cohort_warnings, model_warnings
-from ramanlive.models.cohort import Labels, check_enough, choose_grid, training_labels
+from ramanlive.models.cohort import Labels, check_enough, choose_grid, covered_shifts, training_labels
 from ramanlive.models.fingerprints import Fingerprints, spectrum_hashes
-from ramanlive.models.gate import UNFAMILIAR
+from ramanlive.models.gate import UNFAMILIAR, band_shapes
 from ramanlive.models.info import Culled, Evidence, MemberInfo, ModelInfo
 from ramanlive.models.learner import Fitted, Learner
 from ramanlive.models.model import Model
@@ -52,7 +52,7 @@ def train(
 def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Parts:
     labels = training_labels(spectra, settings)
     check_enough(labels, {})
-    grid_cm1 = choose_grid(spectra.shift_cm1, settings)
+    grid_cm1 = choose_grid(covered_shifts(spectra), settings)
     learner = Learner(spectra, labels, grid_cm1, settings)
     unusable = learner.unusable()
     check_enough(labels, unusable)
@@ -87,9 +87,10 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Parts
         )
         for kind, each in zip(learner.kinds(weights), classifier.members, strict=True)
     ]
-    gate = validation.gate(rows)
+    tolerated_cm1 = learner.tolerated_shift_cm1(fitted, weights)
+    gate = validation.gate(rows, tolerated_cm1 if settings.tuned else np.inf)
     warnings = cohort_warnings(labels, rows, hashes, grid_cm1, settings)
-    warnings += model_warnings(figures, gate, fitted, classifier, resampled)
+    warnings += model_warnings(figures, gate, tolerated_cm1)
     info = ModelInfo(
         kind=settings.kind,
         classes=labels.classes,
@@ -114,7 +115,7 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Parts
         selection=fitted.selection,
         score_map=ScoreMap.fit(learner.samples(fitted.rows, fitted.features[0])),
         evidence=_evidence(labels, fitted, held_out, answered),
-        fingerprints=Fingerprints.of(spectra, hashes[rows]),
+        fingerprints=Fingerprints.of(spectra, hashes[rows], band_shapes(resampled, gate.background)[rows]),
         probe=resampled[fitted.rows].mean(axis=0),
     )
 

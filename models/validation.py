@@ -13,7 +13,7 @@ import numpy as np
 from ramanlive.arrays import Bools, Floats
 from ramanlive.models.folds import Split, deal_folds, splits_of
 from ramanlive.models.gate import Gate
-from ramanlive.models.learner import Learner
+from ramanlive.models.learner import Fitted, Learner
 from ramanlive.models.rowwise import softmax
 from ramanlive.models.weighting import choose_weights
 
@@ -69,10 +69,15 @@ class Validation:
         """Each row's held-out probabilities or quantity, and whether it was answered."""
         learner = self._learner
         everyone = np.arange(len(learner.candidates))
-        trials = workers.map(
-            lambda train: learner.try_out(train, everyone, self._rows & ~train),
-            list(self._trainings.values()),
-        )
+        outer_fits: dict[bytes, Fitted | None] = {outer.train.tobytes(): None for outer in self._outer}
+
+        def trial(train: Bools) -> tuple[Floats, Bools]:
+            fitted = learner.fit(train, everyone)
+            if learner.settings.tuned and train.tobytes() in outer_fits:
+                outer_fits[train.tobytes()] = fitted
+            return learner.try_out(fitted, self._rows & ~train)
+
+        trials = workers.map(trial, list(self._trainings.values()))
         self._trials = dict(zip(self._trainings, trials, strict=True))
         weights = [self.weights(outer.train) for outer in self._outer]
         scores = np.zeros((len(self._rows), max(len(learner.labels.classes), 1)))
@@ -80,7 +85,7 @@ class Validation:
 
         def refit(fold: int) -> None:
             test, own = self._folds == fold, weights[fold % BLOCKS]
-            found, scored = learner.try_out(self._rows & ~test, np.flatnonzero(own), test)
+            found, scored = learner.try_out(learner.fit(self._rows & ~test, np.flatnonzero(own)), test)
             scores[test], answered[test] = np.tensordot(own[own != 0], found[:, test], 1), scored[test]
 
         workers.map(refit, self._refits)
@@ -93,12 +98,14 @@ class Validation:
             elif not self._finer:
                 found, scored = self._trials[train.tobytes()]
                 scores[test], answered[test] = np.tensordot(own, found[:, test], 1), scored[test]
-            answered[test] &= learner.gates.passed(self.gate(train), test)
+            fitted = outer_fits[train.tobytes()]
+            tolerated_cm1 = learner.tolerated_shift_cm1(fitted, own) if fitted else np.inf
+            answered[test] &= learner.gates.passed(self.gate(train, tolerated_cm1), test)
             answered[test] &= learner.within_reach(learner.kept(train), own, test)
         return softmax(scores) if learner.labels.classes else scores, answered
 
-    def gate(self, rows: Bools) -> Gate:
-        return self._learner.gates.fit(rows, self._inner(rows))
+    def gate(self, rows: Bools, tolerated_shift_cm1: float) -> Gate:
+        return self._learner.gates.fit(rows, self._inner(rows), tolerated_shift_cm1)
 
     def weights(self, rows: Bools) -> Floats:
         """The weight of each candidate, from the inner folds of `rows`. It needs `run` first."""

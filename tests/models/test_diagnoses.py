@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from cohorts import CLASSES, SHIFT_CM1, bad_spectra, cohort, fluorescence, with_columns
 
-from ramanlive import Reason, Spectra
+from ramanlive import InputError, Reason, Spectra
 from ramanlive.models import Diagnosis, TrainSettings, evaluate, specimen_verdict, train
 from ramanlive.models.bands import assignment
 
@@ -43,7 +43,14 @@ def test_a_recalibrated_detector_still_covers_the_default_range(model):
 def test_a_model_knows_its_bench_and_range():
     wide = cohort(groups=6, axis=np.arange(100.0, 3300, 4))
     wide = wide.replace(laser_nm=785.0, intensity_corrected=False, simulated=True)
-    info = train(wide, TrainSettings(components=3)).info
+    model = train(wide, TrainSettings(components=3))
+    info = model.info
+    for bench in ({"laser_nm": 532.0}, {"intensity_corrected": True}):
+        assert {each.reasons[0].code for each in model.classify(wide.replace(**bench))} == {"wrong_bench"}
+        with pytest.raises(InputError, match="another bench"):
+            evaluate(model, wide.replace(**bench))
+    for bench in ({"laser_nm": 786.5}, {"laser_nm": None, "intensity_corrected": None}):
+        assert model.classify(wide.replace(**bench)) == model.classify(wide)
     assert (info.laser_nm, info.intensity_corrected, info.simulated) == (785, False, True)
     assert info.range_cm1 == (400, 1800)
 

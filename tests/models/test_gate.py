@@ -2,7 +2,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from cohorts import SHIFT_CM1, bad_spectra, cohort, fluorescence, with_columns
+from cohorts import SHIFT_CM1, bad_spectra, cohort, fluorescence, peaks, with_columns
 
 from ramanlive import Spectra, read
 from ramanlive.models import TrainSettings, train
@@ -128,3 +128,24 @@ def test_measured_cells_are_answered_and_measured_standards_are_not(measured):
     assert (
         np.mean([np.nanmean(right[cells.columns["label"] == name]) for name in model.info.classes]) >= 0.711
     )
+
+
+def test_a_substrate_that_dwarfs_the_sample_is_refused_alone(training, unseen):
+    glass = 2e5 * np.array([0.4, 1, 0.6]) @ peaks([(790, 90), (1095, 110), (1380, 90)])
+    random = np.random.default_rng(0)
+
+    def on_glass(cells):
+        return cells.replace(intensity=glass + cells.intensity * random.uniform(3, 15, (len(cells), 1)))
+
+    model = train(on_glass(training), TrainSettings(components=8), jobs=1)
+    assert codes(model, on_glass(unseen))[None] >= 0.95 * len(unseen)
+    assert codes(model, Spectra(SHIFT_CM1, random.normal(glass, 150, (50, 400))))[None] == 0
+
+
+def test_measured_glass_is_refused_by_a_model_of_algae_on_glass(measured):
+    model = train(
+        read(measured / "labelled/algae_on_glass.csv"), TrainSettings(independent=True, range=(713, 1800))
+    )
+    glass = read(measured / "standards/glass_background/glass_slide_background.txt")
+    assert codes(model, glass) == {"substrate_only": 1}
+    assert model.info.validation.refused < 0.06

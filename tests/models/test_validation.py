@@ -10,7 +10,7 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 from ramanlive import InputError
-from ramanlive.models import TrainSettings, train
+from ramanlive.models import TrainSettings, evaluate, train
 from ramanlive.models.cohort import Labels
 from ramanlive.models.folds import deal_folds
 from ramanlive.models.kinds import PcLda
@@ -128,6 +128,43 @@ def test_intervals_count_groups_not_spectra():
     assert score(labels, np.eye(2)[groups % 2], np.ones(1000, dtype=bool)).interval[0] < 0.92
 
 
+@pytest.mark.parametrize("right", [(20, 20), (30, 21), (27, 27, 12)])
+def test_intervals_of_a_few_groups_are_neither_empty_nor_everything(right):
+    groups, truth = np.repeat(np.arange(len(right)), 30), np.arange(30 * len(right)) % 2
+    called = np.where(np.concatenate([np.arange(30) < count for count in right]), truth, 1 - truth)
+    figures = score(Labels(("a", "b"), truth, groups, groups), np.eye(2)[called], np.ones(len(truth), bool))
+    low, high = figures.interval
+    assert 0.1 < low < figures.balanced_accuracy - 0.1 < figures.balanced_accuracy + 0.1 < high
+    assert "may hold less than 95%" in figures.warnings[0]
+
+
+def test_a_short_spectrum_is_left_out_and_does_not_shrink_the_range(training):
+    intensity = training.intensity.copy()
+    intensity[7, 130:] = np.nan
+    intensity[1:, -3:] = intensity[::3, :4] = np.nan
+    info = train(training.replace(intensity=intensity), TrainSettings(components=5), jobs=1).info
+    assert [culled.spectrum for culled in info.culled] == [8]
+    assert info.range_cm1 == (SHIFT_CM1[4], SHIFT_CM1[-4])
+
+
+def test_the_blind_test_knows_rescaled_and_rounded_copies_but_not_repeats(model, training, unseen):
+    raw = training.intensity
+    for copies in (raw / np.linalg.norm(raw, axis=1, keepdims=True), raw.round(), (raw / 7 - 90).round(1)):
+        assert model.trained_on(training.replace(intensity=copies)).all()
+        with pytest.raises(InputError, match="trained on 144 of"):
+            evaluate(model, with_columns(training.replace(intensity=copies), group=None))
+    assert not model.trained_on(unseen).any()
+    assert not model.trained_on(training.replace(intensity=np.random.default_rng(1).normal(raw, 20))).any()
+
+
+def test_numeric_labels_match_however_they_are_written(training, unseen):
+    model = train(
+        with_columns(training, label=1 * (training.columns["label"] == "high")), TrainSettings(components=5)
+    )
+    figures = evaluate(model, with_columns(unseen, label=1.0 * (unseen.columns["label"] == "high")))
+    assert figures.per_class["1"].spectra == 48
+
+
 def test_warnings_name_duplicates_and_lone_classes_but_no_group(training):
     intensity, labels = training.intensity.copy(), training.columns["label"].copy()
     intensity[30] = intensity[5]
@@ -149,6 +186,10 @@ def test_classes_that_differ_by_their_calibration_are_warned_of(model):
         spectra.replace(intensity=np.where(second, moved.intensity, spectra.intensity)), jobs=1
     )
     assert "different calibrations" in confounded.info.warnings[0]
+    for shift_cm1 in (-2, 2):
+        moved = cohort(seed=1, groups=4, classes=CLASSES[:2], effect=0, axis=SHIFT_CM1 + shift_cm1)
+        diagnoses = confounded.classify(moved.replace(axis=SHIFT_CM1))
+        assert {each.reasons and each.reasons[0].code for each in diagnoses} == {"axis_shifted"}
     assert model.info.warnings == []
 
 
