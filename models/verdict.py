@@ -1,5 +1,6 @@
 """One verdict for the spectra of one specimen."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
@@ -44,8 +45,12 @@ def verdict_of(classes: Sequence[str], answers: Floats, spectra: int) -> Verdict
     answered = len(answers)
     tally = np.bincount(answers.argmax(axis=1), minlength=len(classes)).tolist() if answered else []
     votes = dict(zip(classes, tally, strict=False))
-    if answered < max(FEWEST_ANSWERED, LEAST_ANSWERED_SHARE * spectra):
-        reason = Reason("too_few_answered", f"Only {answered} of {spectra} spectra got a class. Scan more.")
+    needed = max(FEWEST_ANSWERED, math.ceil(LEAST_ANSWERED_SHARE * spectra))
+    if answered < needed:
+        message = (
+            f"A verdict needs {needed} spectra with a class, and has {answered} of {spectra}. Scan more."
+        )
+        reason = Reason("too_few_answered", message)
         return Verdict("inconclusive", None, None, (reason,), spectra, answered, votes)
     mean = answers.mean(axis=0)
     label = classes[int(mean.argmax())]
