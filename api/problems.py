@@ -1,6 +1,7 @@
 """Every error is `{"detail": "the cause, and the way out"}`."""
 
 import json
+import re
 from collections.abc import Mapping
 
 from fastapi import FastAPI, Request, Response
@@ -40,7 +41,12 @@ async def _refuse_invalid(request: Request, error: Exception) -> Response:
         return problem(404, "no record has that id: ids are whole numbers")
     if isinstance(getattr(error, "body", None), bytes):
         return problem(415, "send the body as JSON, with the header Content-Type: application/json")
-    return problem(422, describe_faults(error.errors()).replace("body.", ""))
+    if (first := error.errors()[0])["type"] == "json_invalid":
+        return problem(422, f"the body is not valid JSON: {first.get('ctx', {}).get('error')}")
+    # Each side of a union is named after its type, which means nothing to a client.
+    return problem(
+        422, re.sub(r"\bbody\.|\.(constrained-\w+|literal\[.*?\])", "", describe_faults(error.errors()))
+    )
 
 
 async def _refuse_for_disk(request: Request, error: Exception) -> Response:

@@ -18,7 +18,7 @@ from ramanlive.station.errors import NotReady
 from ramanlive.station.laser_guard import LaserGuard
 from ramanlive.station.links import Link
 from ramanlive.station.manual_laser import ManualLaser
-from ramanlive.station.measurement import Measurement, Setup, as_spectra, unsteadiness
+from ramanlive.station.measurement import Measurement, Setup, as_spectra
 from ramanlive.station.recorder import Document, Recorder
 from ramanlive.station.requests import Acquisition, BenchRequest, LampRequest, LiveRequest, ScanRequest
 from ramanlive.station.scans import Scan, Scans
@@ -145,7 +145,7 @@ class Bench:
                     setup, request, exposure_s, scan.cancel, with_dark=with_dark
                 )
                 measurement.wavenumber, measurement.intensity = in_force.wavenumber, in_force.intensity
-                measurement.objection = objection or unsteadiness(measurement)
+                measurement.objection = objection or measurement.objection
                 if position:
                     measurement.details |= {"x_um": position[0], "y_um": position[1]}
                 yield measurement
@@ -154,7 +154,10 @@ class Bench:
         """A lamp needs no laser, and would shine into its own dark."""
         setup, lit = self._setup(), not isinstance(request, LampRequest)
         exposure_s = self.detector.choose_exposure(request, scan.cancel, lit=lit)
-        return self.detector.measure(setup, request, exposure_s, scan.cancel, with_dark=lit, lit=lit)
+        measurement = self.detector.measure(setup, request, exposure_s, scan.cancel, with_dark=lit, lit=lit)
+        if measurement.objection:
+            raise InputError(measurement.objection.message)
+        return measurement
 
     def show_live(self, scan: Scan, request: LiveRequest) -> None:
         """Frames for focusing, which are not stored. It gives way to any scan, and ends when nobody looks."""
@@ -178,10 +181,14 @@ class Bench:
             self._changes.announce()
 
     def close(self) -> None:
-        if self.guard:
-            self.guard.close()
+        is_off = self.guard is None or self.guard.close()
         for link in filter(None, (self.detector.link, self.stage)):
             link.close()
+        if not is_off:
+            self._recorder.log(STATION, "laser.unconfirmed")
+            raise DeviceError(
+                "the laser did not confirm that it is off, and MAY STILL BE ON: turn its key off"
+            )
 
     def _setup(self) -> Setup:
         info: SpectrometerInfo = self.detector.link.connect()

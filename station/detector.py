@@ -14,6 +14,7 @@ from ramanlive.errors import Cancelled, DeviceError, InputError
 from ramanlive.processing import combine_frames
 from ramanlive.station.changes import Changes
 from ramanlive.station.exposure import find_exposure, signal_to_noise
+from ramanlive.station.frame_checks import BAD_DARK, frame_fault
 from ramanlive.station.laser_guard import LaserGuard
 from ramanlive.station.links import Link
 from ramanlive.station.manual_laser import ManualLaser
@@ -31,12 +32,13 @@ TEMPERATURE_EVERY_S = 5.0
 DARKS_KEPT = 64
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Dark:
     stored: Stored[Floats]
     taken_at: float
     temperature_c: float | None
     connection: int
+    checked: bool = False
 
 
 class Detector:
@@ -116,9 +118,17 @@ class Detector:
         while more := _frames_missing(frames, dark, request):
             frames += [self.frame(exposure_s, cancel, lit=lit) for _ in range(more)]
         ended = datetime.now(UTC)
+        counts, fault = np.array([frame.counts for frame in frames], dtype=np.float64), None
+        if dark:
+            on_trust = isinstance(self._laser, ManualLaser) and not self._darks[exposure_s].checked
+            fault = frame_fault(counts, dark.value, dark_on_trust=on_trust)
+            self._darks[exposure_s].checked = True
+            if fault is BAD_DARK:
+                del self._darks[exposure_s]
         return Measurement(
             setup=setup,
-            frames=np.array([frame.counts for frame in frames], dtype=np.float64),
+            frames=counts,
+            objection=fault,
             saturated=np.logical_or.reduce([frame.saturated for frame in frames]),
             dark=dark,
             details={

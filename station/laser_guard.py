@@ -22,6 +22,8 @@ from ramanlive.station.tokens import STATION
 POLL_S = 0.2
 SWITCHING_POLL_S = 0.02
 OFF_DEADLINE_S = 5.0
+# A laser that is out of reach may be lit, so it is never left alone for long.
+LONGEST_RETRY_S = 0.4
 STALE_READ_BACK_S = 5.0
 OFF_TRIES_BEFORE_FAULT = 3
 
@@ -40,7 +42,7 @@ class LaserGuard:
         changes: Changes,
         on_disarm: Callable[[str, str], None],
     ) -> None:
-        self.link: Link[LaserInfo] = Link(url, laser, changes)
+        self.link: Link[LaserInfo] = Link(url, laser, changes, LONGEST_RETRY_S)
         self.power_mw: float | None = None
         self._laser = laser
         self._settings = settings
@@ -119,7 +121,7 @@ class LaserGuard:
     def require_known(self) -> None:
         if self._emission == "unknown":
             raise NotReady(
-                f"the laser's state is unknown ({self._fault}): turn its key off and check its cable"
+                f"the laser's state is unknown, and it may be on: turn its key off ({self._fault})"
             )
 
     def require_armed(self) -> None:
@@ -179,7 +181,8 @@ class LaserGuard:
             "has_watchdog": bool(info and info.has_watchdog),
         }
 
-    def close(self) -> None:
+    def close(self) -> bool:
+        """True if the laser is confirmed off."""
         self.disarm("the service stopped")
         if self._owner.is_alive():
             with suppress(DeviceError):
@@ -187,6 +190,7 @@ class LaserGuard:
             self._closing.set()
             self._wake.set()
             self._owner.join(OFF_DEADLINE_S)
+        return self._emission == "off"
 
     def _talk_to_laser(self) -> None:
         while not self._closing.is_set():

@@ -10,7 +10,6 @@ from ramanlive.errors import DeviceError
 from ramanlive.station.changes import Changes
 
 FIRST_RETRY_S = 0.1
-LONGEST_RETRY_S = 10.0
 
 Info = TypeVar("Info", bound=DeviceInfo, covariant=True)
 
@@ -24,7 +23,9 @@ class Connectable(Protocol[Info]):
 class Link(Generic[Info]):
     """Used by the thread that owns the device; others only read `describe`."""
 
-    def __init__(self, url: str, device: Connectable[Info], changes: Changes) -> None:
+    def __init__(
+        self, url: str, device: Connectable[Info], changes: Changes, longest_retry_s: float = 10
+    ) -> None:
         self.url = url
         self.info: Info | None = None
         self.connected = False
@@ -33,6 +34,7 @@ class Link(Generic[Info]):
         self._device = device
         self._changes = changes
         self._retry_s = FIRST_RETRY_S
+        self._longest_retry_s = longest_retry_s
         self._retry_at = 0.0
 
     def connect(self) -> Info:
@@ -66,7 +68,7 @@ class Link(Generic[Info]):
             self.error = str(error)
             self.close()
             self._retry_at = time.monotonic() + self._retry_s
-            self._retry_s = min(2 * self._retry_s, LONGEST_RETRY_S)
+            self._retry_s = min(2 * self._retry_s, self._longest_retry_s)
             self._changes.announce()
             raise
 

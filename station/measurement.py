@@ -22,7 +22,6 @@ Value = TypeVar("Value")
 
 # Lasers sold under one nominal wavelength differ by a nanometre or two.
 SAME_LASER_NM = 3.0
-STEADY_SHARE = 0.3
 NO_MODEL = Reason(
     "no_model", "No model is active. The spectrum is stored: activate a model and reprocess it."
 )
@@ -81,22 +80,6 @@ class Measurement:
         """Measurements with the same treatment can be calibrated as one batch."""
         calibrations = (self.wavenumber and self.wavenumber.id, self.intensity and self.intensity.id)
         return self.setup.key, calibrations, self.objection
-
-
-def unsteadiness(measurement: Measurement) -> Reason | None:
-    """Light that comes or goes between two frames, far faster than any sample bleaches."""
-    if measurement.dark is None or len(measurement.frames) < 2:
-        return None
-    dark = measurement.dark.value
-    signal = measurement.frames.mean(axis=1) - dark.mean()
-    brighter, dimmer = np.maximum(signal[1:], signal[:-1]), np.minimum(signal[1:], signal[:-1])
-    if (jumps := dimmer < STEADY_SHARE * brighter).any() and brighter[jumps].max() > 3 * np.abs(
-        np.diff(dark)
-    ).mean():
-        return Reason(
-            "unsteady", "The light changed between frames. Check the laser and the sample, then scan again."
-        )
-    return None
 
 
 def already_measured(

@@ -19,6 +19,7 @@ from ramanlive.station.changes import Changes
 from ramanlive.station.devices import Devices, open_devices
 from ramanlive.station.errors import NotReady, StoreError
 from ramanlive.station.history import History
+from ramanlive.station.imports import Imports
 from ramanlive.station.intake import Intake
 from ramanlive.station.laser_guard import LaserGuard
 from ramanlive.station.links import Link
@@ -82,7 +83,8 @@ class Station:
         for_files = None
         if settings.calibration_file:
             for_files = self.calibrations.from_file(settings.calibration_file, STATION)
-        self.intake = Intake(settings, store, archive, scans, self.recorder, self.models, for_files)
+        self.intake = Intake(store, archive, scans, self.recorder, self.models)
+        self.imports = Imports(self.intake, settings.laser_nm, for_files)
         self.history = History(store, archive, scans)
         self.trainer = Trainer(store, self.models, changes)
         self._cleanup.callback(self.trainer.close)
@@ -215,8 +217,8 @@ class Station:
         assert self._files
         with suppress(DeviceError, StoreError), self._files.watching():
             if self._files.retry() and self.obstacle() is None:
-                for arrival in inbox.arrivals(self.intake.is_known, self.closing):
-                    self.intake.receive(arrival)
+                for arrival in inbox.arrivals(lambda key: bool(self.imports.scan_of(key)), self.closing):
+                    self.imports.receive(arrival)
 
     def _carry_out(self, scan: Scan) -> None:
         request, bench, model = scan.request, self.bench, self.models.active
@@ -250,4 +252,4 @@ class Station:
     def _replay(self, count: int) -> Iterator[list[Measurement]]:
         assert isinstance(self.devices.source, Playback)
         next_spectrum = self.devices.source.next_spectrum
-        return (self.intake.from_file(next_spectrum(), "replay") for _ in range(count))
+        return (self.imports.of_own_bench(next_spectrum(), "replay") for _ in range(count))

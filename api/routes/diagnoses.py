@@ -1,10 +1,11 @@
 """Poll diagnoses, and look behind one."""
 
 import orjson
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from ramanlive.api import schemas
 from ramanlive.api.context import After, Id, Limit, OptionalId, TheContext, TheStation, Wait, reply
+from ramanlive.errors import InputError
 from ramanlive.station.inspection import inspect_diagnosis
 
 router = APIRouter(prefix="/v1/diagnoses", tags=["diagnoses"])
@@ -12,9 +13,17 @@ router = APIRouter(prefix="/v1/diagnoses", tags=["diagnoses"])
 
 @router.get("", response_model=schemas.DiagnosisPage)
 async def list_diagnoses(
-    context: TheContext, after: After = 0, limit: Limit = 1000, wait: Wait = 0, scan_id: OptionalId = None
+    request: Request,
+    context: TheContext,
+    after: After = 0,
+    limit: Limit = 1000,
+    wait: Wait = 0,
+    scan_id: OptionalId = None,
 ) -> Response:
     """In id order. Give the last id seen as `after`, and none is missed or seen twice."""
+    # A misspelt `after` would repeat every diagnosis. Some clients add `_` to defeat caches.
+    if unknown := request.query_params.keys() - {"after", "limit", "wait", "scan_id", "_"}:
+        raise InputError(f"unknown parameter {min(unknown)!r}: use after, limit, wait and scan_id")
     documents = await context.until(lambda: context.station.history.diagnoses(after, limit, scan_id), wait)
     return reply({"items": [orjson.Fragment(document) for document in documents.values()]})
 

@@ -55,7 +55,7 @@ async def import_file(
         except InputError as error:
             raise InputError(str(error).replace(str(path), path.name).replace(path.name, name)) from None
         scan_ids = await run_in_threadpool(
-            station.intake.import_file, spectra, name, operator, sample=sample, label=label, group=group
+            station.imports.upload, spectra, name, operator, sample=sample, label=label, group=group
         )
     return reply({"items": [station.scans.describe(scan_id) for scan_id in scan_ids]}, 201)
 

@@ -18,7 +18,7 @@ export function banners() {
   const prompt = el("div.banner.prompt", { hidden: true }, request, buttons);
   on("status", () => {
     const { status, lost } = station;
-    const trouble = lost ? LOST : (status.laser?.fault ?? status.obstacle);
+    const trouble = lost ? LOST : (status.obstacle ?? status.laser?.fault);
     fault.hidden = !trouble;
     setText(fault, trouble ? sentence(trouble) : "");
     prompt.hidden = lost || !status.running?.prompt;

@@ -287,3 +287,7 @@ def test_a_model_trained_with_a_recorded_blank_refuses_the_bare_substrate(tmp_pa
         assert [reason["code"] for reason in bare["reasons"]] == ["substrate_only"]
         client.post("/v1/simulator", json={"sample": "healthy"})
         assert rest_scan(client, sample="cells", count=5)["refused"] < 2
+
+
+def test_a_misspelt_poll_is_refused(client):
+    assert "afterr" in client.get("/v1/diagnoses", params={"afterr": 3}).json()["detail"]

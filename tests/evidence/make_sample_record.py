@@ -29,7 +29,7 @@ def fill(station):
     bench.place("mixed slide")
     scan(station, sample="map", points=[(0, 0), (10, 10)])
     station.intake.classify(cohort()[0], "upload", "tester").result()
-    station.intake.import_file(cohort()[1], "cell.csv", "tester", sample=None, label=None, group=None)
+    station.imports.upload(cohort()[1], "cell.csv", "tester", sample=None, label=None, group=None)
     for sample, request in [
         ("paracetamol", requests.DriftRequest(standard="paracetamol", exposure_s=0.1)),
         ("SRM 2241", requests.IntensityRequest(standard="SRM 2241")),

@@ -234,3 +234,29 @@ def test_closing_turns_the_laser_off_and_a_restart_does_not_arm(tmp_path):
 def test_a_scan_longer_than_the_time_cap_never_starts(tmp_path):
     with sim_station(tmp_path) as station, pytest.raises(InputError, match="max_emission_s"):
         scan(station, exposure_s=10, count=200)
+
+
+def test_a_laser_that_comes_back_after_a_long_outage_is_off_before_the_service_ends(guarding):
+    laser = UnrulyLaser()
+    guard = lit(guarding(laser))
+    laser.cut = lambda: None
+    laser.plugged_in = False
+    eventually(lambda: laser.commands.count("close") > 7, 6)
+    assert laser.emitting
+    laser.plugged_in = True
+    assert guard.close()
+    assert not laser.emitting
+
+
+def test_ending_with_the_laser_unconfirmed_is_an_error(tmp_path, monkeypatch):
+    monkeypatch.setattr("ramanlive.station.laser_guard.OFF_DEADLINE_S", 0.3)
+
+    def lose_the_laser_and_end():
+        with sim_station(tmp_path, ready=False) as station:
+            monkeypatch.setattr(station.devices.laser, "status", lambda: LaserStatus(emitting=True))
+            eventually(station.obstacle)
+
+    with pytest.raises(DeviceError, match="MAY STILL BE ON"):
+        lose_the_laser_and_end()
+    with sim_station(tmp_path, ready=False) as station:
+        assert "laser.unconfirmed" in [entry["action"] for entry in station.history.audit(0, 100)]

@@ -17,6 +17,7 @@ from rig import (
     eventually,
     make_ready,
     scan,
+    sim_station,
     station_settings,
 )
 
@@ -213,3 +214,34 @@ def test_doctor_tries_the_devices_and_says_what_to_do(tmp_path, cli):
     assert "interlock" in outcome.out
     assert "set travel" in outcome.out
     assert cli(*doctor).out.count("PROBLEM") == 2
+
+
+@pytest.mark.parametrize("next_patient", [1, 7])
+def test_a_dark_taken_with_the_beam_on_is_never_used(tmp_path, monkeypatch, next_patient):
+    with sim_station(tmp_path, laser=None) as station:
+        bench = station.devices.simulator
+        bench.place("healthy", 1)
+        monkeypatch.setattr(bench, "next_cell", lambda: None)
+        with monkeypatch.context() as careless:
+            careless.setattr(bench.laser, "turn_off", lambda: None)
+            [spoilt] = diagnoses_of(station, scan(station, exposure_s=0.2))
+        assert spoilt["reasons"][0]["code"] == "bad_dark"
+        bench.place("healthy", next_patient)
+        [sound] = diagnoses_of(station, scan(station, exposure_s=0.2))
+        assert sound["dark_id"] != spoilt["dark_id"]
+        assert sound["outcome"] == "classified"
+
+
+def test_a_new_file_under_an_old_name_is_another_specimen_and_a_repeat_is_refused(tmp_path):
+    with sim_station(tmp_path) as station:
+
+        def upload(rows):
+            return station.imports.upload(
+                cohort()[rows], "cell.txt", "tester", sample=None, label=None, group=None
+            )
+
+        first, second = (station.scans.describe(*upload(rows))["sample"] for rows in (0, 1))
+        assert first == "cell.txt" != second
+        with pytest.raises(NotReady, match="already imported"):
+            upload(0)
+        assert station.history.last_diagnosis_id() == 2
