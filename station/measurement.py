@@ -20,8 +20,6 @@ from ramanlive.station.store.chain import to_json
 
 Value = TypeVar("Value")
 
-# Lasers sold under one nominal wavelength differ by a nanometre or two.
-SAME_LASER_NM = 3.0
 NO_MODEL = Reason(
     "no_model", "No model is active. The spectrum is stored: activate a model and reprocess it."
 )
@@ -148,14 +146,9 @@ def bench_mismatch(
     model: Model, laser_nm: float | None, intensity_corrected: bool | None, simulated: bool | None
 ) -> str | None:
     """Why `model` does not belong on this bench. What either side does not know is no obstacle."""
-    info = model.info
-    if info.laser_nm and laser_nm and abs(info.laser_nm - laser_nm) > SAME_LASER_NM:
-        return f"it was trained with a {info.laser_nm:g} nm laser, not {laser_nm:g} nm"
-    if {info.intensity_corrected, intensity_corrected} == {True, False}:
-        return f"it was trained {'with' if info.intensity_corrected else 'without'} intensity calibration"
-    if info.simulated and simulated is False:
+    if model.info.simulated and simulated is False:
         return "it was trained on simulated spectra, and these are measured"
-    return None
+    return model.mismatch(laser_nm, intensity_corrected)
 
 
 def diagnose(measurements: Sequence[Measurement], model: Model | None) -> list[Diagnosis]:

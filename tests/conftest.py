@@ -43,3 +43,8 @@ def cli(capsys):
         return Outcome(code, *capsys.readouterr())
 
     return call
+
+
+def pytest_configure():
+    # Inherited by the workers and by the services that they start, which already share the cores.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
