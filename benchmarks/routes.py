@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path
 
 import orjson
+from speed_rows._calling import RAMANLIVE, Connection, running
 from speed_rows._cells import cells
-from speed_rows._service import RAMANLIVE, Connection, running
 from speed_rows._timing import best_seconds
 
 from ramanlive.models import TrainSettings, train

@@ -2,7 +2,7 @@
 
     uv run --group peers python benchmarks/speed.py [PART ...]
 
-Each public module of `speed_rows` is one part: its `rows()` yields `Row`s. With no PART, all run.
+Each public module of `speed_rows` is one part: its `rows()` yields `Row`s. With no PART, those of `GOALS` run.
 """
 
 import importlib
@@ -16,6 +16,8 @@ from pathlib import Path
 # One thread on each side. The libraries read these once, on import.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
+GOALS = ("diagnosis", "baselines", "leave_one_out", "cars", "rest", "live")
+
 
 def main(wanted: list[str]) -> None:
     folder = str(Path(__file__).with_name("speed_rows"))
@@ -26,7 +28,7 @@ def main(wanted: list[str]) -> None:
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
     print("| Work | Against | Peer | ramanlive | Ratio | Goal | Largest difference |")
     print("|---|---|--:|--:|--:|--:|--:|")
-    for part in wanted or parts:
+    for part in wanted or GOALS:
         for row in importlib.import_module(f"speed_rows.{part}").rows():
             print(row, flush=True)
 

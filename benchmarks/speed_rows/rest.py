@@ -10,9 +10,9 @@ from pathlib import Path
 import orjson
 
 from ramanlive.models import train
+from speed_rows._calling import RAMANLIVE, Connection, running
 from speed_rows._cells import cells
 from speed_rows._peer import Peer
-from speed_rows._service import RAMANLIVE, Connection, running
 from speed_rows._timing import Row, best_seconds
 
 REQUESTS = 960

@@ -1,24 +1,23 @@
-"""CARS and the other selectors, beside the same loops on ikpls. Both must choose the same variables."""
+"""Each selector, beside the same loops on ikpls. Both must choose the same variables."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from ramanlive.models.samples import Samples
-from ramanlive.models.selection import SELECTORS, Cars, Selector
+from ramanlive.models.selection import SELECTORS, Selector
 from speed_rows._learning import SIZES, PeerSelection, processed, side_by_side
 from speed_rows._timing import Row, agreement
 
 
 def rows() -> Iterator[Row]:
-    yield _row("CARS, 50 runs, 10 folds", Cars(), processed(80, 700, quantity=True), goal=5)
     for count, points in SIZES:
         samples = processed(count, points, quantity=True)
         for name, selector in SELECTORS.items():
-            yield _row(name, selector(), samples)
+            yield selector_row(name, selector(), samples)
 
 
-def _row(title: str, selector: Selector, samples: Samples, goal: float = 1) -> Row:
+def selector_row(title: str, selector: Selector, samples: Samples, goal: float = 1) -> Row:
     selector.select(samples.rows(slice(40)))
     theirs, ours = [], []
     peer_s, ours_s = side_by_side(

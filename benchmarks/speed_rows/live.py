@@ -1,20 +1,18 @@
-"""Does the detector ever wait for us? Everything is stored, with a poller and an event stream attached.
-
-uv run python benchmarks/live.py
-"""
+"""Does the detector ever wait? Everything is stored, with a poller and an event stream attached."""
 
 import tempfile
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 import numpy as np
-from speed_rows._service import RAMANLIVE, Connection, running
 
 from ramanlive.formats import write
 from ramanlive.station.demo import simulate_cohort
+from speed_rows._calling import RAMANLIVE, Connection, running
 
 EXPOSURE_S, FRAMES, DIAGNOSES = 0.01, 2, 1500
 REPLAYED = 30_000
@@ -41,7 +39,12 @@ def watched_scan(port: int, **request: object) -> dict[int, float]:
     return received
 
 
-def main(folder: Path) -> None:
+def rows() -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as scratch:
+        yield from _measure(Path(scratch))
+
+
+def _measure(folder: Path) -> Iterator[str]:
     with running(RAMANLIVE, "demo", "--no-browser", "--port", 0, "--data-dir", folder / "demo") as port:
         client = Connection(port)
         # At this power, 10 ms frames are bright enough to be classified.
@@ -56,12 +59,11 @@ def main(folder: Path) -> None:
     delay_ms = 1e3 * (np.array(list(received.values())) - ended)
     answered = np.mean([each["diagnosis"]["outcome"] == "classified" for each in records])
     duty = EXPOSURE_S * FRAMES * (DIAGNOSES - 1) / (ended[-1] - ended[0])
-    print(f"Duty cycle, {FRAMES} x {EXPOSURE_S * 1e3:g} ms each: {duty:.1%} ({answered:.0%} classified)")
-    print(
-        "End of exposure to poller: median {:.1f} ms, 99th percentile {:.1f} ms".format(
-            *np.percentile(delay_ms, [50, 99])
-        )
-    )
+    assert answered > 0.9, "refusals skip the classifier, and would flatter the figures"
+    work = f"Detector duty cycle, {FRAMES} x {EXPOSURE_S * 1e3:g} ms a diagnosis"
+    yield f"| {work} | 100% | | {duty:.1%} | | 95%{' MISSED' if duty < 0.95 else ''} | |"
+    median_ms, worst_ms = np.percentile(delay_ms, [50, 99])
+    yield f"| End of exposure to poller: median, 99th percentile | | | {median_ms:.1f}, {worst_ms:.1f} ms | | | |"
 
     cohort = simulate_cohort(seed=0)
     write(folder / "cells.csv", (cohort for _ in range(REPLAYED // len(cohort) + 1)))
@@ -69,9 +71,4 @@ def main(folder: Path) -> None:
     with running(RAMANLIVE, *serve, "--port", 0, "--data-dir", folder / "replay") as port:
         started = time.time()
         finished = max(watched_scan(port, count=REPLAYED).values())
-    print(f"Highest sustained rate, replayed: {REPLAYED / (finished - started):,.0f} diagnoses a second")
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+    yield f"| Highest sustained rate, replayed | | | {REPLAYED / (finished - started):,.0f} a second | | | |"
