@@ -27,7 +27,8 @@ def fill(folder: Path, diagnoses: int) -> None:
     spectra = cells(1000, seed=3)
     train(cells(300), TrainSettings(components=20)).save(folder / "model.rlm")
     with Station(Settings(data_dir=folder, model=folder / "model.rlm")) as station:
-        station.store._writing.execute("PRAGMA synchronous = OFF")
+        with station.store._write_lock:
+            station.store._writing.execute("PRAGMA synchronous = OFF")  # Filling is not what is timed.
         for number in range(diagnoses // PER_SCAN):
             start = number * PER_SCAN % len(spectra)
             batch = already_measured(spectra[start : start + PER_SCAN], "upload")

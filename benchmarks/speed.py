@@ -2,7 +2,8 @@
 
     uv run --group peers python benchmarks/speed.py [PART ...]
 
-Each public module of `speed_rows` is one part: its `rows()` yields `Row`s. With no PART, those of `GOALS` run.
+Each public module of `speed_rows` is one part: its `rows()` yields `Row`s.
+With no PART, those of `GOALS` run.
 """
 
 import importlib

@@ -170,7 +170,7 @@ class SeaBreeze:
 def from_url(url: DeviceUrl) -> SeaBreeze:
     url.expect("QEP01234", "timeout_s", "cooling_c", "linearise")
     if find_spec("seabreeze") is None:
-        raise InputError(f"{url} needs the seabreeze package: pip install 'ramanlive[seabreeze]'")
+        raise InputError(f"{url} needs the seabreeze package: pip install seabreeze")
 
     def open_device() -> Any:
         from seabreeze.spectrometers import Spectrometer

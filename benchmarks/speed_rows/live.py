@@ -63,7 +63,8 @@ def _measure(folder: Path) -> Iterator[str]:
     work = f"Detector duty cycle, {FRAMES} x {EXPOSURE_S * 1e3:g} ms a diagnosis"
     yield f"| {work} | 100% | | {duty:.1%} | | 95%{' MISSED' if duty < 0.95 else ''} | |"
     median_ms, worst_ms = np.percentile(delay_ms, [50, 99])
-    yield f"| End of exposure to poller: median, 99th percentile | | | {median_ms:.1f}, {worst_ms:.1f} ms | | | |"
+    work = "End of exposure to poller: median, 99th percentile"
+    yield f"| {work} | | | {median_ms:.1f}, {worst_ms:.1f} ms | | | |"
 
     cohort = simulate_cohort(seed=0)
     write(folder / "cells.csv", (cohort for _ in range(REPLAYED // len(cohort) + 1)))
