@@ -5,7 +5,12 @@ import re
 from ramanlive.errors import InputError
 
 _NUMBER = r"\d+([.,]\d*)?([eE][+-]?\d+)?"
-_MISSING = re.compile(r"n/?a|nan|null|none|-+|#[\w/]+[!?]|#n/a|\D+\s\d+[.,]\d+", re.IGNORECASE)
+# What stands where a number was, alone or before further cells. Any other text at the top is a header.
+_MISSING = re.compile(
+    r'(n/?a|nan|inf(inity)?|null|none|#[\w/]+[!?]|#n/a|\D+\s\d+[.,]\d+)([\t,;|"].*)?|-+', re.IGNORECASE
+)
+# Anything lower is the piece before a thousands mark, or a row number.
+_LOWEST_CM1 = 10
 
 
 def listed_shifts_cm1(peaks: str) -> list[float]:
@@ -17,7 +22,7 @@ def listed_shifts_cm1(peaks: str) -> list[float]:
     cells = [cell.strip(",") for cell in re.split(r"[\s;]+", peaks) if cell.strip(",")]
     if len(cells) == 1 or "." in peaks or not all(re.fullmatch(r"\d+(,\d{1,2})?", cell) for cell in cells):
         cells = re.findall(r"[\d.]+", peaks)
-    if bad := [cell for cell in cells if not re.fullmatch(_NUMBER, cell) or _value(cell) < 10]:
+    if bad := [cell for cell in cells if not re.fullmatch(_NUMBER, cell) or _value(cell) < _LOWEST_CM1]:
         raise InputError(f"--peaks: {bad[0]!r} is no shift. Write them like 620.9,1001.4,1602.3")
     return [_value(cell) for cell in cells]
 
@@ -37,9 +42,11 @@ def _from_lines(lines: list[str], name: str) -> list[float]:
             cell = cell.partition(",")[0]
         elif cell == text and re.fullmatch(r"\d+,\d\d+", cell):
             raise InputError(f"{name}, line {number}: {cell} may be one number or two. Use a decimal point")
-        if not re.fullmatch(_NUMBER, cell):
-            raise InputError(f"{name}, line {number}: {text[:40]!r} is no shift")
+        if not re.fullmatch(_NUMBER, cell) or _value(cell) < _LOWEST_CM1:
+            raise InputError(f"{name}, line {number}: {text[:40]!r} must start with a shift, like 1001.4")
         shifts.append(_value(cell))
+    if not shifts:
+        raise InputError(f"{name}: no line starts with a shift, like 1001.4")
     return shifts
 
 

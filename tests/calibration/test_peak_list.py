@@ -42,8 +42,23 @@ def test_a_header_tells_two_columns_from_a_decimal_comma(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["621,16\n1032,27\n", "n/a\n620.9\n", "#VALUE!\n620.9\n", "about 620.9\n1001.4\n"]
+    "text",
+    [
+        "621,16\n1032,27\n",
+        "n/a\n620.9\n",
+        "#VALUE!\n620.9\n",
+        "about 620.9\n1001.4\n",
+        "NaN,ring\n620.9,ring\n",
+        '"1,001.4"\n',
+        "1.001,4;ring\n",
+        "1 001,4;ring\n",
+    ],
 )
 def test_a_doubtful_line_is_named(tmp_path, text):
     with pytest.raises(InputError, match="line 1"):
         from_file(tmp_path, text)
+
+
+def test_shifts_outside_the_first_column_are_asked_for(tmp_path):
+    with pytest.raises(InputError, match="no line starts with a shift"):
+        from_file(tmp_path, "name,shift\nring,620.9\n")
