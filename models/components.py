@@ -25,10 +25,10 @@ def all_scores(centred: Floats) -> tuple[Floats, Floats]:
 
 def _decompose(centred: Floats, most: int) -> tuple[Floats, Floats]:
     products = centred @ centred.T if len(centred) < centred.shape[1] else centred.T @ centred
-    if len(products) >= max(500, 25 * most) and products.any():
+    if len(products) >= max(500, 6 * most) and products.any():
         from scipy.sparse.linalg import eigsh
 
-        # For a few axes of a large matrix, Lanczos iteration is as exact and several times faster.
+        # For some of the axes of a large matrix, Lanczos iteration is as exact and several times faster.
         squares, vectors = eigsh(products, most, v0=np.random.default_rng(0).normal(size=len(products)))
     else:
         squares, vectors = np.linalg.eigh(products)

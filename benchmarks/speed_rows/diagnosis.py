@@ -99,4 +99,4 @@ def _whole_process(model: Model, peer: _peer.Peer, grid_cm1: np.ndarray, unseen:
         for count in (1, len(unseen)):
             write(table, unseen[:count])
             work = f"`ramanlive classify`, whole process, a file of {count:,}"
-            yield Row(work, f"a {AGAINST} script", *best_seconds(*runs, rounds=4), 3)
+            yield Row(work, f"a {AGAINST} script", *best_seconds(*runs, rounds=8), 3)
