@@ -1,6 +1,8 @@
 """The one way to declare a numba kernel."""
 
+import importlib
 import os
+import sys
 import tempfile
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -33,3 +35,16 @@ def kernel(function: Function) -> Function:
     numba's cache notices edits to the kernel's own file only: keep kernels that call each other together.
     """
     return cast(Function, numba.njit(cache=_CACHE, nogil=True, error_model="numpy")(function))
+
+
+def skip_blas_probe() -> None:
+    """Save a short command a fifth of its time. Call it before any kernel runs or thread starts.
+
+    numba imports all of scipy.linalg to choose how it would compile np.convolve, which no kernel uses.
+    """
+    if "scipy.linalg" not in sys.modules:
+        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
+        try:
+            importlib.import_module("numba.np.arraymath")
+        finally:
+            del sys.modules["scipy.linalg"]

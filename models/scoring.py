@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ramanlive.arrays import Bools, Floats, Ints
+from ramanlive.kernels import kernel
 from ramanlive.models.cohort import Labels
 from ramanlive.models.figures import ClassFigures, Figures, Interval, QuantityFigures, SpecimenFigures
 from ramanlive.models.verdict import verdict_of
@@ -47,14 +48,15 @@ class _Outcomes:
             2 * np.unique(-probabilities[:, code], return_inverse=True)[1] + (truth == code)
             for code in range(self.classes)
         ]
+        self._tally = np.empty(2 * len(truth))
 
     def confusion(self, weights: Floats | None = None) -> Floats:
         counts = np.bincount(self._cells, weights, self.classes**2)
         return counts.reshape(self.classes, self.classes).astype(np.float64)
 
-    def roc(self, code: int, weights: Floats | None = None) -> Floats:
+    def roc(self, code: int) -> Floats:
         """(thresholds, 2) false and true positive rates."""
-        counts = np.bincount(self._ranks[code] + 2, weights, 2 * len(self.truth) + 2).reshape(-1, 2)
+        counts = np.bincount(self._ranks[code] + 2, minlength=self._tally.size + 2).reshape(-1, 2)
         passed = counts.cumsum(axis=0)
         return np.asarray(passed / passed[-1])
 
@@ -64,7 +66,6 @@ class _Outcomes:
         hits, actual, called = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
         total = confusion.sum()
         rejections = total - actual - called + hits
-        curves = (self.roc(code, weights) for code in range(self.classes))
         return np.concatenate(
             [
                 [(hits / actual)[self._present].sum() / self._present.sum()],
@@ -72,9 +73,22 @@ class _Outcomes:
                 rejections / (total - actual),
                 hits / called,
                 rejections / (total - called),
-                [np.trapezoid(curve[:, 1], curve[:, 0]) if len(curve) > 1 else np.nan for curve in curves],
+                [_area_under_roc(ranks, weights, self._tally) for ranks in self._ranks],
             ]
         )
+
+
+@kernel
+def _area_under_roc(ranks: Ints, weights: Floats, tally: Floats) -> float:
+    """How often a member outranks another spectrum, with ties as half. `tally` is room to work in."""
+    tally[:] = 0.0
+    for row in range(len(ranks)):
+        tally[ranks[row]] += weights[row]
+    members = others = wins = np.float64(0.0)
+    for at in range(0, len(tally), 2):
+        wins += tally[at] * (members + tally[at + 1] / 2)
+        others, members = others + tally[at], members + tally[at + 1]
+    return float(wins / (members * others))
 
 
 def _with_intervals(
@@ -93,7 +107,7 @@ def _with_intervals(
         return known, [None] * len(values)
     random = np.random.default_rng(0)
     draws = (np.bincount(random.integers(count, size=count), minlength=count) for _ in range(RESAMPLES))
-    resampled = np.array([statistic(drawn[units].astype(np.float64)) for drawn in draws])
+    resampled = np.array([statistic(drawn.astype(np.float64)[units]) for drawn in draws])
     # Percentile intervals are too narrow for few groups, by the ratio of Student's interval to the normal.
     enough = max(count, FEWEST_GROUPS)
     widening = stdtrit(enough - 1, 0.975) / ndtri(0.975) * np.sqrt(enough / (enough - 1))

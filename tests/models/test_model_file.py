@@ -66,6 +66,14 @@ def test_classifying_imports_neither_scikit_learn_nor_scipys_solvers(model, tmp_
     assert not {b"sklearn", b"scipy.optimize", b"scipy.signal", b"joblib"} & set(run.stdout.split())
 
 
+def test_scipy_still_imports_once_numbas_probe_is_skipped():
+    program = (
+        "import sys, ramanlive.kernels as k; k.skip_blas_probe(); spared = 'scipy.linalg' not in sys.modules;"
+        "import scipy.linalg; print(spared, scipy.linalg.det([[2.0]]))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["True", "2.0"]
+
+
 def test_each_kind_of_damage_is_named(model, tmp_path):
     members, (document, arrays) = members_of(model), unpack(model.to_bytes())
     newer = members["manifest.json"].replace(b'"format_version": 1', b'"format_version": 2')
