@@ -36,18 +36,20 @@ class Fingerprints:
             unique, np.unique(_group_hashes(names, unique)), np.unique(_sketches(shapes).round(7), axis=0)
         )
 
-    def known_spectra(self, resampled: Floats, gate: Gate) -> Bools:
+    def known_spectra(self, batches: Iterable[Floats], gate: Gate) -> Bools:
         """Copies of training spectra. A second measurement would differ from the first by its noise."""
         from scipy.spatial import KDTree
 
-        known = np.isin(spectrum_hashes(resampled), self.spectra)
-        shapes = band_shapes(resampled, gate.background)
-        rows = np.flatnonzero(np.isfinite(shapes[:, 0]))
-        nearest, _ = KDTree(self.sketches).query(
-            _sketches(shapes[rows]), distance_upper_bound=MOST_COPY_DISTANCE
-        )
-        known[rows] |= nearest < COPY_DISTANCE_OF_NOISE * np.sqrt(gate.measure(shapes[rows])[:, NOISE])
-        return known
+        tree, hashes, close = KDTree(self.sketches), [], []
+        for resampled in batches:
+            shapes = band_shapes(resampled, gate.background)
+            rows = np.isfinite(shapes[:, 0])
+            nearest, _ = tree.query(_sketches(shapes[rows]), distance_upper_bound=MOST_COPY_DISTANCE)
+            near = np.zeros_like(rows)
+            near[rows] = nearest < COPY_DISTANCE_OF_NOISE * np.sqrt(gate.measure(shapes[rows])[:, NOISE])
+            hashes.append(spectrum_hashes(resampled))
+            close.append(near)
+        return np.asarray(np.isin(np.concatenate(hashes), self.spectra) | np.concatenate(close))
 
     def known_groups(self, spectra: Spectra) -> list[str]:
         """The group ids of `spectra` that training also had."""

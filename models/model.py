@@ -72,8 +72,8 @@ class Model:
 
     def trained_on(self, spectra: Spectra) -> Bools:
         """Which spectra are copies of training spectra, perhaps rescaled or rounded."""
-        known, gate = self.parts.fingerprints.known_spectra, self.parts.gate
-        return np.concatenate([known(processed.resampled, gate) for processed in self._batches(spectra)])
+        batches = (processed.resampled for processed in self._batches(spectra))
+        return self.parts.fingerprints.known_spectra(batches, self.parts.gate)
 
     def mismatch(self, laser_nm: float | None, intensity_corrected: bool | None) -> str | None:
         """Why the model does not belong on such a bench. What either side does not know is no obstacle."""
