@@ -1,6 +1,6 @@
 """Time the routes and the commands that read the store, on a small store and on a large one.
 
-uv run python benchmarks/routes.py [DIAGNOSES]        1,000,000 by default, which needs 10 GB of disk
+uv run python benchmarks/routes.py [DIAGNOSES]        1,000,000 by default, which needs 20 GB of disk
 """
 
 import subprocess
