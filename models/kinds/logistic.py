@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
 from pydantic import Field
 
 from ramanlive.models.kinds.interface import Kind, Linear, Predictor, all_classes
@@ -36,7 +37,8 @@ def logistic_link(projection: Projection, samples: Samples, cost: float, class_w
 
     few = len(projection.axes) * samples.class_count <= MOST_NEWTON_UNKNOWNS
     link = LogisticRegression(
-        C=cost, class_weight=class_weight, solver="newton-cholesky" if few else "lbfgs", max_iter=2000
+        class_weight=class_weight, solver="newton-cholesky" if few else "lbfgs", max_iter=2000
     )
-    link.fit(projection.apply(samples.features), samples.target)
+    # A weight on every loss is the same as `C`, which scikit-learn 1.10 deprecates for a name that 1.9 lacks.
+    link.fit(projection.apply(samples.features), samples.target, sample_weight=np.full(len(samples), cost))
     return Linear(*projection.then(*all_classes(link.coef_, link.intercept_)))

@@ -112,7 +112,9 @@ def test_figures_equal_scikit_learns():
     assert figures.confusion == metrics.confusion_matrix(truth, called).tolist()
     assert sum(count for *_, count in figures.reliability) == len(truth)
     for code, (name, own) in enumerate(figures.per_class.items()):
-        precision, recall, _, _ = metrics.precision_recall_fscore_support(truth == code, called == code)
+        precision, recall, _, _ = metrics.precision_recall_fscore_support(
+            truth == code, called == code, average=None
+        )
         assert [own.specificity, own.sensitivity] == pytest.approx(recall)
         assert [own.negative_predictive_value, own.positive_predictive_value] == pytest.approx(precision)
         assert own.auc == pytest.approx(metrics.roc_auc_score(truth == code, probabilities[:, code]))
