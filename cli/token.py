@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ramanlive.cli._service import Config, DataDir, OfDemo, data_folder
+from ramanlive.errors import InputError
 
 if TYPE_CHECKING:
     from ramanlive.station.tokens import Tokens
@@ -33,6 +34,8 @@ def create(
     demo: OfDemo = False,
 ) -> None:
     """Make a named token and print it. It cannot be shown again."""
+    if not (folder := data_folder(config, data_dir, demo)).is_dir():
+        raise InputError(f"there is no data folder {folder}: check the path, or start the service once")
     print(_tokens(config, data_dir, demo).create(name, read_only=read_only))
 
 

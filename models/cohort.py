@@ -61,16 +61,17 @@ def read_labels(
         classes, values = (), _quantities(text, target)
     else:
         names, values = np.unique(text, return_inverse=True)
-        classes = classes or tuple(names.tolist())
+        # A spreadsheet may have turned the class 0 into 0.0, in some rows or in all.
+        wholes = {f"{name}.0" for name in names.tolist() if name.lstrip("-").isdecimal()}
+        classes = classes or tuple(name for name in names.tolist() if name not in wholes)
         by_name = {name: code for code, name in enumerate(classes)}
-        # A spreadsheet may have turned the class 0 into 0.0.
         by_number = {_number(name): code for name, code in by_name.items() if np.isfinite(_number(name))}
         codes = {name: by_name.get(name, by_number.get(_number(name), -1)) for name in names.tolist()}
         if unknown := [name for name, code in codes.items() if code < 0]:
             raise InputError(f"the model does not know the class {unknown[0]!r}: it has {', '.join(classes)}")
         values = np.array(list(codes.values()), dtype=np.int64)[values]
     groups = _codes(group_ids(spectra)) if "group" in spectra.columns else np.arange(len(text))
-    within_group = [groups, _codes(text)]
+    within_group = [groups, _codes(text) if quantitative else values]
     if "specimen" in spectra.columns:
         within_group.append(_codes(spectra.columns["specimen"].astype(str)))
     return Labels(classes, values, groups, _codes(np.column_stack(within_group)))

@@ -40,7 +40,7 @@ def evaluate(
         warnings.append("The data is one group, so the intervals resample its spectra and hold for it alone.")
     if missing := [name for code, name in enumerate(info.classes) if code not in labels.target[answered]]:
         warnings.append(
-            f"No spectrum of {', '.join(missing)} was answered: balanced accuracy covers the rest."
+            f"The data has no answered spectrum of {', '.join(missing)}: balanced accuracy covers the rest."
         )
     return figures.model_copy(update={"warnings": warnings})
 

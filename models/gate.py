@@ -13,9 +13,10 @@ from ramanlive.kernels import kernel
 from ramanlive.processing import dot
 from ramanlive.reasons import Reason
 
-# Columns of `measure`. The first six have limits.
-NOISE, MISFIT, UNLIKENESS, DISTANCE, SHIFT, FADING, SIGNED_SHIFT, ALIGNED_UNLIKENESS, SHARPNESS = range(9)
-LIMITED = 6
+# Columns of `measure`. The first seven have limits.
+NOISE, MISFIT, UNLIKENESS, DISTANCE, SHIFT, FADING, STRETCH = range(7)
+SIGNED_SHIFT, ALIGNED_UNLIKENESS, SHARPNESS = range(7, 10)
+LIMITED, COLUMNS = 7, 10
 SEARCHED_BINS = 5
 NO_SIGNAL_NOISE_SHARE = 0.7
 
@@ -28,6 +29,10 @@ TOO_NOISY = Reason(
 SUBSTRATE_ONLY = Reason(
     "substrate_only",
     "There is only a broad background, as from a bare slide or fluorescence. Move onto the sample.",
+)
+STRETCHED = Reason(
+    "axis_shifted",
+    "The bands lie further apart or closer together than the model expects. Calibrate the wavenumber axis.",
 )
 UNFAMILIAR = Reason(
     "unfamiliar",
@@ -47,6 +52,8 @@ class Gate:
         Each class's mean shape, at unit length.
     detectors : (k, b)
         The sharp part of each template, scaled so that its product with the template is 1.
+    rulers : (k, b)
+        A shape's product with one is how many bins a stretch has moved its ends from that template's.
     axes, centre, variance : (a, b), (a,), (a,)
         The principal axes of the shapes, and the spread of the scores on them.
     limits : (LIMITED,)
@@ -57,6 +64,7 @@ class Gate:
     background: Floats
     templates: Floats
     detectors: Floats
+    rulers: Floats
     axes: Floats
     centre: Floats
     variance: Floats
@@ -66,22 +74,24 @@ class Gate:
 
     def fits(self, points: int) -> bool:
         """Whether arrays read from a file have shapes that the kernels can run on."""
-        tables = (self.background, self.templates, self.detectors, self.axes)
+        tables = (self.background, self.templates, self.detectors, self.rulers, self.axes)
         return (
             all(array.dtype == np.float64 for array in vars(self).values())
             and all(
                 table.ndim == 2 and table.size and table.shape[1] == self.axes.shape[-1] for table in tables
             )
             and 2 * SEARCHED_BINS + 2 < self.axes.shape[1] <= points
-            and self.detectors.shape == self.templates.shape
+            and self.detectors.shape == self.rulers.shape == self.templates.shape
             and self.centre.shape == self.variance.shape == (len(self.axes),)
             and self.limits.shape == (LIMITED,)
             and self.usual_sharpness.shape == self.bin_cm1.shape == (1,)
         )
 
     def measure(self, shapes: Floats) -> Floats:
-        """(n, 9) statistics of band shapes."""
-        return _measure(shapes, self.templates, self.detectors, self.axes, self.centre, self.variance)
+        """(n, COLUMNS) statistics of band shapes."""
+        return _measure(
+            shapes, self.templates, self.detectors, self.rulers, self.axes, self.centre, self.variance
+        )
 
     def refusals(self, resampled: Floats) -> dict[int, Reason]:
         """Why each refused row is refused."""
@@ -106,7 +116,9 @@ class Gate:
         if would_match and measured[NOISE] > limits[NOISE]:
             return TOO_NOISY
         faded = would_match and measured[FADING] > limits[FADING] and measured[MISFIT] <= limits[MISFIT]
-        return SUBSTRATE_ONLY if faded or measured[SHARPNESS] < 0.4 * self.usual_sharpness[0] else UNFAMILIAR
+        if faded or measured[SHARPNESS] < 0.4 * self.usual_sharpness[0]:
+            return SUBSTRATE_ONLY
+        return STRETCHED if would_match and measured[STRETCH] > limits[STRETCH] else UNFAMILIAR
 
 
 @kernel
@@ -195,10 +207,16 @@ def _best_lag(slope: Floats, template: Floats, scratch: Floats, matches: Floats)
 
 @kernel
 def _measure(
-    shapes: Floats, templates: Floats, detectors: Floats, axes: Floats, centre: Floats, variance: Floats
+    shapes: Floats,
+    templates: Floats,
+    detectors: Floats,
+    rulers: Floats,
+    axes: Floats,
+    centre: Floats,
+    variance: Floats,
 ) -> Floats:
     count, bins = shapes.shape
-    statistics = np.empty((count, 9))
+    statistics = np.empty((count, COLUMNS))
     residual, slope, scratch = np.empty(bins), np.empty(bins - 2), np.empty(bins)
     scores, matches = np.empty(len(axes)), np.empty(2 * SEARCHED_BINS + 1)
     for i in range(count):
@@ -232,6 +250,7 @@ def _measure(
         statistics[i, DISTANCE] = distance / len(axes)
         statistics[i, SHIFT] = abs(lag_bins)
         statistics[i, FADING] = 1 - dot(shape, detectors[nearest]) / amplitude
+        statistics[i, STRETCH] = abs(dot(shape, rulers[nearest])) / amplitude
         statistics[i, SIGNED_SHIFT] = lag_bins
         statistics[i, ALIGNED_UNLIKENESS] = 1 - aligned / amplitude
         statistics[i, SHARPNESS] = (dot(slope, slope) - 2 * noise) / signal

@@ -111,8 +111,7 @@ class GateLearner:
 
     def _limits(self, held_out: Floats, group_count: int, tolerated_shift_cm1: float, fine: bool) -> Floats:
         usual, high = np.quantile(held_out[:, : gate.LIMITED], [0.95, 0.975], axis=0)
-        # A few groups say little about how different the next one will be.
-        margin = 2 + 6 / group_count**2
+        margin = margin_for(group_count)
         limits = margin * high[: gate.SHIFT]
         limits[gate.NOISE] = max(limits[gate.NOISE], NOISE_MARGIN * usual[gate.NOISE])
         # A cohort that is itself past a ceiling is still let through.
@@ -125,7 +124,9 @@ class GateLearner:
         shift = min(shift, max(tolerated_shift_cm1 / self._bin_cm1, least_shift))
         # Fine bands vary more than coarse ones, with the focus and the calibration.
         fading = high[gate.FADING] + max(1 - 1 / np.sqrt(margin), 0.5 * fine) * abs(1 - high[gate.FADING])
-        return np.append(limits, [shift, fading])
+        # A stretch that moves the ends by this much moves the bands about as far as that shift does.
+        stretch = max(margin * high[gate.STRETCH], np.sqrt(3) * shift)
+        return np.append(limits, [shift, fading, stretch])
 
     def _without_limits(self, rows: Bools, *, fine: bool) -> Gate:
         shapes, classes = self._shapes[rows], self._classes[rows]
@@ -143,6 +144,7 @@ class GateLearner:
             background=self._background,
             templates=templates,
             detectors=_detectors(templates, self._fine if fine else self._coarse),
+            rulers=np.array([_ruler(template, self._coarse) for template in templates]),
             axes=axes,
             centre=scores.mean(axis=0),
             variance=scores.var(axis=0) + 1e-3,
@@ -150,6 +152,11 @@ class GateLearner:
             usual_sharpness=np.zeros(1),
             bin_cm1=np.array([self._bin_cm1]),
         )
+
+
+def margin_for(group_count: int) -> float:
+    """What a limit from held-out groups is multiplied by. A few say little about how the next will differ."""
+    return 2 + 6 / group_count**2
 
 
 def _sharpener(bins: int, width_bins: float) -> Floats:
@@ -161,6 +168,13 @@ def _sharpener(bins: int, width_bins: float) -> Floats:
 def _detectors(templates: Floats, sharpener: Floats) -> Floats:
     sharp = templates @ sharpener
     return np.asarray(sharp / (sharp * templates).sum(axis=1, keepdims=True))
+
+
+def _ruler(template: Floats, sharpener: Floats) -> Floats:
+    """The least-squares weight of a stretch, beside those of a scale and a shift, in the sharp bands."""
+    slope = np.gradient(template)
+    changes = np.array([slope * np.linspace(-1, 1, len(slope)), slope, template])
+    return np.asarray(sharpener @ np.linalg.pinv(changes @ sharpener)[:, 0])
 
 
 def _unit(vector: Floats) -> Floats:

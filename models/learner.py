@@ -18,6 +18,7 @@ from ramanlive.models.leave_one_out import leave_one_out_scores
 from ramanlive.models.preprocessing import preprocess
 from ramanlive.models.reach import Reach
 from ramanlive.models.recipes import recipes_for
+from ramanlive.models.residuals import Residuals
 from ramanlive.models.samples import Samples
 from ramanlive.models.selection import Selection
 from ramanlive.models.settings import TrainSettings
@@ -28,6 +29,7 @@ from ramanlive.spectra import Spectra
 
 # The score of a class that a fold's training side lacks.
 ABSENT = -1e3
+MOST_CULLED_SHARE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,9 @@ class Learner:
 
     def within_reach(self, rows: Bools, weights: Floats, test: Bools) -> Bools:
         features = [self._features[recipe] for recipe in self.recipes(weights)]
-        return Reach.fit(features, rows).holds([table[test] for table in features])
+        tested = [table[test] for table in features]
+        residuals = Residuals.fit(features, rows, self.labels.groups)
+        return Reach.fit(features, rows).holds(tested) & residuals.holds(tested)
 
     def samples(self, rows: Bools, features: Floats | None = None) -> Samples:
         table = np.empty((len(rows), 0)) if features is None else features
@@ -108,8 +112,15 @@ class Learner:
         return any(np.abs(other - first).max() > 1e-9 * np.abs(first).max() for other in others)
 
     def kept(self, rows: Bools) -> Bools:
-        """Culling is part of tuning."""
-        return self.gates.usable(rows) if self.settings.tuned else rows
+        """Culling is part of tuning. It drops strays: where a class splits in two, neither side is one."""
+        if not self.settings.tuned:
+            return rows
+        kept = self.gates.usable(rows)
+        for code in range(len(self.labels.classes)):
+            members = rows & (self.labels.target == code)
+            if np.count_nonzero(members & ~kept) > MOST_CULLED_SHARE * np.count_nonzero(members):
+                kept |= members
+        return kept
 
     def fit(self, rows: Bools, chosen: Ints) -> Fitted:
         """Fit the `chosen` candidates. With one class or spectrum among `rows` there is nothing to fit."""

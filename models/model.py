@@ -20,6 +20,7 @@ from ramanlive.models.fingerprints import spectrum_hashes
 from ramanlive.models.model_file import decode
 from ramanlive.models.preprocessing import preprocess
 from ramanlive.models.reach import OUT_OF_REACH
+from ramanlive.models.residuals import ODD_IN_PLACES
 from ramanlive.models.rowwise import softmax
 from ramanlive.processing import Processed
 from ramanlive.reasons import Reason
@@ -134,16 +135,19 @@ class Model:
             features = parts.classifier.features(processed, rows)
             scores = parts.classifier.scores(features)
             outputs = (softmax(scores) if self.info.classes else scores).tolist()
-            answers = list(map(self._answer, outputs, parts.reach.holds(features).tolist()))
+            within = (check.holds(features).tolist() for check in (parts.reach, parts.residuals))
+            answers = list(map(self._answer, outputs, *within))
         if not refused:
             return answers
         remaining = iter(answers)
         return [refused.get(row) or next(remaining) for row in range(count)]
 
-    def _answer(self, outputs: list[float], within_reach: bool) -> Diagnosis:
+    def _answer(self, outputs: list[float], within_reach: bool, usual_everywhere: bool) -> Diagnosis:
         info = self.info
         if not (within_reach and math.isfinite(outputs[0])):
             return Diagnosis.refused([OUT_OF_REACH])
+        if not usual_everywhere:
+            return Diagnosis.refused([ODD_IN_PLACES])
         if classes := info.classes:
             label = classes[outputs.index(max(outputs))]
             return Diagnosis("classified", label, dict(zip(classes, outputs, strict=True)))

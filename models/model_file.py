@@ -16,6 +16,7 @@ from ramanlive.models.info import Evidence, ModelInfo
 from ramanlive.models.kinds import PREDICTORS
 from ramanlive.models.parts import Parts
 from ramanlive.models.reach import Reach
+from ramanlive.models.residuals import Residuals
 from ramanlive.models.score_map import ScoreMap
 from ramanlive.models.selection import Selection
 from ramanlive.processing import Pipeline, Recipe
@@ -37,6 +38,7 @@ def encode(parts: Parts) -> bytes:
         "check": {"spectrum": parts.probe, "answer": parts.answer_to_probe()},
         "gate": vars(parts.gate),
         "reach": vars(parts.reach),
+        "residuals": vars(parts.residuals),
         "score_map": vars(parts.score_map),
         "evidence": vars(parts.evidence),
         "fingerprints": vars(parts.fingerprints),
@@ -103,6 +105,7 @@ def _assemble(fields: Any, arrays: Arrays) -> Parts:
         pipeline=pipeline,
         gate=Gate(**folder("gate")),
         reach=Reach(**folder("reach")),
+        residuals=Residuals(**folder("residuals")),
         classifier=Classifier(tuple(alternatives), selection.variables if selection else None, members),
         selection=selection,
         score_map=ScoreMap(**folder("score_map")),
@@ -136,6 +139,7 @@ def _check_shapes(parts: Parts) -> None:
         "class means": evidence.class_means.shape == evidence.class_spreads.shape == (outputs, points),
         "fingerprints": parts.fingerprints.sketches.shape[1:] == (SKETCH_SIZE,),
         "reach": parts.reach.fits(recipes, points),
+        "residuals": parts.residuals.fits(recipes, points),
         "held-out answers": evidence.held_out.shape == (*evidence.target.shape, outputs)
         and evidence.answered.shape == evidence.target.shape,
     }

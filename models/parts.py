@@ -10,6 +10,7 @@ from ramanlive.models.fingerprints import Fingerprints
 from ramanlive.models.gate import Gate, band_shapes
 from ramanlive.models.info import Evidence, ModelInfo
 from ramanlive.models.reach import Reach
+from ramanlive.models.residuals import Residuals
 from ramanlive.models.score_map import ScoreMap
 from ramanlive.models.selection import Selection
 from ramanlive.processing import Pipeline
@@ -27,6 +28,7 @@ class Parts:
     pipeline: Pipeline
     gate: Gate
     reach: Reach
+    residuals: Residuals
     classifier: Classifier
     selection: Selection | None
     score_map: ScoreMap

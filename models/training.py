@@ -19,6 +19,7 @@ from ramanlive.models.model_file import encode
 from ramanlive.models.parts import Parts
 from ramanlive.models.reach import Reach
 from ramanlive.models.resampling import Experiments
+from ramanlive.models.residuals import Residuals
 from ramanlive.models.score_map import ScoreMap
 from ramanlive.models.scoring import score
 from ramanlive.models.settings import TrainSettings
@@ -106,11 +107,13 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Parts
         settings=settings.model_dump(mode="json", exclude={"recipe"}),
         software_version=ramanlive.__version__,
     )
+    features = [fitted.features[recipe] for recipe in learner.recipes(weights)]
     return Parts(
         info=info,
         pipeline=fitted.pipeline,
         gate=gate,
-        reach=Reach.fit([fitted.features[recipe] for recipe in learner.recipes(weights)], fitted.rows),
+        reach=Reach.fit(features, fitted.rows),
+        residuals=Residuals.fit(features, fitted.rows, labels.groups),
         classifier=classifier,
         selection=fitted.selection,
         score_map=ScoreMap.fit(learner.samples(fitted.rows, fitted.features[0])),

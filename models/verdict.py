@@ -34,6 +34,9 @@ class Verdict:
 
 def specimen_verdict(diagnoses: Sequence[Diagnosis]) -> Verdict:
     """Combine diagnoses that one model gave. Too few answers, or disagreement, is inconclusive."""
+    if any(diagnosis.quantity for diagnosis in diagnoses):
+        reason = Reason("no_classes", "The model gives a quantity, so there is no class to decide on.")
+        return Verdict("inconclusive", None, None, (reason,), len(diagnoses), 0, {})
     answers = [diagnosis.probabilities for diagnosis in diagnoses if diagnosis.probabilities]
     classes = list(dict.fromkeys(name for answer in answers for name in answer))
     table = np.array([[answer.get(name, 0.0) for name in classes] for answer in answers])

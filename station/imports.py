@@ -1,6 +1,7 @@
 """Spectra that come as files: uploaded, replayed, or saved into a watched folder."""
 
 import hashlib
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -76,8 +77,21 @@ class Imports:
         return rows[0][0] if rows else None
 
     def receive(self, arrival: Arrival) -> None:
-        """A file and its mark as seen share one commit, so a crash neither repeats nor skips it."""
-        intake, spectra, sample = self._intake, arrival.spectra, self._unused(arrival.name)
+        """One scan for each specimen. The last one's mark is that of the whole file."""
+        spectra = arrival.spectra
+        specimens = _specimens(spectra, specimen=None, group=None, label=None) if spectra else {}
+        if not spectra or len(specimens) == 1:
+            self._receive(arrival, arrival.name)
+            return
+        for number, (names, rows) in enumerate(specimens.items(), 1):
+            key = arrival.key if number == len(specimens) else f"{number}:{arrival.key}"
+            if not self.scan_of(key):
+                part = replace(arrival, key=key, spectra=spectra[rows])
+                self._receive(part, " ".join(filter(None, (arrival.name, *names))))
+
+    def _receive(self, arrival: Arrival, name: str) -> None:
+        """Spectra and their mark as seen share one commit, so a crash neither repeats nor skips them."""
+        intake, spectra, sample = self._intake, arrival.spectra, self._unused(name)
         intake.store.require_space()
         scan = intake.scans.begin(
             "scan", sample, {"file": arrival.name}, STATION, len(spectra) if spectra else None

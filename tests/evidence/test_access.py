@@ -94,3 +94,9 @@ def test_no_token_can_pass_for_another_operator(tmp_path, name):
     Tokens(tmp_path).create("night shift")
     with pytest.raises(InputError, match="taken"):
         Tokens(tmp_path).create(name)
+
+
+def test_no_token_is_made_for_a_mistyped_folder(tmp_path, cli):
+    outcome = cli("token", "create", "viewer", "--data-dir", tmp_path / "typo")
+    assert (outcome.code, "no data folder" in outcome.err) == (2, True)
+    assert not (tmp_path / "typo").exists()

@@ -11,6 +11,7 @@ import pytest
 import raw_http
 from rig import cohort, eventually, rest_scan, serving, sim_station
 
+from ramanlive.api.context import Context
 from ramanlive.api.limits import LARGE_BODY_BYTES, MAX_BODY_BYTES
 from ramanlive.limits import MAX_POINTS
 from ramanlive.station.limits import MAX_REPROCESSING, MAX_SPECTRA_PER_REQUEST, MAX_VALUES_PER_REQUEST
@@ -109,12 +110,26 @@ def test_reprocessing_at_once_is_bounded(client, request):
     assert codes == [202] * MAX_REPROCESSING + [429]
 
 
+def begin_waiting(client, path, monkeypatch):
+    """Returns once the request has its place. Probing for that could take the place first."""
+    waits, wait = [], Context._wait
+
+    def counted(context, *arguments):
+        waits.append(context)
+        return wait(context, *arguments)
+
+    monkeypatch.setattr(Context, "_wait", counted)
+    connection = raw_http.begin(client, f"GET {path}")
+    eventually(lambda: waits and waits[0]._waiting > waits[0]._waiting_streams)
+    return connection
+
+
 def test_streams_and_waiting_clients_are_bounded_apart(client, station, monkeypatch):
     monkeypatch.setattr("ramanlive.api.routes.events.MAX_OPEN_STREAMS", 1)
     monkeypatch.setattr("ramanlive.api.context.MAX_WAITING_CLIENTS", 1)
     poll = f"/v1/diagnoses?after={station.history.last_diagnosis_id()}&wait="
-    waiting = raw_http.begin(client, f"GET {poll}50")
-    eventually(lambda: client.get("/v1/health") and client.get(f"{poll}0.01").status_code == 429)
+    waiting = begin_waiting(client, f"{poll}50", monkeypatch)
+    assert client.get(f"{poll}0.01").status_code == 429
     with client.stream("GET", "/v1/events") as stream:
         assert_refused(client.get("/v1/events"), 429, "streams are already open")
         assert client.get(f"{poll}0").status_code == 200
@@ -132,8 +147,8 @@ def test_streams_and_waiting_clients_are_bounded_apart(client, station, monkeypa
 def test_a_client_that_leaves_frees_its_waiting_place(client, monkeypatch, caplog):
     monkeypatch.setattr("ramanlive.api.context.MAX_WAITING_CLIENTS", 1)
     poll = f"/v1/diagnoses?after={10**9}&wait="
-    with raw_http.begin(client, f"GET {poll}600"):
-        eventually(lambda: client.get("/v1/health") and client.get(f"{poll}0.01").status_code == 429)
+    with begin_waiting(client, f"{poll}600", monkeypatch):
+        assert client.get(f"{poll}0.01").status_code == 429
     eventually(lambda: client.get(f"{poll}0.01").status_code == 200)
     assert not caplog.text
 

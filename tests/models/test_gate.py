@@ -149,3 +149,47 @@ def test_measured_glass_is_refused_by_a_model_of_algae_on_glass(measured):
     glass = read(measured / "standards/glass_background/glass_slide_background.txt")
     assert codes(model, glass) == {"substrate_only": 1}
     assert model.info.validation.refused < 0.06
+
+
+@pytest.fixture(scope="module")
+def clean_model():
+    return train(cohort(noise=0.002, effect=0.2))
+
+
+def test_a_fault_too_narrow_for_the_gate_is_refused_where_spectra_are_clean(clean_model):
+    good = cohort(1, noise=0.002, effect=0.2)
+    assert codes(clean_model, good)[None] >= 0.95 * len(good)
+    for shift_cm1 in (660, 1160, 1520):
+        dip = 120 * np.exp(-0.5 * ((SHIFT_CM1 - shift_cm1) / 5) ** 2)
+        faulty = good.replace(intensity=good.intensity - dip)
+        assert len(clean_model.parts.gate.refusals(clean_model.inspect(faulty).processed.resampled)) < 10
+        assert codes(clean_model, faulty) == {"unfamiliar": len(good)}
+
+
+@pytest.mark.parametrize("factor", [0.985, 1.015])
+def test_a_stretched_axis_is_refused_though_it_is_right_on_average(model, factor):
+    wide = cohort(1, axis=np.linspace(560, 1840, 427))
+    stretched = wide.replace(axis=1060 + (wide.axis - 1060) * factor)
+    assert codes(model, stretched)["axis_shifted"] > 0.9 * len(wide)
+
+
+def test_a_class_that_splits_in_two_is_not_culled_to_one_side():
+    spectra = cohort(groups=6, classes=("a", "b"))
+    other_kind = spectra.columns["group"] == spectra.columns["group"][0]
+    other_kind[16:20] = True
+    bands = 6000 * peaks([(1180, 8), (1520, 8)]).sum(axis=0)
+    split = spectra.replace(intensity=spectra.intensity + other_kind[:, None] * bands)
+    assert not train(split).info.culled
+    other_kind[2:] = False
+    strays = spectra.replace(intensity=spectra.intensity + other_kind[:, None] * bands)
+    assert [each.spectrum for each in train(strays).info.culled] == [1, 2]
+
+
+def test_a_class_saved_as_1_and_as_1_point_0_is_one_class(training):
+    numbers = np.unique(training.columns["label"], return_inverse=True)[1]
+    labels = [f"{number}.0" if row % 3 else str(number) for row, number in enumerate(numbers)]
+    assert train(with_columns(training, label=labels), TrainSettings(components=5)).info.classes == (
+        "0",
+        "1",
+        "2",
+    )

@@ -245,3 +245,16 @@ def test_a_new_file_under_an_old_name_is_another_specimen_and_a_repeat_is_refuse
         with pytest.raises(NotReady, match="already imported"):
             upload(0)
         assert station.history.last_diagnosis_id() == 2
+
+
+def test_a_watched_file_of_several_patients_gives_each_a_sample_of_its_own(tmp_path):
+    (inbox := tmp_path / "inbox").mkdir()
+    write(inbox / "day.csv", cohort()[:5].replace(columns={"group": ["P1", "P2", "P1", "P2", "P2"]}))
+    settings = station_settings(tmp_path, spectrometer=f"folder:{inbox}?settle_s=0.02")
+    with Station(settings) as station:
+        eventually(lambda: station.history.last_diagnosis_id() == 5)
+    write(inbox / "next.csv", cohort()[5])
+    with Station(settings) as station:
+        eventually(lambda: station.history.last_diagnosis_id() >= 6)
+        samples = [station.history.diagnosis(each)["sample"] for each in station.history.diagnoses(0, 99)]
+    assert samples == ["day.csv P1"] * 2 + ["day.csv P2"] * 3 + ["next.csv"]
