@@ -11,6 +11,14 @@ from rig import eventually, serving, sim_station
 VIEWS = ("Map", "Calibrate", "Collect", "Models", "History", "Diagnose")
 
 
+def fits(page, screen):
+    whole, main = page.evaluate(
+        """() => [document.documentElement, document.querySelector("main")].map(
+            (node) => [node.scrollWidth - node.clientWidth, node.scrollHeight - node.clientHeight])"""
+    )
+    return whole == [0, 0] and (main == [0, 0] if screen is DESKTOP else main[0] == 0)
+
+
 @pytest.mark.parametrize("screen", [DESKTOP, TABLET], ids=["1366x768", "tablet"])
 def test_every_view_fits_the_screen_and_the_fixed_names_stay_unambiguous(browser, client, screen):
     with visiting(browser, client.link, screen=screen) as page:
@@ -19,12 +27,8 @@ def test_every_view_fits_the_screen_and_the_fixed_names_stay_unambiguous(browser
             go(page, view)
             expect(page.locator("nav [aria-current]")).to_have_text(view)
             expect(page.get_by_role("button", name="Stop", exact=True)).to_be_in_viewport(ratio=1)
-            spare = page.evaluate(
-                """() => [document.documentElement, document.querySelector("main")].map(
-                    (node) => [node.scrollWidth - node.clientWidth, node.scrollHeight - node.clientHeight])"""
-            )
-            assert spare[0] == [0, 0], view
-            assert spare[1] == [0, 0] if screen is DESKTOP else spare[1][0] == 0, view
+            # plotly takes 100 ms to resize a plot that was drawn while its view was hidden.
+            eventually(lambda: fits(page, screen), 5)
         expect(result(page)).to_be_in_viewport(ratio=1)
         expect(page.get_by_label("Sample")).to_have_count(1)
         expect(page.get_by_role("button", name="Scan", include_hidden=True)).to_have_count(1)
