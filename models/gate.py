@@ -19,6 +19,8 @@ SIGNED_SHIFT, ALIGNED_UNLIKENESS, SHARPNESS = range(7, 10)
 LIMITED, COLUMNS = 7, 10
 SEARCHED_BINS = 5
 NO_SIGNAL_NOISE_SHARE = 0.7
+# Noise powers, as multiples of that of the noisier training spectra: the limit, and what is still ordinary.
+NOISE_MARGIN, ORDINARY_NOISE = 6.0, 2.0
 
 NO_SIGNAL = Reason(
     "no_signal", "There are no Raman bands above the noise. Check the laser, the shutter and the focus."
@@ -93,9 +95,13 @@ class Gate:
             shapes, self.templates, self.detectors, self.rulers, self.axes, self.centre, self.variance
         )
 
-    def refusals(self, resampled: Floats) -> dict[int, Reason]:
+    def extra_noise(self, statistics: Floats) -> Floats:
+        """Each row's noise amplitude, as a multiple of the highest ordinary one; at least 1."""
+        ordinary = self.limits[NOISE] * ORDINARY_NOISE / NOISE_MARGIN
+        return np.asarray(np.sqrt(np.fmax(statistics[:, NOISE] / ordinary, 1)))
+
+    def refusals(self, statistics: Floats) -> dict[int, Reason]:
         """Why each refused row is refused."""
-        statistics = self.measure(band_shapes(resampled, self.background))
         refused = beyond(statistics, self.limits).tolist()
         return {row: self._reason(statistics[row].tolist()) for row in refused}
 
@@ -118,7 +124,8 @@ class Gate:
         faded = would_match and measured[FADING] > limits[FADING] and measured[MISFIT] <= limits[MISFIT]
         if faded or measured[SHARPNESS] < 0.4 * self.usual_sharpness[0]:
             return SUBSTRATE_ONLY
-        return STRETCHED if would_match and measured[STRETCH] > limits[STRETCH] else UNFAMILIAR
+        stretched = would_match and measured[STRETCH] > limits[STRETCH] and measured[NOISE] < 0.1
+        return STRETCHED if stretched else UNFAMILIAR
 
 
 @kernel

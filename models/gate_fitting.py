@@ -22,7 +22,6 @@ AXES = 10
 # that no one could see. Past the ceilings, unrelated spectra begin to pass.
 FLOORS = np.array([0.001, 0.02, 0.03, 4.0])
 CEILINGS = np.array([0.4, 0.2, 0.55, np.inf])
-NOISE_MARGIN = 6.0
 SHIFT_FLOOR_CM1, SHIFT_FLOOR_BINS = 3.0, 0.25
 LEAST_SHIFT_CM1 = 0.5
 JITTER_CM1 = 1.5
@@ -96,11 +95,8 @@ class GateLearner:
             usual_sharpness=np.median(statistics[:, gate.SHARPNESS], keepdims=True),
         )
 
-    def passed(self, fitted: Gate, rows: Bools) -> Bools:
-        """For each of `rows`, whether the gate lets it through."""
-        passed = np.ones(np.count_nonzero(rows), dtype=bool)
-        passed[gate.beyond(fitted.measure(self._shapes[rows]), fitted.limits)] = False
-        return passed
+    def measure(self, fitted: Gate, rows: Bools) -> Floats:
+        return fitted.measure(self._shapes[rows])
 
     def _shows_fine_bands(self, rows: Bools) -> bool:
         """Whether fine bands stand clear of the noise. They tell a sample from a substrate that dwarfs it."""
@@ -113,7 +109,7 @@ class GateLearner:
         usual, high = np.quantile(held_out[:, : gate.LIMITED], [0.95, 0.975], axis=0)
         margin = margin_for(group_count)
         limits = margin * high[: gate.SHIFT]
-        limits[gate.NOISE] = max(limits[gate.NOISE], NOISE_MARGIN * usual[gate.NOISE])
+        limits[gate.NOISE] = max(limits[gate.NOISE], gate.NOISE_MARGIN * usual[gate.NOISE])
         # A cohort that is itself past a ceiling is still let through.
         limits = np.clip(limits, FLOORS, np.maximum(CEILINGS, 1.1 * high[: gate.SHIFT]))
         limits[gate.NOISE] = min(limits[gate.NOISE], gate.NO_SIGNAL_NOISE_SHARE)

@@ -11,7 +11,7 @@ import numpy as np
 from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.models.classifier import Classifier, Member
 from ramanlive.models.cohort import Labels
-from ramanlive.models.gate import NO_SIGNAL
+from ramanlive.models.gate import NO_SIGNAL, Gate, beyond
 from ramanlive.models.gate_fitting import GateLearner
 from ramanlive.models.kinds import Kind, PcLda, Predictor
 from ramanlive.models.leave_one_out import leave_one_out_scores
@@ -96,11 +96,16 @@ class Learner:
         """The model's own, and the alternatives that have a weight."""
         return sorted({0, *(self.candidates[index].recipe for index in np.flatnonzero(weights))})
 
-    def within_reach(self, rows: Bools, weights: Floats, test: Bools) -> Bools:
+    def accepted(self, gate: Gate, rows: Bools, weights: Floats, test: Bools) -> Bools:
+        """Which of the `test` rows a model of `rows` would answer."""
         features = [self._features[recipe] for recipe in self.recipes(weights)]
         tested = [table[test] for table in features]
-        residuals = Residuals.fit(features, rows, self.labels.groups)
-        return Reach.fit(features, rows).holds(tested) & residuals.holds(tested)
+        statistics = self.gates.measure(gate, test)
+        accepted = Residuals.fit(features, rows, self.labels.groups).holds(
+            tested, gate.extra_noise(statistics)
+        )
+        accepted[beyond(statistics, gate.limits)] = False
+        return accepted & Reach.fit(features, rows).holds(tested)
 
     def samples(self, rows: Bools, features: Floats | None = None) -> Samples:
         table = np.empty((len(rows), 0)) if features is None else features

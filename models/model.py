@@ -17,6 +17,7 @@ from ramanlive.models.bands import Band, driving_bands
 from ramanlive.models.diagnosis import Diagnosis, Quantity
 from ramanlive.models.figures import QuantityFigures
 from ramanlive.models.fingerprints import spectrum_hashes
+from ramanlive.models.gate import band_shapes
 from ramanlive.models.model_file import decode
 from ramanlive.models.preprocessing import preprocess
 from ramanlive.models.reach import OUT_OF_REACH
@@ -127,7 +128,8 @@ class Model:
                 "wrong_bench", f"The model is for another bench: {mismatch}. Use one trained here."
             )
             return [Diagnosis.refused([reason]) for _ in range(count)]
-        refusals = {row: (reason,) for row, reason in parts.gate.refusals(processed.resampled).items()}
+        statistics = parts.gate.measure(band_shapes(processed.resampled, parts.gate.background))
+        refusals = {row: (reason,) for row, reason in parts.gate.refusals(statistics).items()}
         refused = {row: Diagnosis.refused(reasons) for row, reasons in (refusals | processed.reasons).items()}
         answers = []
         if len(refused) < count:
@@ -135,8 +137,8 @@ class Model:
             features = parts.classifier.features(processed, rows)
             scores = parts.classifier.scores(features)
             outputs = (softmax(scores) if self.info.classes else scores).tolist()
-            within = (check.holds(features).tolist() for check in (parts.reach, parts.residuals))
-            answers = list(map(self._answer, outputs, *within))
+            usual = parts.residuals.holds(features, parts.gate.extra_noise(statistics[rows]))
+            answers = list(map(self._answer, outputs, parts.reach.holds(features).tolist(), usual.tolist()))
         if not refused:
             return answers
         remaining = iter(answers)

@@ -62,10 +62,13 @@ class Residuals:
             == (max(recipes - 1, 1), points)
         )
 
-    def holds(self, features: Sequence[Floats]) -> Bools:
+    def holds(self, features: Sequence[Floats], extra_noise: Floats) -> Bools:
+        """A noisier row may leave that much more: the gate has the limit on noise."""
         inside = np.ones(len(features[0]), dtype=bool)
         for recipe, table in enumerate(_judged(features)):
-            inside &= _largest(table, self.means[recipe], self.axes[recipe], self.allowed[recipe]) <= 1
+            inside &= (
+                _largest(table, self.means[recipe], self.axes[recipe], self.allowed[recipe]) <= extra_noise
+            )
         return inside
 
 

@@ -100,8 +100,9 @@ class Validation:
                 scores[test], answered[test] = np.tensordot(own, found[:, test], 1), scored[test]
             fitted = outer_fits[train.tobytes()]
             tolerated_cm1 = learner.tolerated_shift_cm1(fitted, own) if fitted else np.inf
-            answered[test] &= learner.gates.passed(self.gate(train, tolerated_cm1), test)
-            answered[test] &= learner.within_reach(learner.kept(train), own, test)
+            answered[test] &= learner.accepted(
+                self.gate(train, tolerated_cm1), learner.kept(train), own, test
+            )
         return softmax(scores) if learner.labels.classes else scores, answered
 
     def gate(self, rows: Bools, tolerated_shift_cm1: float) -> Gate:
