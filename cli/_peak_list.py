@@ -22,7 +22,7 @@ def listed_shifts_cm1(peaks: str) -> list[float]:
     cells = [cell.strip(",") for cell in re.split(r"[\s;]+", peaks) if cell.strip(",")]
     if len(cells) == 1 or "." in peaks or not all(re.fullmatch(r"\d+(,\d{1,2})?", cell) for cell in cells):
         cells = re.findall(r"[\d.]+", peaks)
-    if bad := [cell for cell in cells if not re.fullmatch(_NUMBER, cell) or _value(cell) < _LOWEST_CM1]:
+    if bad := [cell for cell in cells if not _is_shift(cell)]:
         raise InputError(f"--peaks: {bad[0]!r} is no shift. Write them like 620.9,1001.4,1602.3")
     return [_value(cell) for cell in cells]
 
@@ -42,12 +42,16 @@ def _from_lines(lines: list[str], name: str) -> list[float]:
             cell = cell.partition(",")[0]
         elif cell == text and re.fullmatch(r"\d+,\d\d+", cell):
             raise InputError(f"{name}, line {number}: {cell} may be one number or two. Use a decimal point")
-        if not re.fullmatch(_NUMBER, cell) or _value(cell) < _LOWEST_CM1:
+        if not _is_shift(cell):
             raise InputError(f"{name}, line {number}: {text[:40]!r} must start with a shift, like 1001.4")
         shifts.append(_value(cell))
     if not shifts:
         raise InputError(f"{name}: no line starts with a shift, like 1001.4")
     return shifts
+
+
+def _is_shift(cell: str) -> bool:
+    return bool(re.fullmatch(_NUMBER, cell)) and _value(cell) >= _LOWEST_CM1
 
 
 def _value(cell: str) -> float:

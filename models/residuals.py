@@ -43,7 +43,7 @@ class Residuals:
         chosen = np.flatnonzero(rows)
         names, codes = np.unique(groups[chosen], return_inverse=True)
         odd = (codes if len(names) > 1 else np.arange(len(chosen))) % 2 == 1
-        halves = [(chosen[side], _evenly(chosen[~side], MOST_JUDGED)) for side in (odd, ~odd) if odd.any()]
+        halves = [(chosen[side], _some(chosen[~side], MOST_JUDGED)) for side in (odd, ~odd) if odd.any()]
         recipes = []
         for table in _judged(features):
             held_out = [_largest(table[test], *_patterns(table, train)) for train, test in halves]
@@ -77,8 +77,9 @@ def _judged(features: Sequence[Floats]) -> Sequence[Floats]:
     return features[1:] or features
 
 
-def _evenly(rows: Ints, most: int) -> Ints:
-    return rows[:: len(rows) // most + 1]
+def _some(rows: Ints, most: int) -> Ints:
+    """Drawn at random, since every n-th row of a table may be of one class."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[:most])
 
 
 def _size(values: Floats) -> float:
@@ -87,7 +88,7 @@ def _size(values: Floats) -> float:
 
 def _patterns(table: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
     """The mean, the principal axes (zeros where there are too few), and the spread left at each point."""
-    sample = table[_evenly(rows, MOST_FITTED)]
+    sample = table[_some(rows, MOST_FITTED)]
     mean, count = sample.mean(axis=0), min(AXES, len(sample) // 5, table.shape[1] // 8)
     centred = sample - mean
     found = principal_axes(centred, count)[1][:count]

@@ -195,3 +195,20 @@ def test_a_class_saved_as_1_and_as_1_point_0_is_one_class(training):
         "1",
         "2",
     )
+
+
+def test_a_table_whose_classes_alternate_row_by_row_passes_them_all():
+    settings = {"noise": 0.002, "effect": 1.5}
+    spectra = cohort(groups=18, each=28, **settings)
+    spectra = spectra.replace(intensity=spectra.intensity + marked(spectra))
+    alternating = spectra[np.arange(len(spectra)).reshape(18, 28).T.ravel()]
+    unseen = cohort(1, **settings)
+    model = train(alternating, TrainSettings(components=10))
+    assert codes(model, unseen.replace(intensity=unseen.intensity + marked(unseen)))[None] >= 0.95 * len(
+        unseen
+    )
+
+
+def marked(spectra):
+    """A band that only one class has."""
+    return 300 * np.outer(spectra.columns["label"] == "high", peaks([(1180, 8)])[0])
