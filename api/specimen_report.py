@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ramanlive import __version__
-from ramanlive.station.inspection import inspect_diagnosis, judge_specimen, specimen_diagnoses
-from ramanlive.station.recorder import Document
+from ramanlive.station.scans.recorder import Document
 from ramanlive.station.station import Station
+from ramanlive.station.store.diagnoses import inspect_diagnosis, judge_specimen, specimen_diagnoses
 
 if TYPE_CHECKING:
     from jinja2 import Template

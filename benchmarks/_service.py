@@ -15,7 +15,7 @@ import psutil
 
 from ramanlive.api.server import Server, reserve_port, service_process
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 import raw_http as raw_http
 import rig
 

@@ -13,7 +13,7 @@ from playwright.sync_api import Locator, Page, expect, sync_playwright
 
 from ramanlive.station.store.database import Store
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 
 from browsing import CHROMIUM_OPTIONS, add_old_scans, go, result, visiting
 from rig import service_process

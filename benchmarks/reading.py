@@ -25,7 +25,7 @@ import wdf
 from ramanlive import Spectra, read
 from ramanlive.formats import write
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 from vendor_files import opus_bytes, sif_bytes, spc_bytes, wdf_bytes
 
 # The process's own high-water mark: getrusage would include the parent's.

@@ -1,4 +1,4 @@
-"""Build the command line from the modules beside this one, and turn errors into one line."""
+"""Build the command line from the packages beside this module, and turn errors into one line."""
 
 import gc
 import importlib
@@ -26,16 +26,17 @@ def _root(
 
 
 def build_app() -> typer.Typer:
-    """Each public module has a `command`: a function, or a Typer of subcommands."""
+    """Each public module of a subpackage has a `command`: a function, or a Typer of subcommands."""
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, callback=_root)
-    for module in pkgutil.iter_modules(ramanlive.cli.__path__):
-        if not module.name.startswith("_"):
-            command = importlib.import_module(f"ramanlive.cli.{module.name}").command
-            name = module.name.replace("_", "-")
+    for module in pkgutil.walk_packages(ramanlive.cli.__path__, "ramanlive.cli."):
+        package, _, name = module.name.rpartition(".")
+        if not module.ispkg and not name.startswith("_"):
+            command = importlib.import_module(module.name).command
+            name, panel = name.replace("_", "-"), sys.modules[package].__doc__
             if isinstance(command, typer.Typer):
-                app.add_typer(command, name=name)
+                app.add_typer(command, name=name, rich_help_panel=panel)
             else:
-                app.command(name)(command)
+                app.command(name, rich_help_panel=panel)(command)
     return app
 
 

@@ -1,22 +1,22 @@
 """Classifiers, selection, validation, the gate, the model file and the report."""
 
-from ramanlive.models.bands import Band
 from ramanlive.models.diagnosis import Diagnosis, Quantity
-from ramanlive.models.evaluation import evaluate
-from ramanlive.models.figures import Figures, QuantityFigures
+from ramanlive.models.explanation.bands import DrivingBand
 from ramanlive.models.info import ModelInfo
+from ramanlive.models.metrics import Figures, QuantityFigures
 from ramanlive.models.model import Inspection, Model, load_model
-from ramanlive.models.report import report_html, write_report
-from ramanlive.models.report_tree import tree_rules
-from ramanlive.models.sealing import seal
-from ramanlive.models.selection.alone import select_variables
+from ramanlive.models.report.page import report_html, write_report
+from ramanlive.models.report.tree import tree_rules
 from ramanlive.models.settings import TrainSettings
-from ramanlive.models.training import train
+from ramanlive.models.training.procedure import train
+from ramanlive.models.training.standalone_selection import select_variables
+from ramanlive.models.validation.blind_test import evaluate
+from ramanlive.models.validation.sealing import seal
 from ramanlive.models.verdict import Verdict, specimen_verdict
 
 __all__ = [
-    "Band",
     "Diagnosis",
+    "DrivingBand",
     "Figures",
     "Inspection",
     "Model",

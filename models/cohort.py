@@ -15,8 +15,8 @@ from ramanlive.spectra import Spectra
 
 FINGERPRINT_CM1 = (400.0, 1800.0)
 END_MARGIN_CM1 = 5.0
-FEWEST_POINTS, MOST_POINTS = 16, 4096
-MOST_CLASSES = 100
+MIN_POINTS, MAX_POINTS = 16, 4096
+MAX_CLASSES = 100
 
 
 @dataclass(frozen=True)
@@ -89,9 +89,9 @@ def training_labels(spectra: Spectra, settings: TrainSettings) -> Labels:
             "--independent says that every spectrum comes from a different subject, but some share a "
             "group: leave the option out"
         )
-    if len(labels.classes) > MOST_CLASSES:
+    if len(labels.classes) > MAX_CLASSES:
         raise InputError(
-            f"{settings.target!r} has {len(labels.classes)} classes, over the limit of {MOST_CLASSES}: "
+            f"{settings.target!r} has {len(labels.classes)} classes, over the limit of {MAX_CLASSES}: "
             "for a quantity use --kind plsr"
         )
     return labels
@@ -139,13 +139,13 @@ def choose_grid(shift_cm1: Floats, settings: TrainSettings) -> Floats:
     if settings.tuned and not settings.range:
         # The next calibration moves the detector's ends, and must not put them out of the model's range.
         inner = grid[(grid >= shift_cm1[0] + END_MARGIN_CM1) & (grid <= shift_cm1[-1] - END_MARGIN_CM1)]
-        grid = inner if len(inner) >= max(0.9 * len(grid), FEWEST_POINTS) else grid
-    if len(grid) < FEWEST_POINTS:
+        grid = inner if len(inner) >= max(0.9 * len(grid), MIN_POINTS) else grid
+    if len(grid) < MIN_POINTS:
         raise InputError(
-            f"a model needs at least {FEWEST_POINTS} points, but the range holds {len(grid)}: "
+            f"a model needs at least {MIN_POINTS} points, but the range holds {len(grid)}: "
             f"the data runs from {shift_cm1[0]:g} to {shift_cm1[-1]:g} cm⁻¹"
         )
-    return grid if len(grid) <= MOST_POINTS else np.linspace(grid[0], grid[-1], MOST_POINTS)
+    return grid if len(grid) <= MAX_POINTS else np.linspace(grid[0], grid[-1], MAX_POINTS)
 
 
 def _codes(values: NDArray[Any]) -> Ints:

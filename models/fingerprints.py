@@ -9,11 +9,11 @@ import numpy as np
 
 from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.models.cohort import group_ids
-from ramanlive.models.gate import NOISE, Gate, band_shapes
+from ramanlive.models.gate.band_shape import NOISE, Gate, band_shapes
 from ramanlive.spectra import Spectra
 
 SKETCH_SIZE = 16
-COPY_DISTANCE_OF_NOISE, MOST_COPY_DISTANCE = 0.25, 0.03
+COPY_DISTANCE_OF_NOISE, MAX_COPY_DISTANCE = 0.25, 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class Fingerprints:
         for resampled in batches:
             shapes = band_shapes(resampled, gate.background)
             rows = np.isfinite(shapes[:, 0])
-            nearest, _ = tree.query(_sketches(shapes[rows]), distance_upper_bound=MOST_COPY_DISTANCE)
+            nearest, _ = tree.query(_sketches(shapes[rows]), distance_upper_bound=MAX_COPY_DISTANCE)
             near = np.zeros_like(rows)
             near[rows] = nearest < COPY_DISTANCE_OF_NOISE * np.sqrt(gate.measure(shapes[rows])[:, NOISE])
             hashes.append(spectrum_hashes(resampled))

@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ramanlive.arrays import Floats, Ints
-from ramanlive.models.figures import Figures, QuantityFigures, Record
+from ramanlive.models.metrics import Figures, QuantityFigures, Record
 
 
 class MemberInfo(Record):

@@ -12,17 +12,17 @@ import numpy as np
 from ramanlive.arrays import Bools, Ints
 from ramanlive.errors import InputError
 from ramanlive.files import PathLike, replacing
+from ramanlive.kernels.scores import softmax
 from ramanlive.limits import MAX_MODEL_BYTES
-from ramanlive.models.bands import Band, driving_bands
 from ramanlive.models.diagnosis import Diagnosis, Quantity
-from ramanlive.models.figures import QuantityFigures
+from ramanlive.models.explanation.bands import DrivingBand, driving_bands
+from ramanlive.models.file.document import decode
 from ramanlive.models.fingerprints import spectrum_hashes
-from ramanlive.models.gate import band_shapes
-from ramanlive.models.model_file import decode
+from ramanlive.models.gate.band_shape import band_shapes
+from ramanlive.models.gate.distance import OUT_OF_REACH
+from ramanlive.models.gate.residuals import ODD_IN_PLACES
+from ramanlive.models.metrics import QuantityFigures
 from ramanlive.models.preprocessing import preprocess
-from ramanlive.models.reach import OUT_OF_REACH
-from ramanlive.models.residuals import ODD_IN_PLACES
-from ramanlive.models.rowwise import softmax
 from ramanlive.processing import Processed
 from ramanlive.reasons import Reason
 from ramanlive.spectra import Spectra
@@ -39,7 +39,7 @@ class Inspection:
     processed: Processed
     diagnoses: list[Diagnosis]
     positions: list[tuple[float, float] | None]
-    bands: list[tuple[Band, ...]]
+    bands: list[tuple[DrivingBand, ...]]
 
 
 class Model:
@@ -137,8 +137,8 @@ class Model:
             features = parts.classifier.features(processed, rows)
             scores = parts.classifier.scores(features)
             outputs = (softmax(scores) if self.info.classes else scores).tolist()
-            usual = parts.residuals.holds(features, parts.gate.extra_noise(statistics[rows]))
-            answers = list(map(self._answer, outputs, parts.reach.holds(features).tolist(), usual.tolist()))
+            usual = parts.residuals.accepts(features, parts.gate.extra_noise(statistics[rows]))
+            answers = list(map(self._answer, outputs, parts.reach.accepts(features).tolist(), usual.tolist()))
         if not refused:
             return answers
         remaining = iter(answers)

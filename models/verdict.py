@@ -11,9 +11,9 @@ from ramanlive.arrays import Floats
 from ramanlive.models.diagnosis import Diagnosis
 from ramanlive.reasons import Reason
 
-FEWEST_ANSWERED = 2
-LEAST_ANSWERED_SHARE = 0.5
-LEAST_AGREEMENT = 0.6
+MIN_ANSWERED = 2
+MIN_ANSWERED_SHARE = 0.5
+MIN_AGREEMENT = 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +48,7 @@ def verdict_of(classes: Sequence[str], answers: Floats, spectra: int) -> Verdict
     answered = len(answers)
     tally = np.bincount(answers.argmax(axis=1), minlength=len(classes)).tolist() if answered else []
     votes = dict(zip(classes, tally, strict=False))
-    needed = max(FEWEST_ANSWERED, math.ceil(LEAST_ANSWERED_SHARE * spectra))
+    needed = max(MIN_ANSWERED, math.ceil(MIN_ANSWERED_SHARE * spectra))
     if answered < needed:
         message = (
             f"A verdict needs {needed} spectra with a class, and has {answered} of {spectra}. Scan more."
@@ -57,7 +57,7 @@ def verdict_of(classes: Sequence[str], answers: Floats, spectra: int) -> Verdict
         return Verdict("inconclusive", None, None, (reason,), spectra, answered, votes)
     mean = answers.mean(axis=0)
     label = classes[int(mean.argmax())]
-    if votes[label] < LEAST_AGREEMENT * answered:
+    if votes[label] < MIN_AGREEMENT * answered:
         reason = Reason(
             "disagreement", f"The spectra disagree: {votes[label]} of {answered} are {label}. Scan more."
         )

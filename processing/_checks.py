@@ -4,8 +4,8 @@ import numpy as np
 
 from ramanlive.arrays import Floats, Ints
 from ramanlive.kernels import kernel
-from ramanlive.processing._lanes import LANES, if_less, load, magnitude, spread, total
-from ramanlive.processing._spikes import TRIMMED_BEND
+from ramanlive.kernels.simd import LANES, if_less, load, magnitude, spread, total
+from ramanlive.kernels.spikes import TRIMMED_BEND
 
 GOOD, NOT_FINITE, CONSTANT, FLAT_TOP, FILLED_IN = range(5)
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ramanlive.arrays import Floats, Ints
 from ramanlive.errors import InputError
-from ramanlive.processing._rows import gather
+from ramanlive.kernels.rowwise import gather
 from ramanlive.spectra import Spectra
 
 # Sparser input than this, relative to the grid, has lost bands that the grid resolves.

@@ -7,7 +7,7 @@ import numpy as np
 
 from ramanlive.errors import InputError
 from ramanlive.formats import UnlikeChunks, columns_with_facts, merge
-from ramanlive.processing import marks
+from ramanlive.processing import carried_refusals
 from ramanlive.processing.pipeline import Pipeline, Processed
 from ramanlive.processing.recipe import Recipe
 from ramanlive.spectra import Spectra
@@ -85,19 +85,22 @@ class Batch:
         # An earlier run's refusals stand: processing hides a flat top, but does not undo it.
         refused, spans = (
             chunk.columns[name].astype(str).tolist() if name in chunk.columns else [""] * len(chunk)
-            for name in (marks.CODE_COLUMN, marks.SPAN_COLUMN)
+            for name in (carried_refusals.CODE_COLUMN, carried_refusals.SPAN_COLUMN)
         )
         for row, (reason, *_) in processed.reasons.items():
             low, high = -np.inf, np.inf
             computed = np.isfinite(processed.noise[row])
-            if reason.code in marks.LOCAL_CODES and chunk.axis_unit == "cm-1" and computed:
-                low, high = marks.fault_span(chunk, row, processed.grid_cm1)
-            earlier = marks.parse_span(spans[row]) if refused[row] else (low, high)
-            spans[row] = marks.span_text(min(low, earlier[0]), max(high, earlier[1]))
+            if reason.code in carried_refusals.LOCAL_CODES and chunk.axis_unit == "cm-1" and computed:
+                low, high = carried_refusals.fault_span(chunk, row, processed.grid_cm1)
+            earlier = carried_refusals.parse_span(spans[row]) if refused[row] else (low, high)
+            spans[row] = carried_refusals.span_text(min(low, earlier[0]), max(high, earlier[1]))
             refused[row] = refused[row] or reason.code
             self.summary.refused[reason.code] = self.summary.refused.get(reason.code, 0) + 1
             self.messages[reason.code] = reason.message
-        columns = chunk.columns | {marks.CODE_COLUMN: np.array(refused), marks.SPAN_COLUMN: np.array(spans)}
+        columns = chunk.columns | {
+            carried_refusals.CODE_COLUMN: np.array(refused),
+            carried_refusals.SPAN_COLUMN: np.array(spans),
+        }
         if self._recipe.spike_threshold is not None and processed.repaired is not None:
             pixels = [""] * len(chunk)
             for row in np.flatnonzero(processed.repaired.any(axis=1)).tolist():
@@ -142,7 +145,7 @@ def mark_clipping(spectra: Spectra) -> Spectra:
     if not clipped or spectra.saturated is not None:
         return spectra
     mask = np.zeros(raw.intensity.shape, dtype=bool)
-    mask[clipped] = [marks.unmeasured_points(y) for y in raw.intensity[clipped]]
+    mask[clipped] = [carried_refusals.unmeasured_points(y) for y in raw.intensity[clipped]]
     return spectra.replace(saturated=mask)
 
 

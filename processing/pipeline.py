@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from ramanlive.arrays import Bools, Floats
 from ramanlive.errors import InputError
-from ramanlive.processing._intake import NOT_FINITE, Intake
 from ramanlive.processing._resampling import as_grid, coarseness, shortfall
-from ramanlive.processing.steps.base import Block, Learned, Lesson, Operation, Step
+from ramanlive.processing._to_grid import NOT_FINITE, GridPreparation
+from ramanlive.processing.steps.base import Block, Learned, Operation, Step, StepTrainingData
 from ramanlive.reasons import Reason
 from ramanlive.spectra import Spectra
 
@@ -56,14 +56,14 @@ class Pipeline:
         self._spike_threshold = recipe.spike_threshold
         self._operations: list[Operation] = []
         self._arrays: dict[str, Floats] = {}
-        self._intakes: dict[bytes, Intake | Reason] = {}
+        self._intakes: dict[bytes, GridPreparation | Reason] = {}
 
     @classmethod
     def learn(cls, recipe: "Recipe", grid_cm1: ArrayLike, spectra: Spectra) -> Self:
         pipeline = cls(recipe, grid_cm1)
         for step in recipe.steps_on_grid:
             training = partial(pipeline._usable_rows, spectra, step)
-            lesson = Lesson(pipeline.axis, training, partial(pipeline._every_row, step))
+            lesson = StepTrainingData(pipeline.axis, training, partial(pipeline._every_row, step))
             pipeline._append(step, step.learn(lesson))
         return pipeline
 
@@ -122,7 +122,9 @@ class Pipeline:
             result[start : start + height] = block.intensity
         return result
 
-    def _apply_to_block(self, intake: Intake, spectra: Spectra, rows: slice, result: Processed) -> None:
+    def _apply_to_block(
+        self, intake: GridPreparation, spectra: Spectra, rows: slice, result: Processed
+    ) -> None:
         block = Block(result.resampled[rows], result.noise[rows])
         saturated = None if spectra.saturated is None else spectra.saturated[rows]
         repaired = None if result.repaired is None else result.repaired[rows]
@@ -138,14 +140,14 @@ class Pipeline:
         for row in sorted(block.reasons):
             _refuse(result, rows.start + row, block.reasons[row], blank=block.reasons[row] is NOT_FINITE)
 
-    def _intake(self, axis: Floats) -> Intake | Reason:
+    def _intake(self, axis: Floats) -> GridPreparation | Reason:
         key = axis.tobytes()
         intake = self._intakes.get(key)
         if intake is None:
             if problem := shortfall(axis, self.grid_cm1) or coarseness(axis, self.grid_cm1):
                 intake = Reason("range_not_covered", f"The spectrum {problem}. Check the grating and range.")
             else:
-                intake = Intake(axis, self.grid_cm1, self._spike_threshold)
+                intake = GridPreparation(axis, self.grid_cm1, self._spike_threshold)
             if len(self._intakes) >= _REMEMBERED_AXES:
                 self._intakes = {}
             self._intakes[key] = intake

@@ -13,7 +13,7 @@ from ramanlive.files import PathLike
 from ramanlive.processing._parsing import Reader, steps_from_names, steps_from_toml
 from ramanlive.processing.pipeline import Pipeline
 from ramanlive.processing.steps import AnyStep, Arpls, Despike, Resample, Savgol, Step, Vector
-from ramanlive.processing.steps.axis import Selection
+from ramanlive.processing.steps.axis import AxisStep
 from ramanlive.spectra import Spectra
 
 
@@ -101,4 +101,4 @@ class Recipe(BaseModel):
         return [step for step in self.steps if not isinstance(step, Despike | Resample)]
 
     def _leading_selections(self) -> list[Step]:
-        return list(takewhile(lambda step: isinstance(step, Selection), self._ordered()))
+        return list(takewhile(lambda step: isinstance(step, AxisStep), self._ordered()))

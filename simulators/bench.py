@@ -7,7 +7,7 @@ from ramanlive.errors import InputError
 from ramanlive.simulators.cells import CLASSES
 from ramanlive.simulators.clock import Clock
 from ramanlive.simulators.devices import SimulatedLaser, SimulatedSpectrometer, SimulatedStage
-from ramanlive.simulators.focus import Focus
+from ramanlive.simulators.illumination import Focus
 from ramanlive.simulators.slides import CHOICES, MIXED_SLIDE, MixedSlide, Slide, Smear, Uniform
 from ramanlive.simulators.spectrograph import Spectrograph
 

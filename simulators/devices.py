@@ -7,7 +7,7 @@ from ramanlive.acquisition.interfaces import DeviceInfo, Frame, LaserInfo, Laser
 from ramanlive.errors import Cancelled, DeviceError
 from ramanlive.simulators import spectrograph as optics
 from ramanlive.simulators.clock import Clock
-from ramanlive.simulators.focus import Focus
+from ramanlive.simulators.illumination import Focus
 
 MAX_POWER_MW = 200.0
 TRAVEL_UM = 25_000.0

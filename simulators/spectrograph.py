@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial import polynomial
 
 from ramanlive.arrays import Floats
-from ramanlive.simulators.focus import Light
+from ramanlive.simulators.illumination import Light
 from ramanlive.simulators.materials import SRM_2241_POLYNOMIAL, Bands, Spot
 from ramanlive.spectra import vacuum_wavenumber_cm1
 

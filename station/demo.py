@@ -15,9 +15,9 @@ from ramanlive.processing import combine_frames
 from ramanlive.processing.calibration import calibrate
 from ramanlive.simulators import CLASSES, LASER_NM, SimulatedBench
 from ramanlive.spectra import Spectra
-from ramanlive.station.bench import SIMULATED_POWER_MW
-from ramanlive.station.devices import SIMULATOR
-from ramanlive.station.measurement import Measurement, Setup, Stored, as_spectra
+from ramanlive.station.bench.bench import SIMULATED_POWER_MW
+from ramanlive.station.bench.devices import SIMULATOR
+from ramanlive.station.measurement import Measurement, Row, Setup, as_spectra
 from ramanlive.station.requests import CalibrationRequest, ScanRequest
 from ramanlive.station.settings import Settings, Travel, load_settings
 from ramanlive.station.station import Station
@@ -45,11 +45,11 @@ def simulate_cohort(patients: int = 10, cells: int = 12, seed: int = 0) -> Spect
             [bench.spectrometer.expose(float(usual.exposure_s), never).counts for _ in range(count)]
         )
 
-    dark = Stored(0, combine_frames(frames(4), None).counts)
+    dark = Row(0, combine_frames(frames(4), None).counts)
     bench.laser.connect()
     bench.laser.turn_on(SIMULATED_POWER_MW)
     bench.place(STANDARD)
-    calibration = Stored(
+    calibration = Row(
         0, calibrate(as_spectra([Measurement(setup=setup, frames=frames(8), dark=dark)]), STANDARD)
     )
     measurements, labels, groups = [], [], []

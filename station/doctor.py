@@ -10,7 +10,7 @@ from functools import partial
 from ramanlive.acquisition.interfaces import Inbox, Laser, Playback, Spectrometer, Stage
 from ramanlive.errors import DeviceError, InputError, RamanliveError
 from ramanlive.models import load_model
-from ramanlive.station.devices import open_devices
+from ramanlive.station.bench.devices import open_devices
 from ramanlive.station.measurement import bench_mismatch
 from ramanlive.station.settings import Settings
 from ramanlive.station.store.database import lock_folder, require_space

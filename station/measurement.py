@@ -16,7 +16,7 @@ from ramanlive.processing import combine_frames
 from ramanlive.processing.calibration import Calibration, IntensityCalibration
 from ramanlive.reasons import Reason
 from ramanlive.spectra import AxisUnit, Spectra
-from ramanlive.station.store.chain import to_json
+from ramanlive.station.store.audit import to_json
 
 Value = TypeVar("Value")
 
@@ -27,7 +27,7 @@ NO_MODEL = Reason(
 
 @final
 @dataclass(frozen=True, eq=False)
-class Stored(Generic[Value]):
+class Row(Generic[Value]):
     id: int
     value: Value
 
@@ -60,9 +60,9 @@ class Measurement:
     setup: Setup
     frames: Floats
     saturated: Bools | None = None
-    dark: Stored[Floats] | None = None
-    wavenumber: Stored[Calibration] | None = None
-    intensity: Stored[IntensityCalibration] | None = None
+    dark: Row[Floats] | None = None
+    wavenumber: Row[Calibration] | None = None
+    intensity: Row[IntensityCalibration] | None = None
     objection: Reason | None = None
     details: dict[str, Any] = field(default_factory=dict)
     id: int | None = None
@@ -81,7 +81,7 @@ class Measurement:
 
 
 def already_measured(
-    spectra: Spectra, source: str, *, wavenumber: Stored[Calibration] | None = None, **details: Any
+    spectra: Spectra, source: str, *, wavenumber: Row[Calibration] | None = None, **details: Any
 ) -> list[Measurement]:
     """Spectra from a file or a client, which need no dark and no calibration of this bench."""
     setup = Setup(

@@ -96,14 +96,14 @@ class ScanRequest(Acquisition):
                 yield self.grid.position(column, row)
 
 
-class Reference(Acquisition):
+class StandardRequest(Acquisition):
     """Standards differ a hundredfold in brightness, so their exposure is automatic by default."""
 
     exposure_s: Exposure | Literal["auto"] = "auto"
     accumulations: Frames = 4
 
 
-class CalibrationRequest(Reference):
+class CalibrationRequest(StandardRequest):
     kind = "calibration"
 
     standard: Name
@@ -111,24 +111,24 @@ class CalibrationRequest(Reference):
     accept: StrictBool = Field(True, description="False leaves it unused until it is accepted.")
 
 
-class DriftRequest(Reference):
+class DriftRequest(StandardRequest):
     kind = "drift"
 
     standard: Name
 
 
-class IntensityRequest(Reference):
+class IntensityRequest(StandardRequest):
     kind = "intensity"
 
     standard: Name = Field(description='A certified glass, such as "SRM 2241".')
     accept: StrictBool = True
 
 
-class LampRequest(Reference):
+class LampRequest(StandardRequest):
     kind = "lamp"
 
 
-class BlankRequest(Reference):
+class BlankRequest(StandardRequest):
     kind = "blank"
 
     sample: Name = Field("glass", description="The bare substrate under the objective.")

@@ -12,28 +12,28 @@ from ramanlive import __version__
 from ramanlive.acquisition.interfaces import DeviceInfo, Inbox, Playback, Spectrometer
 from ramanlive.errors import Cancelled, DeviceError, RamanliveError
 from ramanlive.models import Model
-from ramanlive.station.archive import Archive
-from ramanlive.station.bench import Bench
-from ramanlive.station.calibrations import Calibrations
+from ramanlive.station.bench.bench import Bench
+from ramanlive.station.bench.devices import Devices, open_devices
+from ramanlive.station.bench.laser_guard import LaserGuard
+from ramanlive.station.bench.links import Link
 from ramanlive.station.changes import Changes
-from ramanlive.station.devices import Devices, open_devices
 from ramanlive.station.errors import NotReady, StoreError
-from ramanlive.station.history import History
-from ramanlive.station.imports import Imports
-from ramanlive.station.intake import Intake
-from ramanlive.station.laser_guard import LaserGuard
-from ramanlive.station.links import Link
 from ramanlive.station.measurement import Measurement, bench_mismatch
-from ramanlive.station.model_shelf import ModelShelf
-from ramanlive.station.recorder import Document, Recorder
-from ramanlive.station.references import References
-from ramanlive.station.requests import BenchRequest, LiveRequest, Reference, ScanRequest
-from ramanlive.station.scans import Scan, Scans
+from ramanlive.station.models.registry import ModelRegistry
+from ramanlive.station.models.trainer import Trainer
+from ramanlive.station.requests import BenchRequest, LiveRequest, ScanRequest, StandardRequest
+from ramanlive.station.scans.imports import Imports
+from ramanlive.station.scans.intake import Intake
+from ramanlive.station.scans.queue import Scan, Scans
+from ramanlive.station.scans.recorder import Document, Recorder
+from ramanlive.station.scans.references import References
+from ramanlive.station.scans.warm_up import warm_up
 from ramanlive.station.settings import Settings
+from ramanlive.station.store.calibrations import Calibrations
 from ramanlive.station.store.database import Store
+from ramanlive.station.store.history import History
+from ramanlive.station.store.measurements import Archive
 from ramanlive.station.tokens import STATION, Tokens
-from ramanlive.station.training import Trainer
-from ramanlive.station.warm_up import warm_up
 
 IDLE_S = 0.1
 SHUTDOWN_S = 10.0
@@ -75,7 +75,7 @@ class Station:
             self._files = Link(settings.spectrometer or "", source, changes)
             self._cleanup.callback(self._files.close)
             self._files.connect()
-        self.models = ModelShelf(store, archive, changes, self._mismatch)
+        self.models = ModelRegistry(store, archive, changes, self._mismatch)
         if settings.model:
             self.models.activate(
                 self.models.add(settings.model.read_bytes(), settings.model.name, STATION), STATION
@@ -182,7 +182,7 @@ class Station:
     def _admit(self, request: BenchRequest) -> None:
         self._require_open()
         if self.bench and self._references:
-            if isinstance(request, Reference):
+            if isinstance(request, StandardRequest):
                 self._references.admit(request)
             self.bench.admit(request)
         elif not isinstance(self.devices.source, Playback):
@@ -205,7 +205,7 @@ class Station:
                 if scan := self.scans.take(IDLE_S):
                     self.intake.run(scan, partial(self._carry_out, scan))
                 elif self.bench:
-                    self.bench.tend()
+                    self.bench.reconnect_idle_devices()
                 self.scans.retry_endings()
             # Without this thread, scans would queue for ever behind a healthy-looking service.
             except Exception:
@@ -235,7 +235,7 @@ class Station:
                 self.intake.feed(scan, one_by_one, model, on_end=bench.laser.release)
             elif isinstance(request, LiveRequest):
                 bench.show_live(scan, request)
-            elif isinstance(request, Reference) and self._references:
+            elif isinstance(request, StandardRequest) and self._references:
                 measurement = bench.measure_reference(scan, request)
                 bench.laser.release()
                 self._references.record(scan, request, measurement)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from ramanlive.acquisition import checks
 from ramanlive.acquisition.interfaces import LaserInfo, LaserStatus
-from ramanlive.acquisition.lines import LineLink, Refused, number, switch
+from ramanlive.acquisition.protocols.line import LineLink, Refused, number, switch
 from ramanlive.acquisition.serial_transport import SERIAL_OPTIONS, SerialTransport
 from ramanlive.acquisition.transport import Transport
 from ramanlive.acquisition.urls import DeviceUrl

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from ramanlive.acquisition import checks
 from ramanlive.acquisition.interfaces import LaserInfo, LaserStatus
-from ramanlive.acquisition.lines import LineLink, Refused, number, switch
-from ramanlive.acquisition.scpi_link import error_entry, queued_errors
+from ramanlive.acquisition.protocols.line import LineLink, Refused, number, switch
+from ramanlive.acquisition.protocols.scpi import error_entry, queued_errors
 from ramanlive.acquisition.transport import Transport
 from ramanlive.acquisition.urls import DeviceUrl
 from ramanlive.acquisition.visa_transport import VisaTransport

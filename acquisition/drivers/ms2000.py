@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from ramanlive.acquisition import checks
 from ramanlive.acquisition.interfaces import DeviceInfo
-from ramanlive.acquisition.lines import LineLink, number
+from ramanlive.acquisition.protocols.line import LineLink, number
 from ramanlive.acquisition.serial_transport import SERIAL_OPTIONS, SerialTransport
 from ramanlive.acquisition.transport import Transport
 from ramanlive.acquisition.urls import DeviceUrl

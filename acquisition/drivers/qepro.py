@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import polynomial
 
-from ramanlive.acquisition import checks, obp
+from ramanlive.acquisition import checks
 from ramanlive.acquisition.interfaces import Frame, SpectrometerInfo
-from ramanlive.acquisition.obp import Flag, Kind
+from ramanlive.acquisition.protocols import ocean_binary
+from ramanlive.acquisition.protocols.ocean_binary import Flag, MessageType
 from ramanlive.acquisition.serial_transport import SERIAL_OPTIONS, SerialTransport
 from ramanlive.acquisition.transport import Transport
 from ramanlive.acquisition.urls import DeviceUrl
@@ -43,7 +44,7 @@ class QePro:
         self._linearise = linearise
         # Random, so that a reply left over from another process matches no request of this one.
         self._regarding = secrets.randbits(31)
-        self._unread_bytes = obp.SPECTRUM_BYTES
+        self._unread_bytes = ocean_binary.SPECTRUM_BYTES
         self._info: SpectrometerInfo | None = None
         self._linearity: Floats = np.ones(1)
         self._integration_us = 0
@@ -54,32 +55,34 @@ class QePro:
         self._info, self._integration_us, self._last_frame_id = None, 0, -1
         self._sends_checksums = False
         self._transport.open()
-        serial = self._request(Kind.GET_SERIAL).replace(b"\0", b"").decode(errors="replace").strip()
-        self._request(Kind.ABORT)
-        self._set(Kind.SET_TRIGGER, Kind.GET_TRIGGER, "B", _FREE_RUN)
-        self._set(Kind.SET_COOLING, Kind.GET_COOLING, "B", 1)
-        self._set(Kind.SET_SETPOINT, Kind.GET_SETPOINT, "f", self._cooling_c)
+        serial = self._request(MessageType.GET_SERIAL).replace(b"\0", b"").decode(errors="replace").strip()
+        self._request(MessageType.ABORT)
+        self._set(MessageType.SET_TRIGGER, MessageType.GET_TRIGGER, "B", _FREE_RUN)
+        self._set(MessageType.SET_COOLING, MessageType.GET_COOLING, "B", 1)
+        self._set(MessageType.SET_SETPOINT, MessageType.GET_SETPOINT, "f", self._cooling_c)
         if self._linearise:
-            terms = self._terms(Kind.COUNT_LINEARITY_TERMS, Kind.GET_LINEARITY_TERM)
-            self._linearity = checks.check_linearity(self._name, terms, obp.FULL_SCALE)
-        terms = self._terms(Kind.COUNT_WAVELENGTH_TERMS, Kind.GET_WAVELENGTH_TERM)
+            terms = self._terms(MessageType.COUNT_LINEARITY_TERMS, MessageType.GET_LINEARITY_TERM)
+            self._linearity = checks.check_linearity(self._name, terms, ocean_binary.FULL_SCALE)
+        terms = self._terms(MessageType.COUNT_WAVELENGTH_TERMS, MessageType.GET_WAVELENGTH_TERM)
         # The polynomial counts pixels from the detector's edge, not from the first active one.
-        axis_nm = polynomial.polyval(np.arange(obp.PIXELS)[obp.ACTIVE_PIXELS], np.append(terms, 0.0))
+        axis_nm = polynomial.polyval(
+            np.arange(ocean_binary.PIXELS)[ocean_binary.ACTIVE_PIXELS], np.append(terms, 0.0)
+        )
         self._info = SpectrometerInfo(
             model="Ocean QE Pro",
             serial=serial,
             simulated=serial.startswith(checks.SIMULATED_MARK),
             axis=checks.check_wavelengths(self._name, np.asarray(axis_nm)),
             axis_unit="nm",
-            full_scale=obp.FULL_SCALE,
-            min_exposure_s=self._get(Kind.GET_MIN_INTEGRATION, "I") / 1e6,
-            max_exposure_s=self._get(Kind.GET_MAX_INTEGRATION, "I") / 1e6,
+            full_scale=ocean_binary.FULL_SCALE,
+            min_exposure_s=self._get(MessageType.GET_MIN_INTEGRATION, "I") / 1e6,
+            max_exposure_s=self._get(MessageType.GET_MAX_INTEGRATION, "I") / 1e6,
         )
         return self._info
 
     def expose(self, exposure_s: float, cancel: threading.Event) -> Frame:
         checks.check_exposure(self._name, self._info, exposure_s)
-        if not self._get(Kind.GET_COOLING_STABLE, "B"):
+        if not self._get(MessageType.GET_COOLING_STABLE, "B"):
             raise DeviceError(
                 f"{self._name} has its detector at {self.temperature_c():.1f} °C, not yet steady at "
                 f"{self._cooling_c:g} °C: wait a minute, or in a warm room raise ?cooling_c= in its URL"
@@ -96,29 +99,29 @@ class QePro:
         )
 
     def temperature_c(self) -> float:
-        return float(self._get(Kind.GET_TEMPERATURE, "f"))
+        return float(self._get(MessageType.GET_TEMPERATURE, "f"))
 
     def close(self) -> None:
         self._info = None
         self._transport.close()
 
     def _start(self, integration_us: int) -> bool:
-        self._request(Kind.ABORT)
+        self._request(MessageType.ABORT)
         if integration_us != self._integration_us:
             self._integration_us = 0
-            self._set(Kind.SET_INTEGRATION, Kind.GET_INTEGRATION, "I", integration_us)
+            self._set(MessageType.SET_INTEGRATION, MessageType.GET_INTEGRATION, "I", integration_us)
             self._integration_us = integration_us
-        self._request(Kind.CLEAR_BUFFER)
-        if not self._get(Kind.GET_IDLE, "B") or self._get(Kind.COUNT_SPECTRA, "I"):
+        self._request(MessageType.CLEAR_BUFFER)
+        if not self._get(MessageType.GET_IDLE, "B") or self._get(MessageType.COUNT_SPECTRA, "I"):
             return False
-        self._request(Kind.START_ACQUIRING)
+        self._request(MessageType.START_ACQUIRING)
         return True
 
     def _wait_for_spectrum(self, exposure_s: float, cancel: threading.Event) -> None:
         """Poll, because a read that waits would hold the line until the exposure ends."""
         due = time.monotonic() + exposure_s
         checks.pause(self._name, 0, cancel)
-        while not self._get(Kind.COUNT_SPECTRA, "I"):
+        while not self._get(MessageType.COUNT_SPECTRA, "I"):
             left_s = due - time.monotonic()
             if left_s < -self._timeout_s:
                 raise DeviceError(
@@ -128,27 +131,31 @@ class QePro:
 
     def _take_spectrum(self, integration_us: int, cancel: threading.Event) -> Frame | None:
         """None for a spectrum that its own metadata shows to be stale."""
-        data = self._request(Kind.TAKE_SPECTRUM, reply_bytes=obp.SPECTRUM_BYTES, cancel=cancel)
-        if len(data) != obp.SPECTRUM_BYTES:
-            raise self._wrong_size(Kind.TAKE_SPECTRUM, data)
-        frame_id, _, actual_us, trigger = obp.METADATA.unpack_from(data)
+        data = self._request(
+            MessageType.TAKE_SPECTRUM, reply_bytes=ocean_binary.SPECTRUM_BYTES, cancel=cancel
+        )
+        if len(data) != ocean_binary.SPECTRUM_BYTES:
+            raise self._wrong_size(MessageType.TAKE_SPECTRUM, data)
+        frame_id, _, actual_us, trigger = ocean_binary.METADATA.unpack_from(data)
         if frame_id <= self._last_frame_id or (actual_us, trigger) != (integration_us, _FREE_RUN):
             return None
         self._last_frame_id = frame_id
-        raw = (np.frombuffer(data, "<u4", offset=obp.METADATA.size) & obp.PIXEL_MASK).astype(np.float64)
-        active = raw[obp.ACTIVE_PIXELS]
+        raw = (
+            np.frombuffer(data, "<u4", offset=ocean_binary.METADATA.size) & ocean_binary.PIXEL_MASK
+        ).astype(np.float64)
+        active = raw[ocean_binary.ACTIVE_PIXELS]
         return Frame(
-            counts=checks.linearise(active, raw[obp.DARK_PIXELS].mean(), self._linearity),
-            saturated=active >= obp.FULL_SCALE,
+            counts=checks.linearise(active, raw[ocean_binary.DARK_PIXELS].mean(), self._linearity),
+            saturated=active >= ocean_binary.FULL_SCALE,
             exposure_s=actual_us / 1e6,
             frame_id=frame_id,
         )
 
-    def _terms(self, count: Kind, term: Kind) -> Floats:
+    def _terms(self, count: MessageType, term: MessageType) -> Floats:
         orders = range(min(self._get(count, "B"), _MAX_TERMS))
         return np.array([self._get(term, "f", bytes([order])) for order in orders])
 
-    def _set(self, setter: Kind, getter: Kind, layout: str, value: float) -> None:
+    def _set(self, setter: MessageType, getter: MessageType, layout: str, value: float) -> None:
         # Untouched if it is right already: a new setpoint would unsettle the cooling.
         if abs(self._get(getter, layout) - value) < 0.1:
             return
@@ -159,23 +166,29 @@ class QePro:
                 "check the value, then switch it off and on"
             )
 
-    def _get(self, kind: Kind, layout: str, operand: bytes = b"") -> Any:
+    def _get(self, kind: MessageType, layout: str, operand: bytes = b"") -> Any:
         data = self._request(kind, operand)
         if len(data) != struct.calcsize(f"<{layout}"):
             raise self._wrong_size(kind, data)
         return struct.unpack(f"<{layout}", data)[0]
 
     def _request(
-        self, kind: Kind, operand: bytes = b"", reply_bytes: int = 0, cancel: threading.Event | None = None
+        self,
+        kind: MessageType,
+        operand: bytes = b"",
+        reply_bytes: int = 0,
+        cancel: threading.Event | None = None,
     ) -> bytes:
         """Each request has its own number, so a late reply to an earlier one is skipped."""
         self._regarding = (self._regarding + 1) % 2**32
-        request = obp.Message(kind, operand, Flag.ACK_REQUESTED, self._regarding, md5=True)
-        transfer_s = self._transport.transfer_s(2 * obp.SHORTEST_FRAME + reply_bytes + self._unread_bytes)
+        request = ocean_binary.Message(kind, operand, Flag.ACK_REQUESTED, self._regarding, md5=True)
+        transfer_s = self._transport.transfer_s(
+            2 * ocean_binary.SHORTEST_FRAME + reply_bytes + self._unread_bytes
+        )
         deadline = time.monotonic() + self._timeout_s + transfer_s
         self._unread_bytes = max(self._unread_bytes, reply_bytes)
         self._transport.write(request.encode())
-        decoder, reply = obp.Decoder(reply_to=request), None
+        decoder, reply = ocean_binary.Decoder(reply_to=request), None
         while reply is None:
             if cancel and cancel.is_set():
                 raise Cancelled(f"{self._name} was stopped")
@@ -187,8 +200,8 @@ class QePro:
             try:
                 reply = decoder.feed(self._transport.read(decoder.missing, 0))
                 if reply and self._sends_checksums and not reply.md5 and not reply.error:
-                    raise obp.CorruptFrame("no checksum")
-            except obp.CorruptFrame as error:
+                    raise ocean_binary.CorruptFrame("no checksum")
+            except ocean_binary.CorruptFrame as error:
                 raise DeviceError(
                     f"{self._name} sent a corrupt reply to {_describe(kind)} ({error}): "
                     "check the cable, or use a lower baud rate"
@@ -197,19 +210,19 @@ class QePro:
         self._sends_checksums |= reply.md5
         if reply.flags & (Flag.NACK | Flag.HARDWARE_EXCEPTION):
             fault = "refused" if reply.flags & Flag.NACK else "had a hardware fault during"
-            reason = obp.ERRORS.get(reply.error, f"error {reply.error}")
+            reason = ocean_binary.ERRORS.get(reply.error, f"error {reply.error}")
             raise DeviceError(
                 f"{self._name} {fault} {_describe(kind)} ({reason}): if it recurs, switch it off and on"
             )
         return reply.data
 
-    def _wrong_size(self, kind: Kind, data: bytes) -> DeviceError:
+    def _wrong_size(self, kind: MessageType, data: bytes) -> DeviceError:
         return DeviceError(
             f"{self._name} answered {_describe(kind)} with {len(data)} bytes: check that it is a QE Pro"
         )
 
 
-def _describe(kind: Kind) -> str:
+def _describe(kind: MessageType) -> str:
     return repr(kind.name.lower().replace("_", " "))
 
 

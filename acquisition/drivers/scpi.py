@@ -10,9 +10,9 @@ import numpy as np
 
 from ramanlive.acquisition import checks
 from ramanlive.acquisition.interfaces import Frame, SpectrometerInfo
-from ramanlive.acquisition.lines import number
-from ramanlive.acquisition.scpi_link import ScpiLink
-from ramanlive.acquisition.scpi_profile import Profile, Setting, Sweep, load_profile
+from ramanlive.acquisition.protocols.line import number
+from ramanlive.acquisition.protocols.scpi import ScpiLink
+from ramanlive.acquisition.protocols.scpi_profile import Profile, Setting, Sweep, load_profile
 from ramanlive.acquisition.transport import Transport
 from ramanlive.acquisition.urls import DeviceUrl
 from ramanlive.acquisition.visa_transport import VisaTransport

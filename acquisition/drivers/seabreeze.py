@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ramanlive.acquisition import checks, obp
+from ramanlive.acquisition import checks
 from ramanlive.acquisition.interfaces import Frame, SpectrometerInfo
+from ramanlive.acquisition.protocols import ocean_binary
 from ramanlive.acquisition.urls import DeviceUrl
 from ramanlive.arrays import Floats
 from ramanlive.errors import DeviceError, InputError
@@ -69,8 +70,8 @@ class SeaBreeze:
         for _ in range(2 if buffer else 3):
             raw = self._call("an exposure", device.intensities, wait_s, cancel)
         if self._is_qepro:
-            raw = raw % (obp.PIXEL_MASK + 1)
-        active = raw[obp.ACTIVE_PIXELS] if self._is_qepro else raw
+            raw = raw % (ocean_binary.PIXEL_MASK + 1)
+        active = raw[ocean_binary.ACTIVE_PIXELS] if self._is_qepro else raw
         offset = raw[self._dark_pixels].mean() if self._dark_pixels else 0.0
         return Frame(
             counts=checks.linearise(active, offset, self._linearity),
@@ -114,12 +115,12 @@ class SeaBreeze:
             cooler.set_temperature_setpoint_degrees_celsius(self._cooling_c)
             cooler.enable_tec(True)
         # seabreeze reports 2**18 - 1 for the QE Pro, whose counts stop lower.
-        full_scale = obp.FULL_SCALE if self._is_qepro else float(device.max_intensity)
+        full_scale = ocean_binary.FULL_SCALE if self._is_qepro else float(device.max_intensity)
         self._dark_pixels = list(device.f.spectrometer.get_electric_dark_pixel_indices())
         if self._linearise and (stored := device.f.nonlinearity_coefficients):
             terms = np.array(stored.get_nonlinearity_coefficients())
             self._linearity = checks.check_linearity(self._name, terms, full_scale)
-        axis_nm = device.wavelengths()[obp.ACTIVE_PIXELS if self._is_qepro else slice(None)]
+        axis_nm = device.wavelengths()[ocean_binary.ACTIVE_PIXELS if self._is_qepro else slice(None)]
         min_us, max_us = device.integration_time_micros_limits
         return SpectrometerInfo(
             model=f"Ocean {device.model}",

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from ramanlive.api import schemas
 from ramanlive.api.context import After, Id, Limit, OptionalId, TheContext, TheStation, Wait, reply
 from ramanlive.errors import InputError
-from ramanlive.station.inspection import inspect_diagnosis
+from ramanlive.station.store.diagnoses import inspect_diagnosis
 
 router = APIRouter(prefix="/v1/diagnoses", tags=["diagnoses"])
 

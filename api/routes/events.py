@@ -11,7 +11,7 @@ from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse, format_sse_event
 from ramanlive.api.context import Context, OptionalId, TheContext
 from ramanlive.api.limits import MAX_OPEN_STREAMS
 from ramanlive.station.errors import Busy
-from ramanlive.station.store.chain import to_json
+from ramanlive.station.store.audit import to_json
 
 router = APIRouter(tags=["diagnoses"])
 

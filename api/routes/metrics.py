@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, ProcessCollector, gene
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from ramanlive.station.recorder import Document
+from ramanlive.station.scans.recorder import Document
 from ramanlive.station.station import Station
 
 router = APIRouter(tags=["bench"])

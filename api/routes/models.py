@@ -8,8 +8,8 @@ from starlette.concurrency import run_in_threadpool
 from ramanlive.api.context import Id, OperatorName, TheContext, TheStation, Wait, reply
 from ramanlive.models.kinds import KINDS
 from ramanlive.station.errors import NotFound
+from ramanlive.station.models.trainer import TrainingRequest
 from ramanlive.station.requests import Name
-from ramanlive.station.training import TrainingRequest
 
 router = APIRouter(prefix="/v1", tags=["models"])
 

@@ -25,7 +25,7 @@ def get_specimen_report(sample: Name, station: TheStation, model_id: OptionalId 
 @router.get("/models/{model_id}/report", response_class=HTMLResponse)
 def get_model_report(model_id: Id, station: TheStation) -> HTMLResponse:
     """The validation report, as `ramanlive train --report` writes it."""
-    from ramanlive.models.report import report_html
+    from ramanlive.models.report.page import report_html
 
     page = report_html(station.archive.model(model_id).value)
     return HTMLResponse(page, headers={"Content-Security-Policy": _MODEL_POLICY})

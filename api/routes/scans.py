@@ -11,7 +11,7 @@ from ramanlive.api.context import Id, Limit, OperatorName, OptionalId, TheContex
 from ramanlive.errors import InputError
 from ramanlive.station.requests import BenchRequest, Name, RecordId, Request, ScanRequest
 from ramanlive.station.station import Station
-from ramanlive.station.store.chain import to_json
+from ramanlive.station.store.audit import to_json
 
 router = APIRouter(prefix="/v1/scans", tags=["scans"])
 

@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Response
 
 from ramanlive.api.context import OptionalId, TheStation, reply
-from ramanlive.station.inspection import judge_specimen
 from ramanlive.station.requests import Name
+from ramanlive.station.store.diagnoses import judge_specimen
 
 router = APIRouter(prefix="/v1/specimens", tags=["diagnoses"])
 

@@ -1,19 +1,19 @@
 // Put the page together, and show the view that the address names.
 
-import { banners } from "./banners.js";
-import { benchBar } from "./bench-bar.js";
-import { CalibrateView } from "./calibrate-view.js";
-import { CollectView } from "./collect-view.js";
-import { DiagnoseView } from "./diagnose-view.js";
-import { HistoryView } from "./history-view.js";
-import { MapView } from "./map-view.js";
-import { ModelsView } from "./models-view.js";
-import { clearNotice } from "./notice.js";
-import { RecordView } from "./record-view.js";
-import { askToSignIn, sessionControls } from "./session.js";
-import { simulatorControls } from "./simulator.js";
-import { connect } from "./station.js";
-import { themeSwitch } from "./theme.js";
+import { banners } from "./shell/banners.js";
+import { benchBar } from "./shell/bench-bar.js";
+import { CalibrateView } from "./views/calibrate.js";
+import { CollectView } from "./views/collect.js";
+import { DiagnoseView } from "./views/diagnose.js";
+import { HistoryView } from "./views/history.js";
+import { MapView } from "./views/map.js";
+import { ModelsView } from "./views/models.js";
+import { clearNotice } from "./shell/notice.js";
+import { RecordView } from "./views/record.js";
+import { askToSignIn, sessionControls } from "./shell/session.js";
+import { simulatorControls } from "./shell/simulator.js";
+import { connect } from "./lib/events.js";
+import { themeSwitch } from "./lib/theme.js";
 
 // A view has `element` and `show(id)`, and may have `hide()`. It is made when first opened, and then kept.
 const VIEWS = {

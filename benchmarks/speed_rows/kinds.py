@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.kinds import KINDS, Kind
-from ramanlive.models.samples import Samples
 from speed_rows._learning import SIZES, peer_of, processed, side_by_side
 from speed_rows._timing import Row, best_seconds
 
@@ -19,7 +19,7 @@ def rows() -> Iterator[Row]:
             yield from _rows(kind(**OPTIONS.get(name, {})), data[kind.quantitative])
 
 
-def _rows(kind: Kind, samples: Samples) -> Iterator[Row]:
+def _rows(kind: Kind, samples: TrainingSet) -> Iterator[Row]:
     title, peer, fitted = (
         "{}, {:,} x {:,}".format(kind.name, *samples.features.shape),
         peer_of(kind, exact=False),

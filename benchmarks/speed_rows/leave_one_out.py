@@ -9,11 +9,11 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import make_pipeline
 
 from ramanlive import Spectra
+from ramanlive.kernels.scores import softmax
 from ramanlive.models import TrainSettings, train
+from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.kinds import PcLda
-from ramanlive.models.leave_one_out import leave_one_out_scores
-from ramanlive.models.rowwise import softmax
-from ramanlive.models.samples import Samples
+from ramanlive.models.training.leave_one_out import leave_one_out_scores
 from ramanlive.processing import Recipe
 from speed_rows._timing import Row, agreement, best_seconds
 
@@ -31,7 +31,7 @@ def cohort() -> Spectra:
     return Spectra(shift_cm1, random.normal(counts, 0.05), columns={"label": classes.astype(str)})
 
 
-def refit(samples: Samples, solver: str, folds: int) -> np.ndarray:
+def refit(samples: TrainingSet, solver: str, folds: int) -> np.ndarray:
     answers = []
     for row in range(folds):
         others = np.arange(SPECTRA) != row
@@ -43,7 +43,7 @@ def refit(samples: Samples, solver: str, folds: int) -> np.ndarray:
 
 def rows() -> Iterator[Row]:
     spectra, each = cohort(), np.arange(SPECTRA)
-    samples = Samples(Recipe.default().fit(spectra).apply(spectra).intensity, each % 3, each, 3)
+    samples = TrainingSet(Recipe.default().fit(spectra).apply(spectra).intensity, each % 3, each, 3)
     settings = TrainSettings(components=COMPONENTS, cv="loo", independent=True)
 
     def ours() -> np.ndarray:

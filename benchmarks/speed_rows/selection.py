@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ramanlive.models.samples import Samples
+from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.selection import SELECTORS, Selector
 from speed_rows._learning import SIZES, PeerSelection, processed, side_by_side
 from speed_rows._timing import Row, agreement
@@ -17,7 +17,7 @@ def rows() -> Iterator[Row]:
             yield selector_row(name, selector(), samples)
 
 
-def selector_row(title: str, selector: Selector, samples: Samples, goal: float = 1) -> Row:
+def selector_row(title: str, selector: Selector, samples: TrainingSet, goal: float = 1) -> Row:
     selector.select(samples.rows(slice(40)))
     theirs, ours = [], []
     peer_s, ours_s = side_by_side(

@@ -1,7 +1,7 @@
 """File readers and writers."""
 
 from ramanlive.formats._assemble import columns_with_facts
-from ramanlive.formats._collections import NOT_SPECTRA
+from ramanlive.formats._datasets import NOT_SPECTRA
 from ramanlive.formats._reading import merge, read, read_chunks, read_dataset, read_many
 from ramanlive.formats._writing import UnlikeChunks, jcamp_text, table_text, write
 

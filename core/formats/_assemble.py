@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
-from ramanlive.formats._names import ROLES
+from ramanlive.formats._text.headers import ROLES
 from ramanlive.spectra import AxisUnit, Spectra
 
 CHUNK_VALUES = 2**20
@@ -22,7 +22,7 @@ _QUANTITY = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]\d\d?)?")
 
 
 @dataclass(frozen=True)
-class Given:
+class Overrides:
     """What the user says about a file. It overrides what the file says."""
 
     laser_nm: float | None = None
@@ -30,7 +30,7 @@ class Given:
 
 
 def assemble(
-    axis: ArrayLike, unit: AxisUnit | None, intensity: ArrayLike, columns: Mapping[str, Any], given: Given
+    axis: ArrayLike, unit: AxisUnit | None, intensity: ArrayLike, columns: Mapping[str, Any], given: Overrides
 ) -> Spectra:
     """`unit` is None where the file states none. A column may be one value for all, or None for unknown."""
     with np.errstate(invalid="ignore"):  # Damaged binary files hold signalling NaNs.

@@ -8,20 +8,20 @@ from pathlib import Path
 
 from ramanlive.errors import InputError
 from ramanlive.files import PathLike
-from ramanlive.formats._assemble import Given
-from ramanlive.formats._binary import reading_as
-from ramanlive.formats._jcamp import read_jcamp
-from ramanlive.formats._json import read_json
-from ramanlive.formats._lines import text_batches
-from ramanlive.formats._opus import read_opus
-from ramanlive.formats._sif import read_sif
-from ramanlive.formats._spc import read_spc
-from ramanlive.formats._text import read_text
-from ramanlive.formats._wdf import read_wdf
-from ramanlive.formats._workbook import read_workbook
+from ramanlive.formats._assemble import Overrides
+from ramanlive.formats._text.layout import read_text
+from ramanlive.formats._text.lines import text_batches
+from ramanlive.formats._text.workbook import read_workbook
+from ramanlive.formats._vendors import reading_as
+from ramanlive.formats._vendors.jcamp import read_jcamp
+from ramanlive.formats._vendors.opus import read_opus
+from ramanlive.formats._vendors.orpl import read_json
+from ramanlive.formats._vendors.sif import read_sif
+from ramanlive.formats._vendors.spc import read_spc
+from ramanlive.formats._vendors.wdf import read_wdf
 from ramanlive.spectra import Spectra
 
-Reader = Callable[[Path, Given], Iterator[Spectra]]
+Reader = Callable[[Path, Overrides], Iterator[Spectra]]
 
 _SIGNATURES: dict[bytes, Reader] = {
     rb"WDF1": read_wdf,
@@ -55,7 +55,7 @@ _UNSUPPORTED = {
 }
 
 
-def read_file(path: Path, given: Given) -> Iterator[Spectra]:
+def read_file(path: Path, given: Overrides) -> Iterator[Spectra]:
     """A file's spectra a part at a time, with the facts of the bench still as columns."""
     with naming(path):
         reader = reader_for(path)
@@ -87,7 +87,7 @@ def reader_for(path: Path) -> Reader | None:
     return read_json if re.match(rb'[\[\s]*\{\s*"', plain) else read_delimited
 
 
-def read_delimited(path: Path, given: Given) -> Iterator[Spectra]:
+def read_delimited(path: Path, given: Overrides) -> Iterator[Spectra]:
     return read_text(text_batches(path), given)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ramanlive.files import PathLike
-from ramanlive.formats._assemble import Given, columns_with_facts, with_facts, with_numeric_columns
-from ramanlive.formats._collections import read_any, with_defaults
+from ramanlive.formats._assemble import Overrides, columns_with_facts, with_facts, with_numeric_columns
+from ramanlive.formats._datasets import read_any, with_defaults
 from ramanlive.formats._detect import naming, read_file
 from ramanlive.formats._join import join
 from ramanlive.spectra import AxisUnit, Spectra
@@ -13,7 +13,7 @@ from ramanlive.spectra import AxisUnit, Spectra
 
 def read(path: PathLike, *, laser_nm: float | None = None, axis_unit: AxisUnit | None = None) -> Spectra:
     """Every spectrum in one file, whatever its format."""
-    parts = list(read_file(Path(path), Given(laser_nm, axis_unit)))
+    parts = list(read_file(Path(path), Overrides(laser_nm, axis_unit)))
     with naming(path):
         return with_numeric_columns(with_facts(join(parts)))
 
@@ -22,7 +22,7 @@ def read_dataset(
     path: PathLike, *, laser_nm: float | None = None, axis_unit: AxisUnit | None = None
 ) -> Spectra:
     """A file, a folder tree (label/group/file), a zip of one, or a sheet that lists files, on one axis."""
-    parts = list(read_any(Path(path), Given(laser_nm, axis_unit)))
+    parts = list(read_any(Path(path), Overrides(laser_nm, axis_unit)))
     with naming(path):
         return with_numeric_columns(with_facts(join(parts)))
 
@@ -31,7 +31,7 @@ def read_chunks(
     path: PathLike, *, laser_nm: float | None = None, axis_unit: AxisUnit | None = None
 ) -> Iterator[Spectra]:
     """What `read_dataset` takes, a few megabytes at a time and not resampled. Carried columns stay text."""
-    for part in read_any(Path(path), Given(laser_nm, axis_unit)):
+    for part in read_any(Path(path), Overrides(laser_nm, axis_unit)):
         with naming(path):
             chunk = with_facts(part)
         yield chunk
@@ -45,7 +45,7 @@ def read_many(
     resample: bool = False,
 ) -> Spectra:
     """Several files or collections as one set, with a `file` column. Carried columns stay text."""
-    given = Given(laser_nm, axis_unit)
+    given = Overrides(laser_nm, axis_unit)
     parts = [
         with_defaults(part, {"file": str(path)}) for path in paths for part in read_any(Path(path), given)
     ]

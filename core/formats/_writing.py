@@ -16,9 +16,9 @@ from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
 from ramanlive.files import PathLike, replacing
 from ramanlive.formats._assemble import columns_with_facts
-from ramanlive.formats._dialect import Dialect
-from ramanlive.formats._escaping import escape, guard
-from ramanlive.formats._names import IDENTITIES
+from ramanlive.formats._text.dialect import Dialect
+from ramanlive.formats._text.escaping import escape, guard
+from ramanlive.formats._text.headers import IDENTITIES
 from ramanlive.spectra import Spectra
 
 _JCAMP_SUFFIXES = (".jdx", ".dx", ".jcamp", ".jcm")

@@ -15,13 +15,13 @@ from pydantic import Field, field_validator
 
 from ramanlive.arrays import Floats, Ints
 from ramanlive.kernels import kernel
-from ramanlive.models.folds import deal_folds
+from ramanlive.kernels.scores import softmax
+from ramanlive.kernels.wide_layer import WideLayer
+from ramanlive.models.fitting.folds import assign_folds
+from ramanlive.models.fitting.projection import principal_projection
+from ramanlive.models.fitting.training_set import TrainingSet
+from ramanlive.models.fitting.weighting import fit_temperature
 from ramanlive.models.kinds.interface import Kind, Predictor, all_classes
-from ramanlive.models.kinds.projection import principal_projection
-from ramanlive.models.kinds.wide_layer import WideLayer
-from ramanlive.models.rowwise import softmax
-from ramanlive.models.samples import Samples
-from ramanlive.models.weighting import calibrate
 
 # Model files hold the position in this list: add to its end only.
 Activation = Literal["relu", "tanh", "logistic", "identity"]
@@ -34,7 +34,7 @@ _CURVES: dict[str, tuple[Callable[[Floats], Floats], Callable[[Floats], Any]]] =
     "logistic": (lambda x: 0.5 + 0.5 * np.tanh(0.5 * x), lambda y: y * (1 - y)),
     "identity": (lambda x: x, lambda y: 1.0),
 }
-MOST_LAYERS, MOST_UNITS = 8, 2048
+MAX_LAYERS, MAX_UNITS = 8, 2048
 BATCH_SPECTRA = 200
 STOPPING_FOLDS = 5
 
@@ -59,14 +59,14 @@ class Network(Predictor):
     def _wide_layers(self) -> list[WideLayer]:
         return [WideLayer(*layer) for layer in _layers(self.parameters, self.widths.tolist())]
 
-    def fits(self, feature_count: int, output_count: int) -> bool:
+    def has_valid_shapes(self, feature_count: int, output_count: int) -> bool:
         widths = self.widths
         return bool(
             widths.dtype == self.activation.dtype == np.int64
             and widths.ndim == 1
-            and 3 <= len(widths) <= MOST_LAYERS + 2
+            and 3 <= len(widths) <= MAX_LAYERS + 2
             and (widths[0], widths[-1]) == (feature_count, output_count)
-            and 1 <= widths[1:-1].min() <= widths[1:-1].max() <= MOST_UNITS
+            and 1 <= widths[1:-1].min() <= widths[1:-1].max() <= MAX_UNITS
             and self.parameters.shape == (_size(widths.tolist()),)
             and self.parameters.dtype == np.float64
             and self.activation.shape == (1,)
@@ -81,8 +81,8 @@ class Ann(Kind):
     averaged: ClassVar[bool] = True
 
     components: int = Field(60, ge=1)
-    hidden: tuple[Annotated[int, Field(ge=1, le=MOST_UNITS)], ...] = Field(
-        (64,), min_length=1, max_length=MOST_LAYERS
+    hidden: tuple[Annotated[int, Field(ge=1, le=MAX_UNITS)], ...] = Field(
+        (64,), min_length=1, max_length=MAX_LAYERS
     )
     activation: Activation = "relu"
     penalty: float = Field(1.0, ge=0, le=1e6)
@@ -101,9 +101,9 @@ class Ann(Kind):
     def grid(cls) -> list[dict[str, Any]]:
         return [{"penalty": 3.0, "early_stopping": False}, {"penalty": 1.0, "early_stopping": True}]
 
-    def fit(self, samples: Samples) -> Predictor:
+    def fit(self, samples: TrainingSet) -> Predictor:
         projection = principal_projection(samples, self.components, whiten=True)
-        scored = Samples(
+        scored = TrainingSet(
             projection.apply(samples.features), samples.target, samples.groups, samples.class_count
         )
         epochs = self.best_epochs(scored) if self.early_stopping else self.epochs
@@ -116,16 +116,16 @@ class Ann(Kind):
             activation=np.array([get_args(Activation).index(self.activation)]),
         )
 
-    def best_epochs(self, scored: Samples) -> int:
+    def best_epochs(self, scored: TrainingSet) -> int:
         """The epochs with the least log-loss on a fifth of the groups; all, if no group can be spared."""
-        held = deal_folds(scored, STOPPING_FOLDS) == 0
+        held = assign_folds(scored, STOPPING_FOLDS) == 0
         if len(np.unique(scored.target[~held])) < scored.class_count:
             return self.epochs
         held_out = scored.rows(held)
         best, least = 1, np.inf
         for epoch, layers in enumerate(islice(self._descend(scored.rows(~held)), self.epochs), 1):
             # Raw log-loss would stop at the first overconfidence, while the answers still improve.
-            _, loss = calibrate(self._forward(layers, held_out.features)[-1], held_out)
+            _, loss = fit_temperature(self._forward(layers, held_out.features)[-1], held_out)
             if loss < least:
                 best, least = epoch, loss
             elif epoch - best >= self.patience:
@@ -140,7 +140,7 @@ class Ann(Kind):
         weights, biases = all_classes(*layers[-1])
         return [*values, values[-1] @ weights.T + biases]
 
-    def _descend(self, scored: Samples) -> Iterator[Layers]:
+    def _descend(self, scored: TrainingSet) -> Iterator[Layers]:
         """The layers after each epoch, without end. They change in place."""
         outputs = 1 if scored.class_count == 2 else scored.class_count
         widths = [scored.features.shape[1], *self.hidden, outputs]

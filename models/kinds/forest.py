@@ -5,9 +5,9 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
+from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.kinds.interface import Kind, Predictor
 from ramanlive.models.kinds.tree_arrays import LEAF, Nodes, Trees, tree_inputs
-from ramanlive.models.samples import Samples
 
 
 class Forest(Kind):
@@ -26,7 +26,7 @@ class Forest(Kind):
     def grid(cls) -> list[dict[str, Any]]:
         return [{"components": None}, {"components": 30}]
 
-    def fit(self, samples: Samples) -> Predictor:
+    def fit(self, samples: TrainingSet) -> Predictor:
         from sklearn.ensemble import RandomForestClassifier
 
         projection, inputs = tree_inputs(samples, self.components)

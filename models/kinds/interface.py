@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from ramanlive.arrays import Floats
-from ramanlive.models.rowwise import affine
-from ramanlive.models.samples import Samples
+from ramanlive.kernels.scores import affine
+from ramanlive.models.fitting.training_set import TrainingSet
 
 Priors = Literal["balanced", "observed"]
 
@@ -37,7 +37,7 @@ class Predictor(ABC):
         """
 
     @abstractmethod
-    def fits(self, feature_count: int, output_count: int) -> bool:
+    def has_valid_shapes(self, feature_count: int, output_count: int) -> bool:
         """Whether arrays read from a file have types, shapes and indices that make `scores` safe to run."""
 
 
@@ -52,7 +52,7 @@ class Linear(Predictor):
     def scores(self, features: Floats) -> Floats:
         return affine(features, self.weights, self.offset)
 
-    def fits(self, feature_count: int, output_count: int) -> bool:
+    def has_valid_shapes(self, feature_count: int, output_count: int) -> bool:
         return (
             self.weights.shape == (output_count, feature_count)
             and self.offset.shape == (output_count,)
@@ -84,16 +84,16 @@ class Kind(BaseModel, ABC):
         """The priors, as scikit-learn takes them."""
         return "balanced" if self.priors == "balanced" else None
 
-    def sample_weights(self, samples: Samples) -> Floats:
+    def sample_weights(self, samples: TrainingSet) -> Floats:
         """The priors, as one weight per sample."""
         return samples.balanced_weights() if self.priors == "balanced" else np.ones(len(samples))
 
     @abstractmethod
-    def fit(self, samples: Samples) -> Predictor:
+    def fit(self, samples: TrainingSet) -> Predictor:
         """Deterministic. Settings that ask for more than small data holds are lowered to what it does."""
 
     @classmethod
-    def fit_each(cls, candidates: Sequence[Self], samples: Samples) -> list[Predictor]:
+    def fit_each(cls, candidates: Sequence[Self], samples: TrainingSet) -> list[Predictor]:
         """What `fit` gives for each candidate. Override it to share work between them."""
         return [candidate.fit(samples) for candidate in candidates]
 

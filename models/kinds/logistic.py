@@ -5,12 +5,12 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field
 
+from ramanlive.models.fitting.projection import Projection, principal_projection
+from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.kinds.interface import Kind, Linear, Predictor, all_classes
-from ramanlive.models.kinds.projection import Projection, principal_projection
-from ramanlive.models.samples import Samples
 
 # Up to this many coefficients, Newton's few exact steps beat L-BFGS's many.
-MOST_NEWTON_UNKNOWNS = 100
+MAX_NEWTON_UNKNOWNS = 100
 
 
 class Logistic(Kind):
@@ -26,16 +26,18 @@ class Logistic(Kind):
     def grid(cls) -> list[dict[str, Any]]:
         return [{"cost": cost} for cost in (0.1, 0.01, 1.0)]
 
-    def fit(self, samples: Samples) -> Predictor:
+    def fit(self, samples: TrainingSet) -> Predictor:
         projection = principal_projection(samples, self.components, whiten=True)
         return logistic_link(projection, samples, self.cost, self.class_weight)
 
 
-def logistic_link(projection: Projection, samples: Samples, cost: float, class_weight: str | None) -> Linear:
+def logistic_link(
+    projection: Projection, samples: TrainingSet, cost: float, class_weight: str | None
+) -> Linear:
     """Logistic regression on the projected samples, folded into one matrix and one offset."""
     from sklearn.linear_model import LogisticRegression
 
-    few = len(projection.axes) * samples.class_count <= MOST_NEWTON_UNKNOWNS
+    few = len(projection.axes) * samples.class_count <= MAX_NEWTON_UNKNOWNS
     link = LogisticRegression(
         class_weight=class_weight, solver="newton-cholesky" if few else "lbfgs", max_iter=2000
     )

@@ -12,7 +12,7 @@ import numpy as np
 
 from ramanlive.arrays import Bools, Floats
 from ramanlive.kernels import kernel
-from ramanlive.models.samples import Samples
+from ramanlive.models.fitting.training_set import TrainingSet
 
 Scaling = Literal["centre", "autoscale"]
 
@@ -48,7 +48,7 @@ class PlsFits:
         return self.loadings[:components].transpose(1, 2, 0) @ self.rotations[:components].transpose(1, 0, 2)
 
 
-def pls_targets(samples: Samples) -> Floats:
+def pls_targets(samples: TrainingSet) -> Floats:
     """(n, m): the quantity, or a column of 0 and 1 per class. Two classes need only the second's."""
     if samples.class_count > 2:
         return np.asarray(np.eye(samples.class_count)[samples.target])

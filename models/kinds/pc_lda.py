@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from ramanlive.arrays import Floats
+from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.kinds.interface import Kind, Linear, Predictor
-from ramanlive.models.samples import Samples
 
 
 class PcLda(Kind):
@@ -26,11 +26,11 @@ class PcLda(Kind):
         points = [*shrunk, *((components, 0.0) for components in (5, 10, 20, 50))]
         return [{"components": components, "shrinkage": shrinkage} for components, shrinkage in points]
 
-    def fit(self, samples: Samples) -> Predictor:
+    def fit(self, samples: TrainingSet) -> Predictor:
         return self.fit_each([self], samples)[0]
 
     @classmethod
-    def fit_each(cls, candidates: Sequence[Self], samples: Samples) -> list[Predictor]:
+    def fit_each(cls, candidates: Sequence[Self], samples: TrainingSet) -> list[Predictor]:
         most = min(max(kind.components for kind in candidates), len(samples) - samples.class_count)
         variances, axes = samples.principal(most)
         counts = np.bincount(samples.target, minlength=samples.class_count).astype(np.float64)

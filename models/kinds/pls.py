@@ -8,22 +8,22 @@ import numpy as np
 from pydantic import Field
 
 from ramanlive.arrays import Floats
+from ramanlive.models.fitting.projection import Projection
+from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.kinds.interface import Kind, Linear, Predictor
 from ramanlive.models.kinds.logistic import logistic_link
 from ramanlive.models.kinds.partial_least_squares import PlsFits, Scaling, fit_pls, pls_targets
-from ramanlive.models.kinds.projection import Projection
-from ramanlive.models.samples import Samples
 
 
 class _Pls(Kind):
     components: int = Field(10, ge=1)
     scaling: Scaling = "centre"
 
-    def fit(self, samples: Samples) -> Predictor:
+    def fit(self, samples: TrainingSet) -> Predictor:
         return self.fit_each([self], samples)[0]
 
     @classmethod
-    def fit_each(cls, candidates: Sequence[Self], samples: Samples) -> list[Predictor]:
+    def fit_each(cls, candidates: Sequence[Self], samples: TrainingSet) -> list[Predictor]:
         centre = samples.features.mean(axis=0)
         most = max(kind.components for kind in candidates)
         fits = {
@@ -33,7 +33,7 @@ class _Pls(Kind):
         return [kind._finish(fits[kind.scaling], centre, samples) for kind in candidates]
 
     @abstractmethod
-    def _finish(self, fits: PlsFits, centre: Floats, samples: Samples) -> Predictor: ...
+    def _finish(self, fits: PlsFits, centre: Floats, samples: TrainingSet) -> Predictor: ...
 
 
 class Plsr(_Pls):
@@ -46,7 +46,7 @@ class Plsr(_Pls):
     def grid(cls) -> list[dict[str, Any]]:
         return [{"components": count} for count in (5, 1, 2, 3, 4, 6, 7, 8, 9, 10, 12, 14, 17, 20, 25)]
 
-    def _finish(self, fits: PlsFits, centre: Floats, samples: Samples) -> Predictor:
+    def _finish(self, fits: PlsFits, centre: Floats, samples: TrainingSet) -> Predictor:
         weights = fits.coefficients(self.components)[0]
         return Linear(weights, fits.target_means[0] - weights @ centre)
 
@@ -63,6 +63,6 @@ class PlsDa(_Pls):
     def grid(cls) -> list[dict[str, Any]]:
         return [{"components": count} for count in (7, 2, 4, 10, 15, 22)]
 
-    def _finish(self, fits: PlsFits, centre: Floats, samples: Samples) -> Predictor:
+    def _finish(self, fits: PlsFits, centre: Floats, samples: TrainingSet) -> Predictor:
         axes = fits.rotations[: self.components, 0] * np.sqrt(len(samples))
         return logistic_link(Projection(axes, -axes @ centre), samples, self.cost, self.class_weight)

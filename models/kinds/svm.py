@@ -9,16 +9,16 @@ from pydantic import Field
 
 from ramanlive.arrays import Floats, Ints
 from ramanlive.kernels import kernel
+from ramanlive.kernels.rowwise import dot
+from ramanlive.kernels.wide_layer import WideLayer
+from ramanlive.models.fitting.projection import Projection, principal_projection, projection_fits
+from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.kinds.interface import Kind, Predictor
-from ramanlive.models.kinds.projection import Projection, principal_projection, projection_fits
-from ramanlive.models.kinds.wide_layer import WideLayer
-from ramanlive.models.samples import Samples
-from ramanlive.processing import dot
 
 # BLAS makes the whole kernel matrix far faster than libsvm makes its rows, but memory grows as the square.
-MOST_PRECOMPUTED = 4000
+MAX_PRECOMPUTED = 4000
 BLOCK_ROWS = 32
-MOST_VECTORS = 2**20
+MAX_VECTORS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class SupportVectors(Predictor):
     def _wide_layers(self) -> tuple[WideLayer, WideLayer]:
         return WideLayer(self.axes, self.offset), WideLayer(*_comparison(self.vectors, self.gamma[0]))
 
-    def fits(self, feature_count: int, output_count: int) -> bool:
+    def has_valid_shapes(self, feature_count: int, output_count: int) -> bool:
         return bool(
             projection_fits(self.axes, self.offset, feature_count)
             and output_count > 1
@@ -67,7 +67,7 @@ class SupportVectors(Predictor):
             and self.starts.dtype == np.int64
             and self.starts[0] == 0
             and (self.starts[1:] >= self.starts[:-1]).all()
-            and self.starts[-1] <= MOST_VECTORS
+            and self.starts[-1] <= MAX_VECTORS
             and self.vectors.shape == (self.starts[-1], len(self.offset))
             and self.duals.shape == (output_count - 1, self.starts[-1])
             and self.intercepts.shape == (output_count * (output_count - 1) // 2,)
@@ -94,7 +94,7 @@ class Svm(Kind):
     def grid(cls) -> list[dict[str, Any]]:
         return [{"cost": 10.0}, {"cost": 1.0}]
 
-    def fit(self, samples: Samples) -> Predictor:
+    def fit(self, samples: TrainingSet) -> Predictor:
         from sklearn.svm import SVC
 
         axes, offset = principal_projection(samples, self.components)
@@ -102,7 +102,7 @@ class Svm(Kind):
         points = projection.apply(samples.features)
         gamma = self.gamma if self.kernel == "rbf" else 0.0
         machine = SVC(C=self.cost, kernel=self.kernel, gamma=self.gamma, class_weight=self.class_weight)
-        if len(points) <= MOST_PRECOMPUTED:
+        if len(points) <= MAX_PRECOMPUTED:
             machine.set_params(kernel="precomputed").fit(_kernel_matrix(points, gamma), samples.target)
         else:
             machine.fit(points, samples.target)

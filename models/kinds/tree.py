@@ -12,10 +12,10 @@ from pydantic import Field, field_validator
 
 from ramanlive.arrays import Floats, Ints
 from ramanlive.kernels import kernel
+from ramanlive.models.fitting.projection import Projection
+from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.kinds.interface import Kind, Predictor
-from ramanlive.models.kinds.projection import Projection
 from ramanlive.models.kinds.tree_arrays import LEAF, Nodes, Trees, tree_inputs
-from ramanlive.models.samples import Samples
 
 # Gains that differ by less are equal but for rounding.
 TIE = 1e-12
@@ -47,11 +47,11 @@ class Tree(Kind):
     def grid(cls) -> list[dict[str, Any]]:
         return [{"prune": alpha} for alpha in (0.02, 0.08, 0.04, 0.01, 0.005, 0.002)]
 
-    def fit(self, samples: Samples) -> Predictor:
+    def fit(self, samples: TrainingSet) -> Predictor:
         return self.fit_each([self], samples)[0]
 
     @classmethod
-    def fit_each(cls, candidates: Sequence[Self], samples: Samples) -> list[Predictor]:
+    def fit_each(cls, candidates: Sequence[Self], samples: TrainingSet) -> list[Predictor]:
         grown: dict[str, tuple[Projection, Nodes, Floats]] = {}
         predictors: list[Predictor] = []
         for kind in candidates:
@@ -62,7 +62,7 @@ class Tree(Kind):
             predictors.append(Trees.join(projection, [_pruned(nodes, risks, kind.prune)]))
         return predictors
 
-    def _unpruned(self, samples: Samples) -> tuple[Projection, Nodes, Floats]:
+    def _unpruned(self, samples: TrainingSet) -> tuple[Projection, Nodes, Floats]:
         projection, inputs = tree_inputs(samples, self.components)
         weights = self.sample_weights(samples)
         order = np.empty(inputs.T.shape, np.int32)

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from ramanlive.arrays import Floats, Ints
 from ramanlive.kernels import kernel
+from ramanlive.kernels.scores import affine
+from ramanlive.models.fitting.projection import Projection, principal_projection, projection_fits
+from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.kinds.interface import Predictor
-from ramanlive.models.kinds.projection import Projection, principal_projection, projection_fits
-from ramanlive.models.rowwise import affine
-from ramanlive.models.samples import Samples
 
 LEAF = -1
 # A pure leaf would claim certainty, and have no logarithm.
-LEAST_SHARE = 1e-3
+MIN_SHARE = 1e-3
 # As many features as stay in the processor's cache while every tree passes by.
 TILE_VALUES = 2**17
 
@@ -58,7 +58,7 @@ class Trees(Predictor):
             features = affine(features, self.axes, self.offset)
         return _walk(features, self.roots, self.variable, self.threshold, self.right, self.shares)
 
-    def fits(self, feature_count: int, output_count: int) -> bool:
+    def has_valid_shapes(self, feature_count: int, output_count: int) -> bool:
         count = self.variable.size
         if not (
             projection_fits(self.axes, self.offset, feature_count)
@@ -83,7 +83,7 @@ class Trees(Predictor):
         return bool((self.right[forks] > 1).all() and np.array_equal(np.sort(reached), np.arange(count)))
 
 
-def tree_inputs(samples: Samples, components: int | None) -> tuple[Projection, NDArray[np.float32]]:
+def tree_inputs(samples: TrainingSet, components: int | None) -> tuple[Projection, NDArray[np.float32]]:
     """What the trees split, by column and in single precision, as scikit-learn splits it."""
     if components is None:
         nothing = Projection(np.empty((0, samples.features.shape[1])), np.empty(0))
@@ -110,5 +110,5 @@ def _walk(
                     scores[row, code] += shares[node, code]
     for row in range(len(features)):
         for code in range(shares.shape[1]):
-            scores[row, code] = np.log(max(scores[row, code] / len(roots), LEAST_SHARE))
+            scores[row, code] = np.log(max(scores[row, code] / len(roots), MIN_SHARE))
     return scores

@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import Field
 
 from ramanlive.arrays import Ints
-from ramanlive.models.samples import Samples
+from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.selection.interface import Selection
-from ramanlive.models.selection.judging import Judge, PlsSelector, heaviest
+from ramanlive.models.selection.subset_scoring import PlsSelector, SubsetScorer, heaviest
 
 QUANTITY_SHARE, CLASS_SHARE = 0.9, 0.95
 
@@ -21,8 +21,8 @@ class Cars(PlsSelector):
     version: Literal["simplified", "original"] = "simplified"
     runs: int = Field(50, ge=2, le=500)
 
-    def select(self, samples: Samples) -> Selection:
-        judge, sampled = Judge(samples, self), self.version == "original"
+    def select(self, samples: TrainingSet) -> Selection:
+        judge, sampled = SubsetScorer(samples, self), self.version == "original"
         variables, width = judge.everything, len(judge.everything)
         subsets, paths = [], np.zeros((self.runs, width))
         for run, kept in enumerate([*schedule(width, self.runs)[1:], 1]):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from ramanlive.arrays import Ints
-from ramanlive.models.samples import Samples
+from ramanlive.models.fitting.training_set import TrainingSet
 
 
 @dataclass(frozen=True)
@@ -32,5 +32,5 @@ class Selector(BaseModel, ABC):
     name: ClassVar[str]
 
     @abstractmethod
-    def select(self, samples: Samples) -> Selection:
+    def select(self, samples: TrainingSet) -> Selection:
         """Deterministic, for classes or a quantity. Any folds keep `samples.groups` together."""

@@ -5,9 +5,9 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from ramanlive.models.samples import Samples
+from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.selection.interface import Selection
-from ramanlive.models.selection.judging import Judge, PlsSelector
+from ramanlive.models.selection.subset_scoring import PlsSelector, SubsetScorer
 
 
 class IntervalPls(PlsSelector):
@@ -18,8 +18,8 @@ class IntervalPls(PlsSelector):
     intervals: int = Field(20, ge=2, le=200)
     most: int = Field(5, ge=1)
 
-    def select(self, samples: Samples) -> Selection:
-        judge = Judge(samples, self)
+    def select(self, samples: TrainingSet) -> Selection:
+        judge = SubsetScorer(samples, self)
         left = np.array_split(judge.everything, min(self.intervals, len(judge.everything)))
         alone = np.repeat([judge.score(interval).error for interval in left], list(map(len, left)))
         subsets, least = [judge.everything[:0]], np.inf

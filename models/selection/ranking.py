@@ -5,10 +5,10 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from ramanlive.models.samples import Samples
+from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.selection.cars import schedule
 from ramanlive.models.selection.interface import Selection
-from ramanlive.models.selection.judging import Judge, PlsSelector, heaviest
+from ramanlive.models.selection.subset_scoring import PlsSelector, SubsetScorer, heaviest
 
 SIZES_TRIED = 30
 DRAWS_AT_ONCE = 25
@@ -26,8 +26,8 @@ class McUve(PlsSelector):
     share: float = Field(0.8, gt=0, lt=1)
     keep: int | None = Field(None, ge=1)
 
-    def select(self, samples: Samples) -> Selection:
-        judge = Judge(samples, self)
+    def select(self, samples: TrainingSet) -> Selection:
+        judge = SubsetScorer(samples, self)
         components = judge.score(judge.everything).components
         sums = squares = np.zeros(1)
         for done in range(0, self.draws, DRAWS_AT_ONCE):
@@ -49,8 +49,8 @@ class Vip(PlsSelector):
     threshold: float = Field(1.0, ge=0)
     keep: int | None = Field(None, ge=1)
 
-    def select(self, samples: Samples) -> Selection:
-        judge = Judge(samples, self)
+    def select(self, samples: TrainingSet) -> Selection:
+        judge = SubsetScorer(samples, self)
         fits = judge.fit(judge.everything, components=judge.score(judge.everything).components)
         explained = (fits.loadings[:, 0] ** 2).sum(axis=1)
         merit = np.sqrt(len(judge.everything) * explained @ fits.weights[:, 0] ** 2 / (explained.sum() or 1))

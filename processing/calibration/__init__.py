@@ -7,9 +7,9 @@ from ramanlive.processing.calibration.certificates import (
     names_a_glass,
 )
 from ramanlive.processing.calibration.drift import Drift, check_drift
+from ramanlive.processing.calibration.file import Calibration, PeakReport
 from ramanlive.processing.calibration.intensity import IntensityCalibration, calibrate_intensity
 from ramanlive.processing.calibration.loading import load_calibration
-from ramanlive.processing.calibration.record import Calibration, PeakReport
 from ramanlive.processing.calibration.standards import STANDARDS, Standard, find_standard
 from ramanlive.processing.calibration.wavenumber import calibrate
 

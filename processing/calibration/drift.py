@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ramanlive.processing.calibration.band_positions import peaks_of, sight_bands
+from ramanlive.processing.calibration.file import Calibration
 from ramanlive.processing.calibration.recognition import recognise_near
-from ramanlive.processing.calibration.record import Calibration
-from ramanlive.processing.calibration.sightings import peaks_of, sight_bands
 from ramanlive.processing.calibration.standards import Standard, find_standard
 from ramanlive.processing.calibration.stored import Frozen
 from ramanlive.processing.calibration.wavenumber import check_tolerance

@@ -7,11 +7,11 @@ from pydantic import Field, model_validator
 
 from ramanlive.arrays import Bools, Floats
 from ramanlive.errors import CalibrationError, InputError
+from ramanlive.processing.calibration.band_positions import one_spectrum
 from ramanlive.processing.calibration.certificates import Certificate, find_certificate
 from ramanlive.processing.calibration.detector import check_same_dispersion, check_same_laser
 from ramanlive.processing.calibration.peaks import abrupt_runs, bridge, local_noise
-from ramanlive.processing.calibration.sightings import one_spectrum
-from ramanlive.processing.calibration.stored import Stored
+from ramanlive.processing.calibration.stored import CalibrationFile
 from ramanlive.spectra import Spectra
 
 _MIN_SIGNAL_TO_NOISE = 10.0
@@ -20,7 +20,7 @@ _BAND_CM1 = 100.0
 _HUMP_CM1 = 500.0
 
 
-class IntensityCalibration(Stored):
+class IntensityCalibration(CalibrationFile):
     """What to multiply counts by at each shift. The scale is arbitrary: the median factor is 1."""
 
     kind: Literal["intensity"] = "intensity"

@@ -7,8 +7,8 @@ from pydantic import ValidationError
 
 from ramanlive.errors import InputError, describe_invalid
 from ramanlive.files import PathLike
+from ramanlive.processing.calibration.file import Calibration
 from ramanlive.processing.calibration.intensity import IntensityCalibration
-from ramanlive.processing.calibration.record import Calibration
 
 _MAX_BYTES = 32 * 2**20
 

@@ -11,7 +11,7 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class Stored(Frozen):
+class CalibrationFile(Frozen):
     format_version: int = FORMAT_VERSION
 
     @model_validator(mode="before")

@@ -6,14 +6,20 @@ import numpy as np
 
 from ramanlive.arrays import Bools, Floats
 from ramanlive.errors import CalibrationError, InputError
-from ramanlive.processing.calibration.choice import Fit, choose_fit
-from ramanlive.processing.calibration.curves import Anchors, Curve, Form, corrections, dispersions
+from ramanlive.processing.calibration.band_positions import MeasuredBand, peaks_of, sight_bands
+from ramanlive.processing.calibration.curves import (
+    Anchors,
+    Curve,
+    Fit,
+    Form,
+    choose_fit,
+    corrections,
+    dispersions,
+)
 from ramanlive.processing.calibration.detector import check_same_laser, check_same_points
-from ramanlive.processing.calibration.neon import neon_lines
+from ramanlive.processing.calibration.file import Calibration, PeakReport, rough_axis
 from ramanlive.processing.calibration.recognition import recognise_anywhere, recognise_near
-from ramanlive.processing.calibration.record import Calibration, PeakReport, rough_axis
-from ramanlive.processing.calibration.sightings import Sighting, peaks_of, sight_bands
-from ramanlive.processing.calibration.standards import Standard, find_standard
+from ramanlive.processing.calibration.standards import Standard, find_standard, neon_lines
 from ramanlive.spectra import Spectra, vacuum_wavenumber_cm1
 
 DEFAULT_TOLERANCE_CM1 = 1.5
@@ -55,7 +61,7 @@ def calibrate(
         needs = "an axis in nm" if lamp is None else "a lamp"
         raise InputError(f"calibrating with {needs} needs the laser wavelength (--laser-nm)")
 
-    lines: list[Sighting]
+    lines: list[MeasuredBand]
     if lamp is None:
         bands, lines, lamp_offset_cm1 = _sight(spectra, material), [], 0.0
     else:
@@ -79,7 +85,7 @@ def _rough(spectra: Spectra) -> Floats:
     return rough_axis(spectra.axis, spectra.axis_unit, spectra.laser_nm)
 
 
-def _sight(spectra: Spectra, standard: Standard) -> list[Sighting]:
+def _sight(spectra: Spectra, standard: Standard) -> list[MeasuredBand]:
     peaks = peaks_of(spectra, standard.name)
     if spectra.axis_unit == "pixel":
         match = recognise_anywhere(peaks, standard, spectra.laser_nm or _MIDDLING_LASER_NM)
@@ -95,7 +101,7 @@ def _sight(spectra: Spectra, standard: Standard) -> list[Sighting]:
     return sight_bands(peaks, standard, match, _rough(spectra))
 
 
-def _without_straggler(seen: list[Sighting]) -> list[Sighting]:
+def _without_straggler(seen: list[MeasuredBand]) -> list[MeasuredBand]:
     """On bare pixels, a lone peak far above the rest could be any band, and the curve would bend to it."""
     shifts = [sighting.reference_cm1 for sighting in seen]
     if len(seen) > 5 and shifts[-1] - shifts[-2] > max(600, (shifts[-2] - shifts[0]) / 2):
@@ -105,7 +111,7 @@ def _without_straggler(seen: list[Sighting]) -> list[Sighting]:
 
 def _sight_with_lamp(
     spectra: Spectra, standard: Standard, lamp: Spectra
-) -> tuple[list[Sighting], list[Sighting], float]:
+) -> tuple[list[MeasuredBand], list[MeasuredBand], float]:
     """The lamp gives a first axis, on which the standard shows how far off the nominal laser line is."""
     assert spectra.laser_nm is not None
     check_same_laser(lamp.laser_nm, spectra.laser_nm, "the standard's spectrum")
@@ -119,12 +125,12 @@ def _sight_with_lamp(
     return bands, [replace(line, reference_cm1=line.reference_cm1 + offset_cm1) for line in lines], offset_cm1
 
 
-def _anchors(bands: list[Sighting], lines: list[Sighting]) -> Anchors:
+def _anchors(bands: list[MeasuredBand], lines: list[MeasuredBand]) -> Anchors:
     columns = np.array([(seen.position, seen.reference_cm1, seen.sigma_cm1) for seen in bands + lines]).T
     return Anchors(columns[0], columns[1], columns[2], np.arange(columns.shape[1]) >= len(bands))
 
 
-def _fit(spectra: Spectra, bands: list[Sighting], lines: list[Sighting]) -> tuple[Anchors, Fit]:
+def _fit(spectra: Spectra, bands: list[MeasuredBand], lines: list[MeasuredBand]) -> tuple[Anchors, Fit]:
     anchors, rough, bare = _anchors(bands, lines), _rough(spectra), spectra.axis_unit == "pixel"
     sharp = np.array([seen.sharp for seen in bands + lines])
     forms: list[Form] = dispersions(rough, spectra.laser_nm or _MIDDLING_LASER_NM) if bare else corrections()
@@ -147,7 +153,7 @@ def _scored(sharp: Bools, among: Bools) -> Bools:
 def _report(
     spectra: Spectra,
     standard: Standard,
-    seen: list[Sighting],
+    seen: list[MeasuredBand],
     anchors: Anchors,
     fit: Fit,
     tolerance_cm1: float | None,

@@ -33,7 +33,7 @@ class Resample(Step):
         return np.round(np.arange(first, last + 1) * self.spacing_cm1, 10)
 
 
-class Selection(RangeStep):
+class AxisStep(RangeStep):
     """Listed before the other steps, it also keeps the checks away from the points that it drops."""
 
     def _kept(self, axis: Floats) -> Bools:
@@ -55,7 +55,7 @@ class Selection(RangeStep):
         return select
 
 
-class Crop(Selection):
+class Crop(AxisStep):
     """Keep the range."""
 
     name: Literal["crop"] = "crop"
@@ -64,7 +64,7 @@ class Crop(Selection):
         return self._inside(axis)
 
 
-class Exclude(Selection):
+class Exclude(AxisStep):
     """Drop the range. Later smoothing and baselines treat each side of the gap on its own."""
 
     name: Literal["exclude"] = "exclude"

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.errors import InputError
+from ramanlive.kernels.rowwise import divide
 from ramanlive.processing._resampling import unbroken_pieces
-from ramanlive.processing._rows import divide
 from ramanlive.reasons import Reason
 from ramanlive.spectra import Spectra
 
@@ -55,7 +55,7 @@ Operation = Callable[[Block], None]
 
 
 @dataclass(frozen=True)
-class Lesson:
+class StepTrainingData:
     """What a step may learn from, as the steps before it leave it."""
 
     axis: Floats
@@ -80,7 +80,7 @@ class Step(BaseModel):
         """Whether a setting is in cm⁻¹."""
         return False
 
-    def learn(self, lesson: Lesson) -> Learned:
+    def learn(self, lesson: StepTrainingData) -> Learned:
         """The arrays that `prepare` needs, which a model file stores."""
         return {}
 

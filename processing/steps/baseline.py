@@ -8,9 +8,9 @@ from pydantic import Field, model_validator
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
-from ramanlive.processing import _whittaker
+from ramanlive.kernels import whittaker
+from ramanlive.kernels.rowwise import polynomial_floors
 from ramanlive.processing._resampling import Interpolation
-from ramanlive.processing._rows import polynomial_floors
 from ramanlive.processing.steps.base import Block, Learned, Operation, Step, polynomials, spacing
 from ramanlive.reasons import Reason
 
@@ -26,7 +26,7 @@ class _Penalised(Step):
     """
 
     stiffness_cm1: float = Field(300.0, ge=1, le=1e6)
-    lam: float | None = Field(None, ge=1e-3, le=_whittaker.MAX_LAM)
+    lam: float | None = Field(None, ge=1e-3, le=whittaker.MAX_LAM)
     max_iter: int = Field(50, ge=0, le=1000)
     tol: float = Field(1e-3, ge=0)
     uses_neighbours: ClassVar[bool] = True
@@ -41,8 +41,8 @@ class _Penalised(Step):
             1 if self.lam else max(min(int(period_points / _LONGEST_PERIOD_POINTS) + 1, axis.size // 256), 1)
         )
         points = axis.size // thinning
-        lam = self.lam or _whittaker.lam_for(period_points * (points - 1) / (axis.size - 1))
-        settings = (_whittaker.penalty_bands(points, lam), method, asymmetry, self.max_iter, self.tol)
+        lam = self.lam or whittaker.lam_for(period_points * (points - 1) / (axis.size - 1))
+        settings = (whittaker.penalty_bands(points, lam), method, asymmetry, self.max_iter, self.tol)
         maps = None
         if thinning > 1:
             every, fewer = np.linspace(0, 1, axis.size), np.linspace(0, 1, points)
@@ -51,7 +51,7 @@ class _Penalised(Step):
         def subtract(block: Block) -> None:
             rows = maps[0].of(block.intensity) if maps else block.intensity
             baseline = np.empty_like(rows)
-            _whittaker.fit_curves(rows, *settings, baseline)
+            whittaker.fit_curves(rows, *settings, baseline)
             block.subtract(maps[1].of(baseline) if maps else baseline)
 
         return subtract
@@ -64,7 +64,7 @@ class Asls(_Penalised):
     asymmetry: float = Field(0.01, gt=0, lt=1)
 
     def prepare(self, axis: Floats, learned: Learned) -> Operation:
-        return self._subtraction(axis, _whittaker.ASLS, self.asymmetry)
+        return self._subtraction(axis, whittaker.ASLS, self.asymmetry)
 
 
 class Arpls(_Penalised):
@@ -74,7 +74,7 @@ class Arpls(_Penalised):
     stiffness_cm1: float = Field(150.0, ge=1, le=1e6)
 
     def prepare(self, axis: Floats, learned: Learned) -> Operation:
-        return self._subtraction(axis, _whittaker.ARPLS)
+        return self._subtraction(axis, whittaker.ARPLS)
 
 
 class Airpls(_Penalised):
@@ -83,7 +83,7 @@ class Airpls(_Penalised):
     name: Literal["airpls"] = "airpls"
 
     def prepare(self, axis: Floats, learned: Learned) -> Operation:
-        return self._subtraction(axis, _whittaker.AIRPLS)
+        return self._subtraction(axis, whittaker.AIRPLS)
 
 
 class Modpoly(Step):

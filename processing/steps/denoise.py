@@ -8,9 +8,9 @@ from pydantic import Field, model_validator
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
-from ramanlive.processing import _whittaker
-from ramanlive.processing._rows import convolve, mix, project
-from ramanlive.processing.steps.base import Block, Learned, Lesson, Operation, Step, spacing
+from ramanlive.kernels import whittaker
+from ramanlive.kernels.rowwise import convolve, mix, project
+from ramanlive.processing.steps.base import Block, Learned, Operation, Step, StepTrainingData, spacing
 
 _MAX_WINDOW_POINTS = 2001
 
@@ -80,7 +80,7 @@ class Whittaker(Step):
 
     name: Literal["whittaker"] = "whittaker"
     width_cm1: float = Field(10.0, ge=1e-3, le=1e6)
-    lam: float | None = Field(None, gt=0, le=_whittaker.MAX_LAM)
+    lam: float | None = Field(None, gt=0, le=whittaker.MAX_LAM)
     uses_neighbours: ClassVar[bool] = True
 
     @property
@@ -88,15 +88,15 @@ class Whittaker(Step):
         return self.lam is None
 
     def prepare(self, axis: Floats, learned: Learned) -> Operation:
-        bands = _whittaker.penalty_bands(
-            axis.size, self.lam or _whittaker.lam_for(self.width_cm1 / spacing(axis))
+        bands = whittaker.penalty_bands(
+            axis.size, self.lam or whittaker.lam_for(self.width_cm1 / spacing(axis))
         )
         response = np.eye(1, axis.size, axis.size // 2)
-        _whittaker.fit_curves(response, bands, _whittaker.SMOOTH, 0.0, 0, 0.0, response)
+        whittaker.fit_curves(response, bands, whittaker.SMOOTH, 0.0, 0, 0.0, response)
         noise_gain = float(np.linalg.norm(response))
 
         def smooth(block: Block) -> None:
-            _whittaker.fit_curves(block.intensity, bands, _whittaker.SMOOTH, 0.0, 0, 0.0, block.intensity)
+            whittaker.fit_curves(block.intensity, bands, whittaker.SMOOTH, 0.0, 0, 0.0, block.intensity)
             block.noise *= noise_gain
 
         return smooth
@@ -153,7 +153,7 @@ class Pca(Step):
     def learns(self) -> bool:
         return True
 
-    def learn(self, lesson: Lesson) -> Learned:
+    def learn(self, lesson: StepTrainingData) -> Learned:
         from scipy.linalg import eigh
 
         rows = lesson.training()

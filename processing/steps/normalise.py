@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 
 from ramanlive.arrays import Floats
+from ramanlive.kernels.rowwise import lengths, project
 from ramanlive.processing._resampling import unbroken_pieces
-from ramanlive.processing._rows import lengths, project
 from ramanlive.processing.steps.base import Block, Learned, Operation, RangeStep, Step
 from ramanlive.reasons import Reason
 

@@ -8,8 +8,8 @@ from pydantic import Field, field_validator
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
 from ramanlive.kernels import kernel
-from ramanlive.processing._rows import dot
-from ramanlive.processing.steps.base import Block, Learned, Lesson, Operation, Step, polynomials
+from ramanlive.kernels.rowwise import dot
+from ramanlive.processing.steps.base import Block, Learned, Operation, Step, StepTrainingData, polynomials
 from ramanlive.processing.steps.reference import Reference
 from ramanlive.reasons import Reason
 
@@ -35,7 +35,7 @@ class _ScatterCorrection(Step):
     def needs_shifts(self) -> bool:
         return self.reference is not None
 
-    def _mean_reference(self, lesson: Lesson) -> Floats:
+    def _mean_reference(self, lesson: StepTrainingData) -> Floats:
         rows = lesson.processed(self.reference.spectra()) if self.reference else lesson.training()
         return np.asarray(rows.mean(axis=0))
 
@@ -66,7 +66,7 @@ class Msc(_ScatterCorrection):
 
     name: Literal["msc"] = "msc"
 
-    def learn(self, lesson: Lesson) -> Learned:
+    def learn(self, lesson: StepTrainingData) -> Learned:
         return {"reference": self._mean_reference(lesson)}
 
     def prepare(self, axis: Floats, learned: Learned) -> Operation:
@@ -96,7 +96,7 @@ class Emsc(_ScatterCorrection):
     def needs_shifts(self) -> bool:
         return self.reference is not None or bool(self.interferents)
 
-    def learn(self, lesson: Lesson) -> Learned:
+    def learn(self, lesson: StepTrainingData) -> Learned:
         if lesson.axis.size < self.order + len(self.interferents) + 2:
             raise InputError(f"emsc has more terms than the {lesson.axis.size} points: lower its order")
         background = polynomials(lesson.axis, self.order)

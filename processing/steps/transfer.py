@@ -7,9 +7,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field, model_validator
 
 from ramanlive.arrays import Floats, Ints
+from ramanlive.kernels.rowwise import gather
 from ramanlive.processing._resampling import cell_widths
-from ramanlive.processing._rows import gather
-from ramanlive.processing.steps.base import Block, Learned, Lesson, Operation, Step
+from ramanlive.processing.steps.base import Block, Learned, Operation, Step, StepTrainingData
 from ramanlive.processing.steps.reference import Reference
 
 _MAX_HALF_WINDOW = 50
@@ -42,7 +42,7 @@ class Pds(Step):
     def needs_shifts(self) -> bool:
         return True
 
-    def learn(self, lesson: Lesson) -> Learned:
+    def learn(self, lesson: StepTrainingData) -> Learned:
         source, target = lesson.processed(self.source.spectra()), lesson.processed(self.target.spectra())
         starts, window = self._windows(lesson.axis)
         source_mean, target_mean = source.mean(axis=0), target.mean(axis=0)

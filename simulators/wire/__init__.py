@@ -1,6 +1,6 @@
 """Devices that speak their makers' protocols, so that the real drivers run against the simulated bench."""
 
 from ramanlive.simulators.wire.bench import DEVICES, WireBench, serve
-from ramanlive.simulators.wire.server import Server, serve_on_pty
+from ramanlive.simulators.wire.server import WireServer, serve_on_pty
 
-__all__ = ["DEVICES", "Server", "WireBench", "serve", "serve_on_pty"]
+__all__ = ["DEVICES", "WireBench", "WireServer", "serve", "serve_on_pty"]

@@ -12,7 +12,7 @@ from ramanlive.simulators.wire.device import WireDevice
 from ramanlive.simulators.wire.ips import IpsDevice
 from ramanlive.simulators.wire.ms2000 import Ms2000Device
 from ramanlive.simulators.wire.qepro import QeProDevice
-from ramanlive.simulators.wire.server import Server
+from ramanlive.simulators.wire.server import WireServer
 from ramanlive.simulators.wire.spektralwerk import SpektralwerkDevice
 
 DEVICES: dict[str, Callable[[SimulatedBench], WireDevice[Any]]] = {
@@ -25,11 +25,11 @@ DEVICES: dict[str, Callable[[SimulatedBench], WireDevice[Any]]] = {
 }
 
 
-def serve(name: str, bench: SimulatedBench, port: int = 0) -> Server:
+def serve(name: str, bench: SimulatedBench, port: int = 0) -> WireServer:
     """Start one of `DEVICES` on a loopback port. Port 0 is any free one."""
     if name not in DEVICES:
         raise InputError(f"there is no simulated {name!r}: choose from {', '.join(DEVICES)}")
-    return Server(DEVICES[name](bench), port)
+    return WireServer(DEVICES[name](bench), port)
 
 
 class WireBench:

@@ -14,7 +14,7 @@ _MAX_COMMAND_BYTES = 4096
 _INTERLOCK_OPEN_REQUESTS = 5
 
 
-class Reply(NamedTuple):
+class WireReply(NamedTuple):
     data: bytes
     delay_s: float = 0.0
     hang_up: bool = False
@@ -48,12 +48,12 @@ class WireDevice(ABC, Generic[Request]):
     @abstractmethod
     def can_commit(self, fault: str, request: Request) -> bool: ...
 
-    def handle(self, request: Request) -> Reply:
+    def handle(self, request: Request) -> WireReply:
         with self._busy:
             fault = self.faults.draw(self.name_of(request), lambda name: self.can_commit(name, request))
             self._work_interlock(trip=fault == "interlock")
             if fault == "silence":
-                return Reply(b"")
+                return WireReply(b"")
             data = self.answer(request, fault)
         # Short of the middle, so that a one-character reply and not its line ending is hit.
         middle = max(0, len(data) // 2 - 1)
@@ -62,7 +62,7 @@ class WireDevice(ABC, Generic[Request]):
         if fault in ("partial", "disconnect"):
             data = data[: middle + 1]
         delay_s = self.faults.late_s if fault == "late" else 0.0
-        return Reply(data, delay_s, hang_up=fault == "disconnect" or self.hangs_up_after_reply)
+        return WireReply(data, delay_s, hang_up=fault == "disconnect" or self.hangs_up_after_reply)
 
     def _work_interlock(self, *, trip: bool) -> None:
         if trip:

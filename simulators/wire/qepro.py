@@ -10,13 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial import polynomial
 
-from ramanlive.acquisition import obp
-from ramanlive.acquisition.obp import Flag, Kind, Message
+from ramanlive.acquisition.protocols import ocean_binary
+from ramanlive.acquisition.protocols.ocean_binary import Flag, Message, MessageType
 from ramanlive.simulators import spectrograph as optics
 from ramanlive.simulators.bench import SimulatedBench
 from ramanlive.simulators.wire.device import WireDevice
 
-_NAMES = {kind.value: kind.name.replace("_", " ") for kind in Kind}
+_NAMES = {kind.value: kind.name.replace("_", " ") for kind in MessageType}
 _CAPACITY = 15_698
 _ROOM_C = 22.0
 _COMPRESSION_PER_COUNT = -1.5e-7
@@ -51,7 +51,7 @@ class QeProDevice(WireDevice[Message]):
     def __init__(self, bench: SimulatedBench) -> None:
         super().__init__(bench)
         self.serial = f"SIM-Q{bench.seed}"
-        pixel = np.arange(obp.PIXELS)[obp.ACTIVE_PIXELS]
+        pixel = np.arange(ocean_binary.PIXELS)[ocean_binary.ACTIVE_PIXELS]
         self.wavelength_terms = list(polynomial.polyfit(pixel, bench.spectrograph.makers_axis_nm, 3))
         self.linearity_terms = [1.0, _COMPRESSION_PER_COUNT, *[0.0] * 6]
         self.unused_bits = 0
@@ -65,12 +65,12 @@ class QeProDevice(WireDevice[Message]):
         self._exposing_since_s: float | None = bench.clock.now_s()
 
     def reader(self) -> Callable[[bytes], list[Message]]:
-        decoder = obp.Decoder()
+        decoder = ocean_binary.Decoder()
 
         def read(data: bytes) -> list[Message]:
             requests: list[Message] = []
             while True:
-                with suppress(obp.CorruptFrame):
+                with suppress(ocean_binary.CorruptFrame):
                     if (request := decoder.feed(data)) is None:
                         return requests
                     requests.append(request)
@@ -84,7 +84,7 @@ class QeProDevice(WireDevice[Message]):
     def can_commit(self, fault: str, request: Message) -> bool:
         if fault == "ignore":
             return self.name_of(request).startswith(("SET", "ABORT", "CLEAR", "START"))
-        return fault != "stale" or request.kind == Kind.CLEAR_BUFFER
+        return fault != "stale" or request.kind == MessageType.CLEAR_BUFFER
 
     def answer(self, request: Message, fault: str | None) -> bytes:
         self._fill_buffer()
@@ -106,21 +106,21 @@ class QeProDevice(WireDevice[Message]):
 
     def _act(self, kind: int, operand: bytes) -> bytes:
         match kind:
-            case Kind.ABORT:
+            case MessageType.ABORT:
                 self._exposing_since_s = None
-            case Kind.CLEAR_BUFFER:
+            case MessageType.CLEAR_BUFFER:
                 self._buffer.clear()
-            case Kind.START_ACQUIRING:
+            case MessageType.START_ACQUIRING:
                 if self._exposing_since_s is None:
                     self._exposing_since_s = self.bench.clock.now_s()
-            case Kind.SET_INTEGRATION:
+            case MessageType.SET_INTEGRATION:
                 limits_us = 1e6 * optics.MIN_EXPOSURE_S, 1e6 * optics.MAX_EXPOSURE_S
                 self.integration_us = int(_operand("I", operand, *limits_us))
-            case Kind.SET_TRIGGER:
+            case MessageType.SET_TRIGGER:
                 self.trigger_mode = int(_operand("B", operand, 0, 3))
-            case Kind.SET_COOLING:
+            case MessageType.SET_COOLING:
                 self.cooling = int(_operand("B", operand, 0, 1))
-            case Kind.SET_SETPOINT:
+            case MessageType.SET_SETPOINT:
                 self.setpoint_c = _operand("f", operand, -50, 50)
             case _:
                 return self._look_up(kind, operand)
@@ -129,30 +129,32 @@ class QeProDevice(WireDevice[Message]):
     def _look_up(self, kind: int, operand: bytes) -> bytes:
         temperature_c = max(self.setpoint_c, _ROOM_C - 40) if self.cooling else _ROOM_C
         values: dict[int, tuple[str, float]] = {
-            Kind.GET_SERIAL_LENGTH: ("B", 32),
-            Kind.GET_IDLE: ("B", self._exposing_since_s is None),
-            Kind.GET_INTEGRATION: ("I", self.integration_us),
-            Kind.GET_MIN_INTEGRATION: ("I", round(1e6 * optics.MIN_EXPOSURE_S)),
-            Kind.GET_MAX_INTEGRATION: ("I", round(1e6 * optics.MAX_EXPOSURE_S)),
-            Kind.GET_TRIGGER: ("B", self.trigger_mode),
-            Kind.COUNT_WAVELENGTH_TERMS: ("B", len(self.wavelength_terms)),
-            Kind.COUNT_LINEARITY_TERMS: ("B", len(self.linearity_terms)),
-            Kind.GET_COOLING: ("B", self.cooling),
-            Kind.GET_SETPOINT: ("f", self.setpoint_c),
-            Kind.GET_COOLING_STABLE: ("B", abs(temperature_c - self.setpoint_c) < 1),
-            Kind.GET_TEMPERATURE: ("f", temperature_c),
+            MessageType.GET_SERIAL_LENGTH: ("B", 32),
+            MessageType.GET_IDLE: ("B", self._exposing_since_s is None),
+            MessageType.GET_INTEGRATION: ("I", self.integration_us),
+            MessageType.GET_MIN_INTEGRATION: ("I", round(1e6 * optics.MIN_EXPOSURE_S)),
+            MessageType.GET_MAX_INTEGRATION: ("I", round(1e6 * optics.MAX_EXPOSURE_S)),
+            MessageType.GET_TRIGGER: ("B", self.trigger_mode),
+            MessageType.COUNT_WAVELENGTH_TERMS: ("B", len(self.wavelength_terms)),
+            MessageType.COUNT_LINEARITY_TERMS: ("B", len(self.linearity_terms)),
+            MessageType.GET_COOLING: ("B", self.cooling),
+            MessageType.GET_SETPOINT: ("f", self.setpoint_c),
+            MessageType.GET_COOLING_STABLE: ("B", abs(temperature_c - self.setpoint_c) < 1),
+            MessageType.GET_TEMPERATURE: ("f", temperature_c),
         }
         match kind:
-            case Kind.GET_SERIAL:
+            case MessageType.GET_SERIAL:
                 return self.serial.encode()
-            case Kind.TAKE_SPECTRUM:
+            case MessageType.TAKE_SPECTRUM:
                 return self._take_spectrum()
-            case Kind.COUNT_SPECTRA:
+            case MessageType.COUNT_SPECTRA:
                 if self.bench.clock.instant:
                     self._wait_for_spectrum()
                 return struct.pack("<I", sum(run.count for run in self._buffer))
-            case Kind.GET_WAVELENGTH_TERM | Kind.GET_LINEARITY_TERM:
-                terms = self.wavelength_terms if kind == Kind.GET_WAVELENGTH_TERM else self.linearity_terms
+            case MessageType.GET_WAVELENGTH_TERM | MessageType.GET_LINEARITY_TERM:
+                terms = (
+                    self.wavelength_terms if kind == MessageType.GET_WAVELENGTH_TERM else self.linearity_terms
+                )
                 if (order := int(_operand("B", operand, 0, 255))) >= len(terms):
                     raise _Nack(_NO_SUCH_TERM)
                 return struct.pack("<f", terms[order])
@@ -192,14 +194,16 @@ class QeProDevice(WireDevice[Message]):
             raise _Nack(_NOT_READY)
         run = self._buffer[0]
         start_s, exposure_s = max(0.0, run.start_s), run.integration_us / 1e6
-        metadata = obp.METADATA.pack(run.frame_id % 2**32, round(start_s * 1e6), run.integration_us, 0)
+        metadata = ocean_binary.METADATA.pack(
+            run.frame_id % 2**32, round(start_s * 1e6), run.integration_us, 0
+        )
         self._drop_oldest(1)
         lights = self.bench.focus.light_between(start_s, start_s + exposure_s)
         counts = self.bench.spectrograph.read_out(lights, start_s, exposure_s)
         signal = counts - optics.OFFSET_COUNTS
         compressed = optics.OFFSET_COUNTS + signal / (1 - _COMPRESSION_PER_COUNT * signal)
-        pixels = self._rng.normal(optics.OFFSET_COUNTS, optics.READ_NOISE_COUNTS, obp.PIXELS)
-        pixels[obp.ACTIVE_PIXELS] = np.where(counts >= optics.FULL_SCALE, counts, compressed)
+        pixels = self._rng.normal(optics.OFFSET_COUNTS, optics.READ_NOISE_COUNTS, ocean_binary.PIXELS)
+        pixels[ocean_binary.ACTIVE_PIXELS] = np.where(counts >= optics.FULL_SCALE, counts, compressed)
         return metadata + (np.rint(pixels) + (self.unused_bits << 18)).astype("<u4").tobytes()
 
 

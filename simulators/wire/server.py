@@ -13,7 +13,7 @@ from typing import Any, Protocol, Self
 
 from ramanlive.errors import Cancelled, InputError
 from ramanlive.simulators.wire import control
-from ramanlive.simulators.wire.device import Reply, WireDevice
+from ramanlive.simulators.wire.device import WireDevice, WireReply
 
 _POLL_S = 0.05
 
@@ -29,7 +29,7 @@ class _Channel(Protocol):
 def _converse(device: WireDevice[Any], channel: _Channel) -> None:
     """Requests are acted on at once, but replies keep their order: a late one holds up the rest."""
     read = device.reader()
-    outbox: deque[tuple[float, Reply]] = deque()
+    outbox: deque[tuple[float, WireReply]] = deque()
     is_first = True
     with suppress(OSError, Cancelled):
         while not device.stopping.is_set():
@@ -66,7 +66,7 @@ class _Connection:
         return data
 
 
-class Server:
+class WireServer:
     """A device on 127.0.0.1, serving from now until `close`. Port 0 is any free one."""
 
     def __init__(self, device: WireDevice[Any], port: int = 0) -> None:

@@ -15,7 +15,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from ramanlive.files import replacing
 from ramanlive.station.errors import NotFound, StoreError
-from ramanlive.station.store.chain import Writer
+from ramanlive.station.store.audit import Writer
 from ramanlive.station.store.schema import APPLICATION_ID, MIGRATIONS
 
 FILE_NAME = "record.sqlite"

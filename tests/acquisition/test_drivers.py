@@ -10,7 +10,7 @@ from seabreeze_stand_in import StandIn
 from wire_rig import NEVER, driver_for, eventually, wired
 
 from ramanlive.acquisition.drivers.seabreeze import SeaBreeze
-from ramanlive.acquisition.obp import Kind
+from ramanlive.acquisition.protocols.ocean_binary import MessageType
 from ramanlive.errors import DeviceError, InputError
 from ramanlive.simulators import SimulatedBench
 
@@ -56,7 +56,7 @@ def test_qepro_checks_each_spectrums_own_metadata(lie, monkeypatch):
 
         def act(kind, operand):
             data = honest(kind, operand)
-            if kind != Kind.TAKE_SPECTRUM:
+            if kind != MessageType.TAKE_SPECTRUM:
                 return data
             old = kept.setdefault(kind, data)
             return old if lie == "repeats a spectrum" else data[:12] + old[12:]

@@ -10,7 +10,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ramanlive.acquisition.obp import FOOTER, START, CorruptFrame, Decoder, Flag, Kind, Message
+from ramanlive.acquisition.protocols.ocean_binary import (
+    FOOTER,
+    START,
+    CorruptFrame,
+    Decoder,
+    Flag,
+    Message,
+    MessageType,
+)
 from ramanlive.simulators import SimulatedBench
 from ramanlive.simulators.wire import DEVICES
 
@@ -40,12 +48,12 @@ def mutate(data, chance):
     ("message", "wire"),
     [
         (
-            Message(Kind.SET_INTEGRATION, struct.pack("<I", 100_000), Flag.ACK_REQUESTED),
+            Message(MessageType.SET_INTEGRATION, struct.pack("<I", 100_000), Flag.ACK_REQUESTED),
             "C1C0001104000000100011000000000000000000000000 04A0860100" + "00" * 12 + "14" + "00" * 19,
         ),
-        (Message(Kind.TAKE_SPECTRUM), "C1C000110000000028091000" + "00" * 28 + "14" + "00" * 19),
+        (Message(MessageType.TAKE_SPECTRUM), "C1C000110000000028091000" + "00" * 28 + "14" + "00" * 19),
         (
-            Message(Kind.GET_SERIAL, b"", Flag.ACK_REQUESTED, regarding=1, md5=True),
+            Message(MessageType.GET_SERIAL, b"", Flag.ACK_REQUESTED, regarding=1, md5=True),
             "C1C00011040000000001000001000000000000000000 01"
             + "00" * 17
             + "14000000 21455439404B60BF2BA382E0A61BAC77",
@@ -67,8 +75,12 @@ def test_frames_survive_any_chunking(sent, size):
 
 @given(messages, noise, st.integers(0, 200))
 def test_a_reply_is_found_after_noise_and_a_cut_frame_without_reading_past_it(reply, junk, cut):
-    reply = Message(Kind.TAKE_SPECTRUM, reply.data, reply.flags, reply.regarding, reply.error, reply.md5)
-    late = Message(Kind.TAKE_SPECTRUM, bytes(99), regarding=reply.regarding ^ 0xFFFFFFFF).encode()[:cut]
+    reply = Message(
+        MessageType.TAKE_SPECTRUM, reply.data, reply.flags, reply.regarding, reply.error, reply.md5
+    )
+    late = Message(MessageType.TAKE_SPECTRUM, bytes(99), regarding=reply.regarding ^ 0xFFFFFFFF).encode()[
+        :cut
+    ]
     stream, decoder, found = late + junk + reply.encode(), Decoder(reply_to=reply), None
     while found is None:
         assert 0 < decoder.missing <= len(stream)
@@ -82,7 +94,7 @@ def test_a_damaged_frame_with_a_checksum_never_decodes_to_another_message():
     chance, rejected = random.Random(1), 0
     for turn in range(5000 * int(os.environ.get("RAMANLIVE_FUZZ", 1))):
         sent = Message(
-            Kind.TAKE_SPECTRUM, chance.randbytes(chance.choice([0, 4, 17, 300])), 3, turn, md5=True
+            MessageType.TAKE_SPECTRUM, chance.randbytes(chance.choice([0, 4, 17, 300])), 3, turn, md5=True
         )
         found = list(drain(Decoder(reply_to=sent), mutate(sent.encode(), chance)))
         assert [message for message in found if message.md5] in ([], [sent])
@@ -91,7 +103,7 @@ def test_a_damaged_frame_with_a_checksum_never_decodes_to_another_message():
 
 
 REQUESTS = {
-    "qepro": [Message(kind, bytes(size), 4).encode() for kind in Kind for size in (0, 1, 4)],
+    "qepro": [Message(kind, bytes(size), 4).encode() for kind in MessageType for size in (0, 1, 4)],
     "scpi": [
         b"*CLS;MEAS:SPEC:CONF:EXP:TIME 0.1;*ESR?\n",
         b"MEAS:SPEC:CONF:AVER:NUMB 1e999\n",

@@ -15,7 +15,7 @@ from rig import TOKEN, cell_model, cohort, eventually, serving, sim_station, sta
 from ramanlive import InputError
 from ramanlive.api.client import Client, ScanError, ServiceError
 from ramanlive.simulators import LASER_NM, SimulatedBench
-from ramanlive.station.devices import Devices
+from ramanlive.station.bench.devices import Devices
 from ramanlive.station.station import Station
 
 

@@ -10,7 +10,7 @@ from rig import TOKEN, eventually, rest_scan, service_process
 
 from ramanlive import read
 from ramanlive.formats import write
-from ramanlive.station.verify import verify
+from ramanlive.station.store.verify import verify
 
 
 def test_the_demo_diagnoses_and_a_kill_loses_nothing(tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 
 from ramanlive import InputError
-from ramanlive.cli._peak_list import listed_shifts_cm1
+from ramanlive.cli.spectra._peak_list import listed_shifts_cm1
 
 
 def from_file(tmp_path, text):

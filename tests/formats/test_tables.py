@@ -222,8 +222,8 @@ def test_a_failed_write_keeps_the_old_file(saved):
 
 @pytest.mark.parametrize("layout", ["rows", "end to end"])
 def test_chunks_hold_a_large_file_in_bounded_memory(saved, monkeypatch, layout):
-    for name in ("_lines.BATCH_CHARS", "_rows.CHUNK_VALUES", "_columns.MAX_POINTS"):
-        monkeypatch.setattr(f"ramanlive.formats.{name}", 4096)
+    for name in ("lines.BATCH_CHARS", "by_row.CHUNK_VALUES", "by_column.MAX_POINTS"):
+        monkeypatch.setattr(f"ramanlive.formats._text.{name}", 4096)
     one = (
         ROWS[0] if layout == "rows" else lines([1, 2, *point] for point in zip(AXIS, COUNTS[0], strict=True))
     )

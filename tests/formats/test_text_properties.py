@@ -13,7 +13,7 @@ from vendor_files import COUNTS, jcamp, table, two_columns
 
 from ramanlive import InputError, Spectra, read
 from ramanlive.formats import write
-from ramanlive.formats._dialect import Dialect
+from ramanlive.formats._text.dialect import Dialect
 
 finite = st.floats(allow_nan=False, allow_infinity=False)
 texts = st.text(
@@ -87,7 +87,7 @@ def test_any_dialect_gives_the_numbers_that_were_saved(
     csv.writer(text, delimiter=delimiter, quoting=quoting, lineterminator=ending).writerows(rows)
     (folder / "saved.txt").write_bytes((title + text.getvalue()).encode(encoding))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("ramanlive.formats._lines.LARGE_FILE_BYTES", 0 if large else 2**30)
+        patch.setattr("ramanlive.formats._text.lines.LARGE_FILE_BYTES", 0 if large else 2**30)
         spectra = read(folder / "saved.txt")
     assert_array_equal(
         np.vstack([spectra.shift_cm1, spectra.intensity]), np.array(spelt, dtype=float)[:, ::direction]

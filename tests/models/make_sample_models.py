@@ -11,7 +11,7 @@ import numpy as np
 from ramanlive import Spectra, read
 from ramanlive.formats import write
 from ramanlive.models import TrainSettings, train
-from ramanlive.models.archive import FORMAT_VERSION
+from ramanlive.models.file.archive import FORMAT_VERSION
 from ramanlive.station.demo import simulate_cohort
 
 # Between them they hold every type of predictor, alternative recipes, a selection and a quantity.

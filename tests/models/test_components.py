@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ramanlive.models.components import principal_axes
+from ramanlive.models.fitting.pca import principal_axes
 
 
 @pytest.mark.parametrize("shape", [(80, 600), (520, 600), (600, 520)])

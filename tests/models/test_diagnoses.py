@@ -6,7 +6,7 @@ from cohorts import CLASSES, SHIFT_CM1, bad_spectra, cohort, fluorescence, with_
 
 from ramanlive import InputError, Reason, Spectra
 from ramanlive.models import Diagnosis, TrainSettings, evaluate, specimen_verdict, train
-from ramanlive.models.bands import assignment
+from ramanlive.models.explanation.bands import assignment
 
 
 def test_a_diagnosis_is_identical_alone_in_any_batch_and_on_any_thread(model, unseen):

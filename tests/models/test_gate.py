@@ -6,7 +6,7 @@ from cohorts import SHIFT_CM1, bad_spectra, cohort, fluorescence, peaks, with_co
 
 from ramanlive import Spectra, read
 from ramanlive.models import TrainSettings, train
-from ramanlive.models.gate import band_shapes
+from ramanlive.models.gate.band_shape import band_shapes
 from ramanlive.models.kinds import KINDS
 from ramanlive.processing import Recipe
 

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from ramanlive import InputError, read
 from ramanlive.limits import MAX_MODEL_BYTES
 from ramanlive.models import load_model, train
-from ramanlive.models.archive import FORMAT_VERSION, pack, unpack
+from ramanlive.models.file.archive import FORMAT_VERSION, pack, unpack
 
 
 def members_of(model):

@@ -10,21 +10,21 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 from ramanlive import InputError
+from ramanlive.kernels.scores import softmax
 from ramanlive.models import TrainSettings, evaluate, train
 from ramanlive.models.cohort import Labels
-from ramanlive.models.folds import deal_folds
+from ramanlive.models.fitting.folds import assign_folds
+from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.kinds import PcLda
-from ramanlive.models.leave_one_out import leave_one_out_scores
-from ramanlive.models.rowwise import softmax
-from ramanlive.models.samples import Samples
-from ramanlive.models.scoring import score
+from ramanlive.models.training.leave_one_out import leave_one_out_scores
+from ramanlive.models.validation.scoring import score
 from ramanlive.processing import Recipe
 
 
 @given(st.lists(st.integers(0, 30), min_size=2, max_size=80), st.integers(2, 12))
 def test_folds_keep_groups_whole_and_spread_each_class(groups, count):
     groups = np.array(groups)
-    folds = deal_folds(Samples(np.empty((len(groups), 0)), groups % 3, groups, 3), count)
+    folds = assign_folds(TrainingSet(np.empty((len(groups), 0)), groups % 3, groups, 3), count)
     assert len(set(zip(groups, folds, strict=True))) == len(set(groups))
     for code in range(3):
         own = groups % 3 == code
@@ -53,7 +53,7 @@ def test_the_downdate_equals_a_refit(seed, count, points, components, awkward):
     if awkward:
         features[1] = features[0]
         features[2] = features[np.delete(rows, 2)].mean(axis=0)
-    samples, kind = Samples(features, rows % 2, rows, 2), PcLda(components=components, shrinkage=0.1)
+    samples, kind = TrainingSet(features, rows % 2, rows, 2), PcLda(components=components, shrinkage=0.1)
     refits = [kind.fit(samples.rows(rows != row)).scores(features[[row]])[0] for row in rows]
     found = leave_one_out_scores(kind, samples, rows)
     np.testing.assert_allclose(softmax(found), softmax(np.array(refits)), atol=1e-7)
@@ -65,7 +65,7 @@ def test_nothing_about_a_held_out_label_reaches_its_answer(cv, each, monkeypatch
     def by_group(samples, count):
         return np.unique(samples.groups, return_inverse=True)[1] % count
 
-    monkeypatch.setattr("ramanlive.models.validation.deal_folds", by_group)
+    monkeypatch.setattr("ramanlive.models.training.cross_validation.assign_folds", by_group)
     spectra = cohort(groups=60 // each, each=each, effect=0.2, axis=SHIFT_CM1[::3])
     own = spectra.columns["group"] == spectra.columns["group"][0]
     relabelled = with_columns(spectra, label=np.where(own, "high", spectra.columns["label"]))

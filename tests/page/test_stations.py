@@ -10,7 +10,7 @@ from rig import TOKEN, cell_model, cohort, rest_scan, serving, station_settings
 from ramanlive.formats import write
 from ramanlive.models import TrainSettings, train
 from ramanlive.simulators import LASER_NM, SimulatedBench
-from ramanlive.station.devices import Devices
+from ramanlive.station.bench.devices import Devices
 from ramanlive.station.station import Station
 
 

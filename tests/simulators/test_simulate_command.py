@@ -9,7 +9,7 @@ import pytest
 from wire_rig import NEVER, is_lit, wired
 
 from ramanlive.acquisition import open_laser, open_spectrometer, open_stage
-from ramanlive.acquisition.obp import Decoder, Flag, Kind, Message
+from ramanlive.acquisition.protocols.ocean_binary import Decoder, Flag, Message, MessageType
 from ramanlive.errors import DeviceError
 from ramanlive.simulators import SimulatedBench
 from ramanlive.simulators.wire import DEVICES, serve
@@ -93,11 +93,11 @@ def test_a_plain_read_of_the_qe_pro_gives_light_that_has_long_gone():
     def ask(kind):
         return Decoder().feed(device.handle(Message(kind)).data)
 
-    assert np.median(np.frombuffer(ask(Kind.TAKE_SPECTRUM).data, "<u4")) > 20_000
+    assert np.median(np.frombuffer(ask(MessageType.TAKE_SPECTRUM).data, "<u4")) > 20_000
     bench.clock.skip_to(10_000)
-    assert int.from_bytes(ask(Kind.COUNT_SPECTRA).data, "little") == 15_698
-    assert ask(Kind.ABORT) is None
-    assert ask(Kind.TAKE_SPECTRUM).flags & Flag.NACK
+    assert int.from_bytes(ask(MessageType.COUNT_SPECTRA).data, "little") == 15_698
+    assert ask(MessageType.ABORT) is None
+    assert ask(MessageType.TAKE_SPECTRUM).flags & Flag.NACK
 
 
 def test_random_faults_repeat_with_their_seed():

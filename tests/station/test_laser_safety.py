@@ -8,9 +8,9 @@ from rig import ended, eventually, scan, sim_station
 from ramanlive import InputError
 from ramanlive.acquisition.interfaces import LaserInfo, LaserStatus
 from ramanlive.errors import DeviceError
+from ramanlive.station.bench.laser_guard import LaserGuard
 from ramanlive.station.changes import Changes
 from ramanlive.station.errors import NotReady
-from ramanlive.station.laser_guard import LaserGuard
 from ramanlive.station.requests import ScanRequest
 from ramanlive.station.settings import Settings
 
@@ -110,7 +110,7 @@ def test_the_time_cap_does_not_wait_for_a_read_that_never_returns(guarding):
 
 
 def test_a_silent_laser_becomes_unknown_and_is_cut(guarding, monkeypatch):
-    monkeypatch.setattr("ramanlive.station.laser_guard.STALE_READ_BACK_S", 0.5)
+    monkeypatch.setattr("ramanlive.station.bench.laser_guard.STALE_READ_BACK_S", 0.5)
     laser = UnrulyLaser()
     guard = lit(guarding(laser))
     laser.answers.clear()
@@ -249,7 +249,7 @@ def test_a_laser_that_comes_back_after_a_long_outage_is_off_before_the_service_e
 
 
 def test_ending_with_the_laser_unconfirmed_is_an_error(tmp_path, monkeypatch):
-    monkeypatch.setattr("ramanlive.station.laser_guard.OFF_DEADLINE_S", 0.3)
+    monkeypatch.setattr("ramanlive.station.bench.laser_guard.OFF_DEADLINE_S", 0.3)
 
     def lose_the_laser_and_end():
         with sim_station(tmp_path, ready=False) as station:

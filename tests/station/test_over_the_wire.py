@@ -27,7 +27,7 @@ from ramanlive.simulators.wire import WireBench
 from ramanlive.station.errors import NotReady
 from ramanlive.station.requests import CalibrationRequest, ScanRequest
 from ramanlive.station.station import Station
-from ramanlive.station.verify import verify
+from ramanlive.station.store.verify import verify
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from ramanlive.station.requests import ScanRequest
 from ramanlive.station.store import schema
 from ramanlive.station.store.database import FILE_NAME, Store
 from ramanlive.station.store.packing import pack, unpack
-from ramanlive.station.verify import verify
+from ramanlive.station.store.verify import verify
 
 
 @pytest.fixture(scope="module")

@@ -16,8 +16,8 @@ from rig import (
 
 from ramanlive import InputError
 from ramanlive.formats import write
+from ramanlive.station.bench.exposure import signal_to_noise
 from ramanlive.station.errors import Busy, NotReady
-from ramanlive.station.exposure import signal_to_noise
 from ramanlive.station.requests import LiveRequest, ScanRequest
 from ramanlive.station.station import Station
 
@@ -83,7 +83,7 @@ def test_a_dark_belongs_to_its_exposure_and_temperature(station, monkeypatch):
     first = dark_id()
     assert dark_id(exposure_s=0.2) != first
     assert dark_id() == first
-    monkeypatch.setattr("ramanlive.station.detector.TEMPERATURE_EVERY_S", 0)
+    monkeypatch.setattr("ramanlive.station.bench.detector.TEMPERATURE_EVERY_S", 0)
     monkeypatch.setattr(station.devices.source, "temperature_c", lambda: 15.0)
     assert dark_id() != first
 
@@ -185,7 +185,7 @@ def test_the_live_view_stores_nothing_and_gives_way(slow, monkeypatch):
     eventually(lambda: slow.bench.live_frame["number"] > 2)
     assert slow.history.last_diagnosis_id() == 0
     assert scan(slow)["state"] == slow.scans.describe(live)["state"] == "completed"
-    monkeypatch.setattr("ramanlive.station.bench.UNWATCHED_LIVE_VIEW_S", 0.05)
+    monkeypatch.setattr("ramanlive.station.bench.bench.UNWATCHED_LIVE_VIEW_S", 0.05)
     assert finish(slow, LiveRequest())["state"] == "completed"
     assert not slow.devices.simulator.truth.emitting
 

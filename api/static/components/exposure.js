@@ -1,0 +1,69 @@
+// How each spectrum is measured. Scans and maps share these settings, and the browser remembers them.
+
+import { el, field, numberInput, numberOf, setOptions } from "../lib/dom.js";
+
+const STORAGE_KEY = "exposure";
+const frameCount = { min: 1, max: 1000, step: 1, required: true };
+const seconds = { min: 1e-6, max: 3600, required: true };
+
+const inputs = {
+  mode: setOptions(el("select"), [["fixed", "Fixed"], ["auto", "Automatic"]]),
+  exposure_s: numberInput(0.1, seconds),
+  max_exposure_s: numberInput(10, seconds),
+  accumulations: numberInput(2, frameCount),
+  target_snr: numberInput(null, { min: 1, placeholder: "none" }),
+  max_accumulations: numberInput(100, frameCount),
+};
+const summary = el("summary");
+const panel = el(
+  "div.popup",
+  field("Exposure", inputs.mode),
+  field("Time (s)", inputs.exposure_s),
+  field("Longest time (s)", inputs.max_exposure_s),
+  field("Frames", inputs.accumulations),
+  field("Target signal-to-noise", inputs.target_snr),
+  field("Most frames", inputs.max_accumulations),
+  el("p.hint", "Two or more frames expose cosmic rays. With a target, frames are added until the tallest band reaches it."),
+);
+
+export const exposureMenu = el("details.menu", summary, panel);
+
+function update() {
+  const automatic = inputs.mode.value === "auto";
+  const target = numberOf(inputs.target_snr);
+  const unused = { exposure_s: automatic, max_exposure_s: !automatic, max_accumulations: !target };
+  for (const [name, hidden] of Object.entries(unused)) inputs[name].disabled = inputs[name].parentNode.hidden = hidden;
+  const time = automatic ? "automatic" : `${inputs.exposure_s.value} s`;
+  summary.textContent = `Exposure: ${time} × ${inputs.accumulations.value}${target ? `, to S/N ${target}` : ""}`;
+}
+
+/** The fields of a scan request, or null after pointing at a wrong one. */
+export function exposureSettings() {
+  const { mode, ...numbers } = inputs;
+  const inUse = Object.entries(numbers).filter(([, input]) => !input.disabled);
+  const wrong = inUse.find(([, input]) => !input.validity.valid);
+  exposureMenu.open = Boolean(wrong);
+  if (wrong) {
+    wrong[1].reportValidity();
+    return null;
+  }
+  return { exposure_s: "auto", ...Object.fromEntries(inUse.map(([name, input]) => [name, numberOf(input)])) };
+}
+
+for (const [name, value] of Object.entries(JSON.parse(localStorage.getItem(STORAGE_KEY)) ?? {})) {
+  if (name in inputs) inputs[name].value = value;
+}
+update();
+panel.addEventListener("input", () => {
+  update();
+  const values = Object.entries(inputs).map(([name, input]) => [name, input.value]);
+  localStorage.setItem(STORAGE_KEY, JSON.stringify(Object.fromEntries(values)));
+});
+exposureMenu.addEventListener("keydown", (event) => {
+  if (event.key !== "Escape") return;
+  exposureMenu.open = false;
+  summary.focus();
+});
+document.addEventListener("click", (event) => {
+  if (!exposureMenu.contains(event.target)) exposureMenu.open = false;
+});

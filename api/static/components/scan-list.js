@@ -1,0 +1,77 @@
+// A page of scans, newest first, with buttons for older and newer ones.
+
+import { get } from "../lib/api.js";
+import { button, el, fill, table } from "../lib/dom.js";
+import { dateAndTime, spectra } from "../lib/format.js";
+import { paced } from "../lib/throttle.js";
+import { on } from "../lib/events.js";
+
+const PAGE_ITEMS = 50;
+
+export const recordLink = ({ id, sample, request }) =>
+  el("a.name", { href: `#record/${id}` }, sample ?? request.standard ?? `Record ${id}`);
+export const when = ({ at }) => el("span.nowrap", dateAndTime(at));
+
+export function outcome({ state, labels, refused, done }) {
+  const counts = Object.entries(labels).sort(([, a], [, b]) => b - a);
+  const parts = counts.map(([label, count]) => (done > 1 ? `${label} × ${count}` : label));
+  if (!parts.length && done > refused) parts.push(`${spectra(done - refused)} answered`);
+  return el(
+    "span.outcome",
+    parts.length > 0 && el("span", parts.join(", ")),
+    refused > 0 && el("span.tag.caution", done > 1 ? `Refused × ${refused}` : "Refused"),
+    state !== "completed" && el(state === "failed" ? "span.tag.bad" : "span.tag", state),
+  );
+}
+
+export class ScanList {
+  #rows = el("div.scroll.grow");
+  #newer = button("", "Newer", () => this.#turn(() => this.#cursors.pop()));
+  #older = button("", "Older", () => this.#turn(() => this.#cursors.push(this.items.at(-1).id)));
+  #page = el("span.hint", { "aria-live": "polite" });
+  /** The `before` of each page that was turned to. */
+  #cursors = [];
+  #shown;
+  #options;
+  items = [];
+
+  /** `columns` maps each heading to a function of the scan. `query()` gives the filters. */
+  constructor(options) {
+    this.#options = options;
+    this.element = el("div.stack.grow", this.#rows, el("div.row.card-foot", this.#page, this.#newer, this.#older));
+    on("scan connected", paced(() => this.element.isConnected && this.refresh(), 500));
+  }
+
+  /** For when the filters have changed. */
+  restart() {
+    this.#turn(() => (this.#cursors = []));
+  }
+
+  #turn(move) {
+    move();
+    this.#rows.scrollTop = 0;
+    this.refresh();
+  }
+
+  #query() {
+    return { ...this.#options.query(), before: this.#cursors.at(-1), limit: PAGE_ITEMS + 1 };
+  }
+
+  refresh = paced(async () => {
+    const query = this.#query();
+    const { items } = await get("scans", query);
+    if (JSON.stringify(query) !== JSON.stringify(this.#query())) return;
+    this.items = items.slice(0, PAGE_ITEMS);
+    this.#older.disabled = items.length <= PAGE_ITEMS;
+    this.#newer.disabled = !this.#cursors.length;
+    this.#page.textContent = `Page ${this.#cursors.length + 1}`;
+    if (this.#shown === (this.#shown = JSON.stringify(items))) return;
+    const { columns, whenEmpty } = this.#options;
+    const focusedId = this.#rows.contains(document.activeElement) && document.activeElement.closest("tr")?.dataset.id;
+    const rows = this.items.map((scan) => Object.values(columns).map((cell) => cell(scan)));
+    fill(this.#rows, table(Object.keys(columns), rows, whenEmpty));
+    this.#rows.querySelectorAll("tbody tr").forEach((row, index) => (row.dataset.id = this.items[index].id));
+    // A new scan must not take a keyboard user's place in the list.
+    if (focusedId) this.#rows.querySelector(`[data-id="${focusedId}"] :is(input, a)`)?.focus();
+  });
+}

@@ -1,0 +1,65 @@
+// Search and filter the record.
+
+import { get } from "../lib/api.js";
+import { el, field, form, nameInput, setOptions } from "../lib/dom.js";
+import { KIND_NAMES } from "../lib/format.js";
+import { outcome, recordLink, ScanList, when } from "../components/scan-list.js";
+
+const SPECIMEN_KINDS = ["scan", "import", "reprocess"];
+const OUTCOMES = [["{}", "Any"], ['{"refused":true}', "With refusals"], ['{"state":"aborted"}', "Aborted"], ['{"state":"failed"}', "Failed"]];
+
+/** The start of a local day, `daysLater` after the one in a date field. */
+function midnight(input, daysLater = 0) {
+  if (!input.value || !input.validity.valid) return null;
+  const date = new Date(`${input.value}T00:00`);
+  date.setDate(date.getDate() + daysLater);
+  return date.toISOString();
+}
+
+export class HistoryView {
+  #search = nameInput({ type: "search", placeholder: "Part of an id or patient" });
+  #outcome = setOptions(el("select"), OUTCOMES);
+  #kind = setOptions(el("select"), [["specimens", "Specimens"], ["", "Everything"], ...Object.entries(KIND_NAMES)]);
+  #from = el("input", { type: "date", min: "2000-01-01", max: "2999-12-31" });
+  #to = el("input", { type: "date", min: "2000-01-01", max: "2999-12-31" });
+  #list = new ScanList({
+    whenEmpty: "Nothing in the record matches.",
+    columns: {
+      "#No.": ({ id }) => String(id),
+      Sample: recordLink,
+      When: when,
+      Kind: ({ kind, request }) => (kind === "scan" && request.grid ? "Map" : (KIND_NAMES[kind] ?? kind)),
+      Result: outcome,
+      "Known class": ({ label }) => label,
+      Patient: ({ group }) => group,
+      Operator: ({ operator }) => operator,
+    },
+    query: () => ({
+      search: this.#search.value.trim(),
+      kind: this.#kind.value === "specimens" ? SPECIMEN_KINDS : this.#kind.value,
+      since: midnight(this.#from),
+      until: midnight(this.#to, 1),
+      ...JSON.parse(this.#outcome.value),
+    }),
+  });
+
+  constructor() {
+    const filters = form(
+      ".toolbar.filters",
+      () => {},
+      field("Search", this.#search),
+      field("Result", this.#outcome),
+      field("Kind", this.#kind),
+      field("From", this.#from),
+      field("To", this.#to),
+    );
+    filters.addEventListener("input", () => this.#list.restart());
+    this.element = el("div.view", filters, el("section.card.grow", this.#list.element));
+  }
+
+  async show() {
+    this.#list.refresh();
+    const classes = new Set((await get("models")).items.flatMap(({ info }) => info.classes));
+    setOptions(this.#outcome, [...OUTCOMES, ...[...classes].map((name) => [JSON.stringify({ diagnosed_as: name }), name])]);
+  }
+}

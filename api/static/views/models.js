@@ -1,0 +1,82 @@
+// Train, judge, activate and roll back models.
+
+import { get, post, upload, url } from "../lib/api.js";
+import { button, el, fill, table } from "../lib/dom.js";
+import { dropZone } from "../components/drop-zone.js";
+import { dateAndTime } from "../lib/format.js";
+import { modelSummary, score } from "./model-summary.js";
+import { notify } from "../shell/notice.js";
+import { paced } from "../lib/throttle.js";
+import { on, onStatus, station } from "../lib/events.js";
+import { TrainingForm } from "./training-form.js";
+
+export class ModelsView {
+  #training = new TrainingForm();
+  #shelf = el("div.scroll");
+  #detail = el("section.card.grow.scroll");
+  #rollBack = button(".writes", "Roll back", () => this.#activate(station.status.model.previous_id));
+  #chosenId = null;
+
+  constructor() {
+    const adding = dropZone("Drop a model file here, or choose one", (files) => this.#add(files));
+    adding.classList.add("writes");
+    this.element = el(
+      "div.view.columns.wide-right",
+      el("div.stack.scroll", this.#training.element, adding),
+      el("div.stack", el("section.card.shelf", el("div.card-head", el("h2", "Models"), this.#rollBack), this.#shelf), this.#detail),
+    );
+    let activeId, trainedId;
+    onStatus(({ model, training }) => {
+      this.#rollBack.hidden = !model?.previous_id;
+      if (activeId === model?.id && trainedId === training?.model_id) return;
+      if (training?.model_id && training.model_id !== trainedId) this.#chosenId = training.model_id;
+      [activeId, trainedId] = [model?.id, training?.model_id];
+      this.#refresh();
+    });
+    on("connected", () => this.element.isConnected && this.show());
+  }
+
+  show(id) {
+    this.#chosenId = id ?? this.#chosenId;
+    this.#refresh();
+    this.#training.refresh();
+  }
+
+  #refresh = paced(async () => {
+    const { items } = await get("models");
+    const chosen = items.find(({ id }) => id === this.#chosenId) ?? items.find(({ active }) => active) ?? items[0];
+    const rows = items.map(({ id, name, at, info, active }) => [
+      el("a.name", { href: `#models/${id}`, "aria-current": id === chosen.id && "true", onclick: () => this.show(id) }, name),
+      info.kind,
+      dateAndTime(at),
+      score(info),
+      active && el("span.tag.good", "Active"),
+    ]);
+    fill(this.#shelf, table(["Name", "Kind", "Added", "#Validation", ""], rows, "There is no model yet. Train one, or add a model file."));
+    const previous = items.find(({ id }) => id === station.status?.model?.previous_id);
+    this.#rollBack.title = previous ? `Activate ${previous.name} again` : "";
+    this.#detail.hidden = !chosen;
+    if (chosen) this.#showDetail(chosen);
+  });
+
+  #showDetail(model) {
+    const { id, name, active } = model;
+    const actions = el(
+      "div.row",
+      el("a.button", { href: url(`models/${id}/report`), target: "_blank" }, "Validation report"),
+      el("a.button", { href: url(`models/${id}/file`), download: true }, "Download"),
+      !active && button(".primary.writes", "Activate", () => this.#activate(id)),
+    );
+    fill(this.#detail, el("div.row.spread", el("h3.verdict", name), actions), modelSummary(model));
+  }
+
+  async #activate(id) {
+    const { name } = await post(`models/${id}/activate`);
+    notify(`${name} is active from the next scan.`);
+    this.show(id);
+  }
+
+  async #add(files) {
+    for (const file of files) this.show((await upload("models", file, { name: file.name })).id);
+  }
+}

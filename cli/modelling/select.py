@@ -1,0 +1,68 @@
+"""`ramanlive select`."""
+
+import textwrap
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Option
+
+from ramanlive.cli._assignments import assigned
+from ramanlive.cli._output import JsonFlag, note, print_json
+from ramanlive.cli._reading import AxisUnitOption, LaserNm
+from ramanlive.errors import InputError
+
+
+def command(
+    data: Annotated[Path, typer.Argument(help="Spectra with a column to predict, and ideally groups.")],
+    target: Annotated[str, Option(help="The column to predict.")] = "label",
+    method: Annotated[str, Option(help="cars, mc-uve, ipls or vip.")] = "cars",
+    option: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting of the method.")
+    ] = None,
+    target_type: Annotated[
+        Literal["classes", "quantity"] | None,
+        Option(help="Default: numbers are a quantity, except in the label column."),
+    ] = None,
+    limits: Annotated[
+        str | None, Option("--range", metavar="LOW:HIGH", help="On the data's own axis. Default: all.")
+    ] = None,
+    steps: Annotated[str | None, Option(help="Preprocess first, as in despike,savgol,arpls,vector.")] = None,
+    recipe: Annotated[Path | None, Option(help="Preprocess first, by a TOML file.")] = None,
+    laser_nm: LaserNm = None,
+    axis_unit: AxisUnitOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Find the variables that best predict a quantity or a class."""
+    from ramanlive.formats import read_dataset
+    from ramanlive.models.training.standalone_selection import select_variables
+    from ramanlive.processing import Recipe
+
+    if steps and recipe:
+        raise InputError("give --steps or --recipe, not both")
+    preprocessing = Recipe.from_names(steps) if steps else None
+    if recipe:
+        preprocessing = Recipe.from_toml(recipe)
+    options, within = assigned(option), _bounds(limits) if limits else None
+    spectra = read_dataset(data, laser_nm=laser_nm, axis_unit=axis_unit)
+    found = select_variables(
+        spectra, target, method.lower(), options, within=within, recipe=preprocessing, target_type=target_type
+    )
+    for warning in found.warnings:
+        note(f"Warning: {warning}")
+    if as_json:
+        print_json(found)
+        return
+    print(f"Kept {len(found.variables)} of {found.candidates} variables:")
+    print(textwrap.fill(", ".join(f"{value:g}" for value in found.variables), 100))
+    error_rate = "" if found.error_rate is None else f", error rate {found.error_rate:.3f}"
+    print(f"\nPLS components {found.components}, RMSECV {found.rmsecv:.3g}{error_rate}")
+    print("These chose the variables, so they flatter them: `train --select` gives honest figures.")
+
+
+def _bounds(text: str) -> tuple[float, float]:
+    try:
+        low, high = map(float, text.split(":"))
+    except ValueError:
+        raise InputError(f"write the range as LOW:HIGH, such as 600:1800, not {text!r}") from None
+    return low, high

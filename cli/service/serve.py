@@ -1,0 +1,47 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ramanlive.cli.service._options import Config, DataDir, LaserUrl, Port, SpectrometerUrl, StageUrl
+
+
+def command(
+    config: Config = None,
+    spectrometer: SpectrometerUrl = None,
+    laser: LaserUrl = None,
+    stage: StageUrl = None,
+    model: Annotated[Path | None, typer.Option(help="The model file to activate.")] = None,
+    laser_nm: Annotated[
+        float | None, typer.Option(help="The laser's wavelength, unless it reports it.")
+    ] = None,
+    max_power_mw: Annotated[
+        float | None, typer.Option(help="The most that the laser may be armed with.")
+    ] = None,
+    port: Port = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Run the station: the REST API and the bench page."""
+    from ramanlive.api.server import Server, reserve_port, service_process
+    from ramanlive.station.settings import load_settings
+    from ramanlive.station.station import Station
+
+    settings = load_settings(
+        config,
+        spectrometer=spectrometer,
+        laser=laser,
+        stage=stage,
+        model=model,
+        laser_nm=laser_nm,
+        max_power_mw=max_power_mw,
+        port=port,
+        data_dir=data_dir,
+    )
+    with reserve_port(settings) as listener, service_process(), Station(settings) as station:
+
+        def ready(link: str) -> None:
+            print(f"Bench page: {link}\nRecord: {settings.data_dir}", flush=True)
+            if obstacle := station.obstacle():
+                print(f"Not ready to scan: {obstacle}", flush=True)
+
+        Server(station, listener, ready).run_until_stopped()

@@ -1,0 +1,124 @@
+"""`ramanlive simulate`: wire-level devices on loopback ports, and a hand on them while they run."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from ramanlive.cli._output import note
+
+if TYPE_CHECKING:
+    from ramanlive.simulators import SimulatedBench
+    from ramanlive.simulators.wire import WireServer
+
+command = typer.Typer(help="Simulate instruments on loopback ports, speaking their makers' protocols.")
+
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The TCP port on 127.0.0.1; 0 takes any free one.")]
+RunningPort = Annotated[int, typer.Option(min=1, max=65535, help="The port of a running simulator.")]
+Sample = Annotated[str, typer.Option(help="What lies under the objective, such as polystyrene or healthy.")]
+Seed = Annotated[int, typer.Option(help="Fixes the instrument's errors, patients, noise and faults.")]
+TimeScale = Annotated[float, typer.Option(help="Simulated seconds per real second.")]
+FaultRate = Annotated[float, typer.Option(help="The share of requests that draw a random fault.")]
+
+_DEFAULT_SAMPLE = "mixed slide"
+_DEVICES = {
+    "qepro": ("spectrometer", "An Ocean QE Pro spectrometer, with the light on."),
+    "scpi": ("spectrometer", "A Spektralwerk SCPI spectrometer, with the light on."),
+    "aq6373": ("spectrometer", "A Yokogawa AQ6373 analyser, with the light on."),
+    "cobolt": ("laser", "A Cobolt laser."),
+    "ips": ("laser", "An IPS laser."),
+    "ms2000": ("stage", "An ASI MS-2000 stage."),
+}
+
+
+@command.command()
+def bench(
+    port: Port = 5000,
+    spectrometer: Annotated[Literal["qepro", "scpi", "aq6373"], typer.Option(help="Its protocol.")] = "qepro",
+    laser: Annotated[Literal["cobolt", "ips"], typer.Option(help="Its protocol.")] = "cobolt",
+    sample: Sample = _DEFAULT_SAMPLE,
+    seed: Seed = 0,
+    time_scale: TimeScale = 1.0,
+    fault_rate: FaultRate = 0.0,
+) -> None:
+    """Spectrometer, laser and stage on one sample, on PORT and the next two ports."""
+    from ramanlive.simulators.wire import WireBench
+
+    optics = _optics(sample, seed, time_scale)
+    with WireBench(optics, spectrometer=spectrometer, laser=laser, port=port) as wires:
+        _run(dict(zip(("spectrometer", "laser", "stage"), wires.servers, strict=True)), seed, fault_rate)
+
+
+def _device_command(name: str, role: str) -> Callable[..., None]:
+    def run(
+        port: Port = 5000,
+        sample: Sample = _DEFAULT_SAMPLE,
+        seed: Seed = 0,
+        time_scale: TimeScale = 1.0,
+        fault_rate: FaultRate = 0.0,
+    ) -> None:
+        from ramanlive.simulators.wire import control, serve
+
+        optics = _optics(sample, seed, time_scale)
+        if role == "spectrometer":
+            optics.laser.turn_on(control.HAND_POWER_MW)
+        with serve(name, optics, port) as server:
+            _run({role: server}, seed, fault_rate)
+
+    return run
+
+
+for _name, (_role, _help) in _DEVICES.items():
+    command.command(_name, help=_help)(_device_command(_name, _role))
+
+
+@command.command()
+def place(
+    sample: Annotated[str, typer.Argument(help="Such as polystyrene, neon, healthy or 'mixed slide'.")],
+    port: RunningPort = 5000,
+    patient: Annotated[int | None, typer.Option(help="Whose smear; by default a new patient's.")] = None,
+) -> None:
+    """Put another sample under a running simulator's objective."""
+    from ramanlive.simulators.wire.control import Order, send
+
+    send(port, Order(action="place", name=sample, patient=patient))
+
+
+@command.command()
+def light(state: Annotated[Literal["on", "off"], typer.Argument()], port: RunningPort = 5000) -> None:
+    """Work a running simulator's laser by hand, as on a bench with no laser driver."""
+    from ramanlive.simulators.wire.control import Order, send
+
+    send(port, Order(action="light", name=state))
+
+
+@command.command()
+def fault(
+    name: Annotated[str, typer.Argument(help="Such as silence, late, disconnect or interlock.")],
+    port: RunningPort = 5000,
+) -> None:
+    """Make the device on PORT commit one fault."""
+    from ramanlive.simulators.wire.control import Order, send
+
+    send(port, Order(action="fault", name=name))
+
+
+def _optics(sample: str, seed: int, time_scale: float) -> "SimulatedBench":
+    from ramanlive.simulators import SimulatedBench
+
+    optics = SimulatedBench(seed, time_scale)
+    optics.place(sample)
+    return optics
+
+
+def _run(servers: "dict[str, WireServer]", seed: int, fault_rate: float) -> None:
+    for offset, server in enumerate(servers.values()):
+        server.faults.randomise(fault_rate, seed + offset)
+    with suppress(KeyboardInterrupt):
+        for role, server in servers.items():
+            print(f'{role} = "{server.url}"', flush=True)
+        note(f"Change the sample with `ramanlive simulate place NAME --port {server.port}`. Ctrl-C stops.")
+        while True:
+            time.sleep(3600)

@@ -1,0 +1,162 @@
+"""`ramanlive calibrate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ramanlive.cli._output import JsonFlag, print_json
+from ramanlive.cli._reading import AxisUnitOption, LaserNm
+from ramanlive.cli.spectra._peak_list import listed_shifts_cm1
+from ramanlive.errors import InputError
+from ramanlive.files import replacing
+from ramanlive.spectra import Spectra
+
+if TYPE_CHECKING:
+    from ramanlive.processing.calibration import Calibration, Certificate, IntensityCalibration, Standard
+
+    Either = Calibration | IntensityCalibration
+
+# The point-by-point tables stay in the file, and out of the printed report.
+_TABLES = {"axis": True, "shift_cm1": True, "factor": True, "intensity": {"shift_cm1", "factor"}}
+
+
+def command(
+    file: Annotated[Path, typer.Argument(help="One or more frames of the standard.")],
+    standard: Annotated[
+        str | None,
+        typer.Option(
+            help="polystyrene, paracetamol, cyclohexane, benzonitrile, naphthalene, acetonitrile, calcite or "
+            "silicon; for intensity, SRM2241, SRM2242a, SRM2245 or SRM2246a."
+        ),
+    ] = None,
+    peaks: Annotated[
+        str | None,
+        typer.Option(help="Your own standard: shifts as 620.9,1001.4,... or a file of one per line."),
+    ] = None,
+    curve: Annotated[Path | None, typer.Option(help="Your own glass: a file of its certified curve.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="The calibration file to write.")
+    ] = None,
+    lamp: Annotated[Path | None, typer.Option(help="A neon lamp's spectrum from the same detector.")] = None,
+    tolerance_cm1: Annotated[
+        float | None, typer.Option("--tolerance", help="Largest error to accept, in cm⁻¹. Usually 1.5.")
+    ] = None,
+    earlier_file: Annotated[
+        Path | None,
+        typer.Option(
+            "--calibration", help="Keep this file's other half, so one file corrects axis and intensity."
+        ),
+    ] = None,
+    check: Annotated[
+        Path | None,
+        typer.Option(help="Only measure the drift from this calibration; exit 1 past the tolerance."),
+    ] = None,
+    laser_nm: LaserNm = None,
+    axis_unit: AxisUnitOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Calibrate the axis on a Raman standard, or intensities on a certified glass."""
+    from ramanlive import read
+    from ramanlive.cli.spectra._calibration_text import calibration_text
+    from ramanlive.processing.calibration import Calibration, Certificate, calibrate, load_calibration
+
+    def read_frames(path: Path) -> Spectra:
+        return read(path, laser_nm=laser_nm, axis_unit=axis_unit)
+
+    reference = _reference(standard, peaks, curve)
+    if isinstance(reference, Certificate) and (lamp or check or tolerance_cm1 is not None):
+        raise InputError("--lamp, --check and --tolerance go with a Raman standard, not with a glass")
+    if check and not isinstance(reference, Certificate):
+        if output or lamp or earlier_file:
+            raise InputError("--check writes nothing: leave out -o, --lamp and --calibration")
+        return _check(read_frames(file), reference, check, tolerance_cm1, as_json=as_json)
+    if output is None:
+        raise InputError("give the calibration file to write: -o CAL.json")
+    if output.exists() and any(
+        path and path.exists() and output.samefile(path) for path in (file, lamp, curve)
+    ):
+        raise InputError(f"{output} is an input: choose another name for the calibration")
+
+    earlier = load_calibration(earlier_file) if earlier_file else None
+    result: Either
+    if isinstance(reference, Certificate):
+        result = _on_glass(
+            read_frames(file), reference, earlier if isinstance(earlier, Calibration) else None
+        )
+    else:
+        lamp_frames = read_frames(lamp) if lamp else None
+        result = calibrate(read_frames(file), reference, lamp=lamp_frames, tolerance_cm1=tolerance_cm1)
+        result = result.with_intensity(earlier.intensity if isinstance(earlier, Calibration) else earlier)
+    _refuse_to_lose_a_half(output, result)
+    with replacing(output) as scratch:
+        scratch.write_text(result.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    if as_json:
+        return print_json(result.model_dump(exclude=_TABLES))  # type: ignore[arg-type]
+    return print(f"{calibration_text(result)}\nWrote {output}")
+
+
+def _reference(standard: str | None, peaks: str | None, curve: Path | None) -> "Standard | Certificate":
+    from ramanlive import read
+    from ramanlive.processing import calibration
+
+    if [standard, peaks, curve].count(None) != 2:
+        raise InputError("say what was measured with one of --standard, --peaks and --curve")
+    if curve is not None:
+        return calibration.Certificate.from_curve(read(curve, axis_unit="cm-1"), curve.stem)
+    if standard is None:
+        return calibration.Standard.from_peaks(listed_shifts_cm1(peaks or ""))
+    if calibration.names_a_glass(standard):
+        return calibration.find_certificate(standard)
+    return calibration.find_standard(standard)
+
+
+def _on_glass(glass: Spectra, certificate: "Certificate", wavenumber: "Calibration | None") -> "Either":
+    from ramanlive.processing.calibration import calibrate_intensity
+
+    if wavenumber is None:
+        return calibrate_intensity(glass, certificate)
+    try:
+        glass = wavenumber.with_intensity(None).apply(glass)
+    except InputError:
+        # A grating may have moved between the two files. The glass's curve is so broad that its own axis
+        # serves, and `with_intensity` still refuses another spectrometer.
+        if glass.axis_unit != "cm-1":
+            raise
+    return wavenumber.with_intensity(calibrate_intensity(glass, certificate))
+
+
+def _refuse_to_lose_a_half(output: Path, result: "Either") -> None:
+    from ramanlive.processing.calibration import Calibration, load_calibration
+
+    def halves(calibration: "Either") -> set[str]:
+        both = isinstance(calibration, Calibration) and calibration.intensity
+        return {"wavenumber", "intensity"} if both else {calibration.kind}
+
+    try:
+        lost = halves(load_calibration(output)) - halves(result)
+    except (InputError, OSError):
+        return
+    if lost:
+        raise InputError(
+            f"{output} holds the {lost.pop()} calibration, which would be lost: "
+            f"keep it with --calibration {output}, or write another file"
+        )
+
+
+def _check(
+    spectra: Spectra, standard: "Standard", path: Path, tolerance_cm1: float | None, *, as_json: bool
+) -> None:
+    from ramanlive.cli.spectra._calibration_text import drift_text
+    from ramanlive.processing.calibration import Calibration, check_drift, load_calibration
+
+    calibration = load_calibration(path)
+    if not isinstance(calibration, Calibration):
+        raise InputError(f"{path} calibrates intensity only, so it has no axis to check")
+    drift = check_drift(spectra, standard, calibration, tolerance_cm1=tolerance_cm1)
+    if as_json:
+        print_json(drift.model_dump())
+    else:
+        print(drift_text(drift))
+    if not drift.passed:
+        raise typer.Exit(1)

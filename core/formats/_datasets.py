@@ -1,0 +1,198 @@
+"""Many files as one set: a folder tree, a zip archive of one, or a sheet that lists files."""
+
+import os
+import re
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ramanlive.errors import InputError
+from ramanlive.formats._assemble import Overrides
+from ramanlive.formats._detect import naming, read_delimited, read_file, reader_for
+from ramanlive.formats._text.cells import as_columns, pop_axis_unit
+from ramanlive.formats._text.dialect import Dialect
+from ramanlive.formats._text.escaping import unescape
+from ramanlive.formats._text.headers import IDENTITIES, axis_unit_in, column_name
+from ramanlive.formats._text.lines import FILLED, LineBlock, text_batches
+from ramanlive.formats._text.workbook import check_unpacked_size, read_workbook, worksheets
+from ramanlive.formats._vendors import reading_as
+from ramanlive.spectra import Spectra
+
+NOT_SPECTRA = re.compile(
+    r"(?i)^(?:\.|~\$|__MACOSX$|thumbs\.db$|desktop\.ini$|readme|licen[cs]e)"
+    r"|\.(?:png|jpe?g|tiff?|bmp|gif|pdf|md|docx?|pptx?|html?|log|lnk|rlm|tmp|part|crdownload|lock|bak)$"
+)
+_FILE_HEADING = re.compile(r"(?i)file(?:[ _]?(?:name|path))?|path")
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    """`columns` has a `file`, as typed; `line_numbers` are for messages."""
+
+    columns: dict[str, NDArray[Any]]
+    line_numbers: list[int]
+
+
+def read_any(path: Path, given: Overrides) -> Iterator[Spectra]:
+    """The parts of a file or of a collection. Those of a collection name their `file`."""
+    with naming(path):
+        is_file = reader_for(path) is not None
+        sheet = _as_sheet(path) if is_file else None
+    if sheet:
+        yield from _listed(path, sheet, given)
+    elif is_file:
+        yield from read_file(path, given)
+    elif path.is_dir():
+        yield from _tree(path, given)
+    else:
+        yield from _archive(path, given)
+
+
+def with_defaults(part: Spectra, defaults: dict[str, str]) -> Spectra:
+    """`part`, with `defaults` first among its columns and filling their blanks."""
+    own = part.columns
+    filled = {
+        name: np.where(own[name] == "", text, own[name]) if name in own else np.full(len(part), text)
+        for name, text in defaults.items()
+    }
+    part.columns = filled | {name: column for name, column in own.items() if name not in filled}
+    return part
+
+
+def _archive(path: Path, given: Overrides) -> Iterator[Spectra]:
+    with tempfile.TemporaryDirectory() as scratch:
+        with naming(path), reading_as("zip"), zipfile.ZipFile(path) as archive:
+            check_unpacked_size(archive)
+            if any(member.flag_bits & 1 for member in archive.infolist()):
+                raise InputError("the archive has a password: unpack it first")
+            archive.extractall(scratch)
+        root = Path(scratch).resolve()
+        entries = [entry for entry in root.iterdir() if not NOT_SPECTRA.search(entry.name)]
+        top = entries[0] if len(entries) == 1 and entries[0].is_dir() else root  # The folder that was zipped.
+        try:
+            yield from _tree(top, given, within=root)
+        except InputError as error:
+            raise InputError(str(error).replace(str(root), str(path))) from error
+
+
+def _tree(root: Path, given: Overrides, within: Path | None = None) -> Iterator[Spectra]:
+    files = sorted(_files(root), key=_natural_order)
+    if not files:
+        raise InputError(f"{root}: no files of spectra in it")
+    # A sheet at the top speaks for the whole folder.
+    for path in files:
+        if path.parent == root:
+            with naming(path):
+                sheet = _as_sheet(path)
+            if sheet:
+                yield from _listed(path, sheet, given, within)
+                return
+    depths = {len(path.relative_to(root).parts) - 1: path for path in files}
+    if len(depths) > 1 or max(depths) > len(IDENTITIES):
+        odd = " and ".join(str(depths[depth]) for depth in sorted({min(depths), max(depths)}))
+        raise InputError(f"{odd}: put every file at the same depth, as label/file or label/group/file")
+    for path in files:
+        relative = path.relative_to(root)
+        defaults = dict(zip(IDENTITIES, map(unescape, relative.parts[:-1]), strict=False)) | {
+            "file": relative.as_posix()
+        }
+        for part in read_file(path, given):
+            yield with_defaults(part, defaults)
+
+
+def _files(root: Path) -> Iterator[Path]:
+    def fail(error: OSError) -> None:
+        raise InputError(f"{error.filename}: {error.strerror}")
+
+    for folder, subfolders, names in os.walk(root, onerror=fail, followlinks=True):
+        subfolders[:] = [name for name in subfolders if not name.startswith((".", "__MACOSX"))]
+        here = Path(folder)
+        if here.resolve() in map(Path.resolve, here.parents) and here != root and here.is_symlink():
+            raise InputError(f"{here}: this link leads back into the folder: remove it")
+        yield from (here / name for name in names if not NOT_SPECTRA.search(name))
+
+
+def _natural_order(path: Path) -> list[str]:
+    """cell2 before cell10."""
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) + part for part in path.parts]
+
+
+def _listed(path: Path, sheet: _Sheet, given: Overrides, within: Path | None = None) -> Iterator[Spectra]:
+    first_lines: dict[Path, int] = {}
+    for row, number in enumerate(sheet.line_numbers):
+        columns = {name: column[row : row + 1] for name, column in sheet.columns.items()}
+        name = str(columns["file"][0])
+        with naming(f"{path}: line {number}"):
+            member = _beside(path, name)
+            if member is None or (within and not member.resolve().is_relative_to(within)):
+                raise InputError(f"there is no file {name!r}: give paths from the sheet's own folder")
+            if (earlier := first_lines.setdefault(member.resolve(), number)) != number:
+                raise InputError(f"{name!r} is already on line {earlier}: list each file once")
+            unit = pop_axis_unit(columns, None)
+        laser_nm = float(columns.pop("laser_nm", [np.nan])[0])
+        listed_laser_nm = None if np.isnan(laser_nm) else laser_nm
+        for part in read_file(member, Overrides(given.laser_nm or listed_laser_nm, given.axis_unit or unit)):
+            listed = {name: np.repeat(column, len(part)) for name, column in columns.items()}
+            part.columns = listed | {
+                name: column
+                for name, column in part.columns.items()
+                if name not in listed or str(listed[name][0]) in ("", "nan")
+            }
+            yield part
+
+
+def _beside(sheet: Path, name: str) -> Path | None:
+    member = sheet.parent / name.replace("\\", "/")
+    return member if os.path.isfile(member) else None  # noqa: PTH113  (Path's raises for a long name)
+
+
+def _as_sheet(path: Path) -> _Sheet | None:
+    reader = reader_for(path)
+    if reader is read_delimited:
+        return _parse_sheet(path, text_batches(path))
+    if reader is read_workbook:
+        with worksheets(path) as sheets:
+            return next(filter(None, (_parse_sheet(path, batches) for batches in sheets.values())), None)
+    return None
+
+
+def _parse_sheet(path: Path, batches: Iterator[LineBlock]) -> _Sheet | None:
+    lines = ((number, line) for batch in batches for number, line in batch.numbered() if FILLED.search(line))
+    top = list(islice(lines, 12))
+    for at, (_, line) in enumerate(top[:-1]):
+        if len(line) > 2000 or not _FILE_HEADING.search(line):
+            continue
+        dialect = Dialect(max("\t;,|", key=line.count))
+        cells = dialect.split(line)
+        names = ["file" if _FILE_HEADING.fullmatch(cell.strip()) else column_name(cell) for cell in cells]
+        if "file" not in names or any(dialect.is_number(cell) or axis_unit_in(cell) for cell in cells):
+            continue
+        first = dict(zip(names, dialect.split(top[at + 1][1]), strict=False)).get("file", "")
+        if not set(IDENTITIES).isdisjoint(names) or _beside(path, first.strip()):
+            return _sheet_rows(names, chain(top[at + 1 :], lines), dialect)
+    return None
+
+
+def _sheet_rows(names: list[str], lines: Iterator[tuple[int, str]], dialect: Dialect) -> _Sheet:
+    if repeated := [name for name in names if name and names.count(name) > 1]:
+        raise InputError(f"two columns are named {repeated[0]!r}: rename one")
+    rows = {}
+    for number, line in lines:
+        cells = dialect.split(line)
+        if "".join(cells[len(names) :]).strip():
+            raise InputError(
+                f"line {number} has more cells than the header: quote text with a separator in it"
+            )
+        if not (line.startswith("#") and len(cells) == 1):
+            rows[number] = cells + [""] * len(names)
+    if not rows:
+        raise InputError("the sheet lists no files")
+    cells_by_name = {name: [row[at] for row in rows.values()] for at, name in enumerate(names) if name}
+    return _Sheet(as_columns(cells_by_name, dialect), list(rows))

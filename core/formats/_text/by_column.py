@@ -1,0 +1,298 @@
+"""Exports with one point per line: two columns, spectra side by side, or a map saved end to end."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice, pairwise, repeat
+
+import numpy as np
+
+from ramanlive.arrays import Floats
+from ramanlive.errors import InputError
+from ramanlive.formats._assemble import Overrides, assemble
+from ramanlive.formats._text.cells import as_columns, pop_axis_unit
+from ramanlive.formats._text.column_roles import Plan, Trace, plan_columns
+from ramanlive.formats._text.dialect import Dialect, check_last_number, with_thousands
+from ramanlive.formats._text.headers import read_settings
+from ramanlive.formats._text.lines import FILLED, LineBlock
+from ramanlive.limits import MAX_POINTS
+from ramanlive.spectra import Spectra
+
+_OPENS_WITH_NUMBER = re.compile(r"""[\s,;|"']*[-+−]?\.?\d""")
+_ONLY_NUMBERS = re.compile(r'[-+\d.,;eE\s"]*')
+
+
+@dataclass(frozen=True)
+class _Points:
+    """Consecutive data lines: the plan's numeric columns, and the lines themselves with their numbers."""
+
+    values: Floats
+    lines: list[str]
+    numbers: Floats
+
+
+@dataclass
+class _Section:
+    """Points that follow each other with no header between them, gathered into whole spectra."""
+
+    plan: Plan
+    dialect: Dialect
+    wanted: dict[int, int]
+    remarks: list[str]
+    given: Overrides
+    held: list[_Points] = field(default_factory=list)
+    held_lines: int = 0
+    points: int = 0
+    ends: tuple[float, float] | None = None
+
+    def restarts_at(self, following: _Points) -> bool:
+        position = following.values[0, self.wanted[self.plan.traces[0].axis]]
+        return self.ends is not None and abs(position - self.ends[0]) < abs(position - self.ends[1])
+
+    def add(self, more: _Points) -> Iterator[Spectra]:
+        axis = more.values[:, self.wanted[self.plan.traces[0].axis]]
+        self.ends = (self.ends[0] if self.ends else float(axis[0]), float(axis[-1]))
+        self.held.append(more)
+        self.held_lines += len(more.lines)
+        # Only past the most points that a spectrum can have is it sure that the first one has ended.
+        if self.held_lines > MAX_POINTS:
+            yield from self._spectra(final=False)
+
+    def finish(self) -> Iterator[Spectra]:
+        if self.held:
+            yield from self._spectra(final=True)
+
+    def _spectra(self, *, final: bool) -> Iterator[Spectra]:
+        values = np.concatenate([part.values for part in self.held])
+        lines = list(chain.from_iterable(part.lines for part in self.held))
+        numbers = np.concatenate([part.numbers for part in self.held])
+        self.points = self.points or _period(values[:, self.wanted[self.plan.traces[0].axis]])
+        if self.points > MAX_POINTS:
+            raise InputError(f"a spectrum has over {MAX_POINTS} points: bin or crop it")
+        whole = len(values) - len(values) % self.points
+        if final and whole < len(values):
+            raise InputError(
+                f"line {numbers[whole]:.0f}: the axis starts again, but for {len(values) - whole} points "
+                f"where the first spectrum has {self.points}: the file is cut off or out of order"
+            )
+        self.held = [_Points(values[whole:], lines[whole:], numbers[whole:])] if whole < len(values) else []
+        self.held_lines = len(values) - whole
+        if not whole:
+            return
+        settings = read_settings(self.remarks)
+        if self.points < settings.points and (settings.points_exact or not lines[-1].endswith("\n")):
+            raise InputError(
+                f"the file is cut off after {self.points} of {settings.points} points: copy it again"
+            )
+        maps = values[:whole].reshape(-1, self.points, values.shape[1])
+        starts = [self.dialect.split(line) + [""] * self.plan.width for line in lines[: whole : self.points]]
+        for trace in self.plan.traces:
+            axes = maps[:, :, self.wanted[trace.axis]]
+            same = (axes[1:] == axes[:-1]) | (np.isnan(axes[1:]) & np.isnan(axes[:-1]))
+            changes = [0, *(np.flatnonzero(~same.all(axis=1)) + 1).tolist(), len(maps)]
+            for start, stop in pairwise(changes):
+                cells = {name: column * (stop - start) for name, column in trace.cells.items()}
+                for at, name in self.plan.keys.items():
+                    cells[name] = [row[at] for row in starts[start:stop] for _ in trace.intensities]
+                columns = as_columns(cells, self.dialect)
+                unit = pop_axis_unit(columns, trace.unit or settings.axis_unit)
+                axis, intensity = self._arrays(trace, maps[start:stop], numbers[start * self.points :])
+                place = settings.place if len(intensity) == 1 else {}
+                yield assemble(axis, unit, intensity, settings.columns() | place | columns, self.given)
+
+    def _arrays(self, trace: Trace, maps: Floats, numbers: Floats) -> tuple[Floats, Floats]:
+        """Without the uncalibrated pixels at either end, which B&W Tek leaves blank."""
+        axis = maps[0, :, self.wanted[trace.axis]]
+        known = np.flatnonzero(~np.isnan(axis))
+        kept = slice(known[0], known[-1] + 1) if known.size else slice(None)
+        axis = _with_stitches_apart(axis[kept])
+        in_order = axis[1:] > axis[:-1] if axis[-1] > axis[0] else axis[1:] < axis[:-1]
+        if not in_order.all():
+            at = int(np.argmin(in_order)) + 1
+            fault = (
+                "has no value"
+                if np.isnan(axis[at])
+                else "folds back"
+                if axis[at] != axis[at - 1]
+                else "repeats"
+            )
+            raise InputError(
+                f"line {numbers[kept][at]:.0f}: the axis {fault} after {axis[at - 1]:g}: "
+                "it must only rise or fall"
+            )
+        chosen = np.take(maps[:, kept], [self.wanted[at] for at in trace.intensities], axis=2)
+        return axis, chosen.transpose(0, 2, 1).reshape(-1, axis.size)
+
+
+def _with_stitches_apart(axis: Floats) -> Floats:
+    """Where the windows of an extended scan overlap, their points interleave, and a few round to one value.
+
+    Both points of such a pair are kept, apart by less than the rounding. Any other repeat is left as a fault.
+    """
+    if axis.size < 100 or (axis[1:] != axis[:-1]).all() or not np.isfinite(axis).all():
+        return axis
+    steps = np.abs(np.diff(axis))
+    repeats, close = np.flatnonzero(steps == 0), steps[(steps > 0) & (steps < np.median(steps) / 10)]
+    if close.size < repeats.size:
+        return axis
+    axis = axis.copy()
+    axis[repeats + 1] += np.sign(axis[-1] - axis[0]) * close.min() / 2
+    return axis
+
+
+def _period(axis: Floats) -> int:
+    """The number of points before the axis jumps back to its start, or else all of them."""
+    if axis.size > 3:
+        with np.errstate(all="ignore"):
+            backwards = np.flatnonzero(np.sign(np.diff(axis)) * np.sign(axis[1] - axis[0]) < 0)
+            if backwards.size and (at := int(backwards[0]) + 1) > 2:
+                step = abs(axis[1] - axis[0])
+                if abs(axis[at] - axis[0]) < max(step / 2, abs(axis[at - 1] - axis[0]) / 20):
+                    return at
+    return len(axis)
+
+
+def read_columns(
+    batches: Iterator[LineBlock], above: list[str], delimiter: str, given: Overrides
+) -> Iterator[Spectra]:
+    first = next(batches)
+    dialect, plan = _survey(first.lines, above, delimiter)
+    numeric = sorted({at for trace in plan.traces for at in (trace.axis, *trace.intensities)})
+    wanted = {at: place for place, at in enumerate(numeric)}
+    section = _Section(plan, dialect, wanted, above, given)
+    headers = {line.strip() for line in above}
+    between: list[tuple[int, str]] = []
+    for batch in chain([first], batches):
+        for item in _parse(batch, plan, numeric, dialect):
+            if not isinstance(item, _Points):
+                between.append(item)
+                continue
+            if between and section.restarts_at(item):
+                yield from section.finish()
+                section = _Section(plan, dialect, wanted, above + [line for _, line in between], given)
+            elif between:
+                for number, line in between:
+                    if not line.lstrip(' "').startswith(("#", "//", "%")) and line.strip() not in headers:
+                        raise InputError(
+                            f"line {number}: {line.strip()[:40]!r} is not a point: correct or delete it"
+                        )
+            between = []
+            yield from section.add(item)
+    section.remarks = section.remarks + [line for _, line in between]  # Andor's settings may follow the data.
+    yield from section.finish()
+
+
+def _survey(lines: list[str], above: list[str], delimiter: str) -> tuple[Dialect, Plan]:
+    plain = Dialect(delimiter)
+    opening = plain.split(lines[0])
+    lead = next((at for at, cell in enumerate(opening) if plain.is_number(cell)), 0)
+
+    def points(start: int, count: int) -> list[list[str]]:
+        rows = map(plain.split, islice(lines, start, start + 3 * count))
+        return list(islice((row for row in rows if len(row) > lead and plain.is_number(row[lead])), count))
+
+    # Wide files need few rows to show their spelling, and are slow to split.
+    rows = points(0, 24 if len(opening) < 1000 else 3) or [opening]
+    further = next(
+        filter(lambda pair: len(pair) == 2, (points(len(lines) // n, 2) for n in (2, 4))), rows[-2:]
+    )
+    spread = [
+        plain.split(line[:400])[:20]
+        for line in lines[:: len(lines) // 30 + 1]
+        if _OPENS_WITH_NUMBER.match(line)
+    ]
+    dialect = with_thousands(delimiter, [cell for row in rows + spread for cell in row[:40]])
+    if delimiter == "," and not above and len(rows) >= 8 and _split_at_decimal_commas(rows):
+        raise InputError(
+            f"line 1: {lines[0].strip()[:40]!r} seems to use commas both as decimal marks and between cells: "
+            "export it with tabs or semicolons"
+        )
+    return dialect, plan_columns(above, rows + further, dialect)
+
+
+def _split_at_decimal_commas(rows: list[list[str]]) -> bool:
+    """Whether the first two columns make a more even axis as one number than the first does alone."""
+    if not all(len(row) in (3, 4) and row[0].lstrip("-").isdecimal() and row[1].isdecimal() for row in rows):
+        return False
+    with np.errstate(all="ignore"):
+        whole = np.diff([float(row[0]) for row in rows])
+        joined = np.diff([float(f"{row[0]}.{row[1]}") for row in rows])
+        return bool(np.ptp(joined) < np.ptp(whole) / 2)
+
+
+def _parse(
+    batch: LineBlock, plan: Plan, numeric: list[int], dialect: Dialect
+) -> Iterator[_Points | tuple[int, str]]:
+    """Runs of points, and the numbered lines of text between them."""
+    lines = batch.lines
+    if not lines:
+        return
+    if (values := _plain_block(batch, plan.width, dialect)) is not None:
+        numbers = np.arange(batch.first, batch.first + len(lines), dtype=float)
+        yield _Points(values if len(numeric) == plan.width else values[:, numeric], lines, numbers)
+        if not lines[-1].endswith("\n"):
+            _check_ending(lines, batch.first + len(lines) - 1, dialect)
+        return
+    run: list[tuple[int, str, list[str]]] = []
+    for number, line in batch.numbered():
+        cells = dialect.split(line)
+        if _is_point(line, cells, plan, dialect):
+            if len(cells) <= numeric[-1] or (
+                len(cells) > plan.width and "".join(cells[plan.width :]).strip()
+            ):
+                way_out = "the file may be cut off" if len(cells) < plan.width else "check its separators"
+                raise InputError(
+                    f"line {number} has {len(cells)} cells, but others have {plan.width}: {way_out}"
+                )
+            run.append((number, line, [cells[at] for at in numeric]))
+        elif FILLED.search(line):
+            if run:
+                yield _careful_block(run, dialect)
+                run = []
+            yield number, line
+    if run:
+        if not run[-1][1].endswith("\n"):
+            _check_ending([line for _, line, _ in run[-21:]], run[-1][0], dialect)
+        yield _careful_block(run, dialect)
+
+
+def _is_point(line: str, cells: list[str], plan: Plan, dialect: Dialect) -> bool:
+    """True also for a damaged point, so that it is reported and not passed over as a footer."""
+    axis = plan.traces[0].axis
+    if len(cells) > axis and dialect.is_number(cells[axis]):
+        return True
+    if _OPENS_WITH_NUMBER.match(line):
+        return (len(cells) == plan.width and dialect.is_number(cells[plan.traces[0].intensities[0]])) or bool(
+            _ONLY_NUMBERS.fullmatch(line)
+        )
+    return False
+
+
+def _plain_block(batch: LineBlock, width: int, dialect: Dialect) -> Floats | None:
+    """All the lines in one call, if each is nothing but `width` plain numbers."""
+    lines = batch.lines
+    if (
+        batch.of_large_file
+        and (short := dialect.short_numbers("".join(lines), len(lines), width)) is not None
+    ):
+        return short.reshape(-1, width)
+    if dialect.delimiter == " ":
+        even = set(map(len, map(str.split, lines))) == {width}
+    else:
+        even = set(map(str.count, lines, repeat(dialect.delimiter))) == {width - 1}
+    values = dialect.plain_numbers(dialect.delimiter.join(lines), len(lines) * width) if even else None
+    return None if values is None else values.reshape(-1, width)
+
+
+def _careful_block(run: list[tuple[int, str, list[str]]], dialect: Dialect) -> _Points:
+    numbers, lines, rows = zip(*run, strict=True)
+    try:
+        values = dialect.numbers(list(chain.from_iterable(rows)), numbers[0])
+    except InputError:
+        values = np.array([dialect.numbers(cells, number) for number, _, cells in run])  # Names the line.
+    return _Points(values.reshape(len(run), -1), list(lines), np.array(numbers, dtype=float))
+
+
+def _check_ending(lines: list[str], line_number: int, dialect: Dialect) -> None:
+    *earlier, last = (dialect.split(line)[-1] for line in lines[-21:])
+    check_last_number(last, earlier, line_number)

@@ -1,0 +1,44 @@
+"""Bruker OPUS files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ramanlive.errors import InputError
+from ramanlive.formats._assemble import Overrides, assemble
+from ramanlive.formats._vendors import reading_as
+from ramanlive.spectra import AxisUnit, Spectra
+
+_AXIS_UNITS: dict[str, AxisUnit] = {"WN": "cm-1", "NM": "nm", "PNT": "pixel"}
+
+
+def read_opus(path: Path, given: Overrides) -> Iterator[Spectra]:
+    import brukeropus
+
+    with reading_as("Bruker OPUS"), np.errstate(all="ignore"):
+        _check_directory(path)
+        source = brukeropus.read_opus(str(path))
+        # A map also stores one spectrum for display, so a series comes first.
+        blocks = [getattr(source, key) for key in source.series_keys + source.data_keys if key[:2] == "ra"]
+        if not blocks:
+            held = ", ".join(getattr(source, key).label for key in source.all_data_keys) or "no data"
+            raise InputError(f"no Raman block in this OPUS file (it has {held}): export the spectrum as text")
+        block = blocks[0]
+        if block.params.dxu not in _AXIS_UNITS:
+            raise InputError(f"the axis is in {block.params.dxu} units: convert it to wavenumbers in OPUS")
+        laser_cm1 = dict(source.params.items()).get("rlw", 0)
+        columns = {"laser_nm": round(1e7 / laser_cm1, 3) if laser_cm1 > 4000 else None}
+        spectra = assemble(block.x, _AXIS_UNITS[block.params.dxu], block.y, columns, given)
+    yield spectra
+
+
+def _check_directory(path: Path) -> None:
+    """The library passes over blocks that lie beyond the end of the file."""
+    start, _, count = np.fromfile(path, "<u4", count=3, offset=12).tolist()
+    size = path.stat().st_size
+    if start + 12 * count > size:
+        raise EOFError
+    _, words, offsets = np.fromfile(path, "<u4", count=3 * count, offset=start).reshape(-1, 3).T.astype(int)
+    if (offsets + 4 * words > size).any():
+        raise EOFError

@@ -1,0 +1,1 @@
+"""The model file: JSON and plain arrays in a zip."""

@@ -1,0 +1,55 @@
+"""What a model kind or a selector learns from."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ramanlive.arrays import Bools, Floats, Ints
+from ramanlive.models.fitting.pca import principal_axes
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Preprocessed spectra with their targets.
+
+    Attributes
+    ----------
+    features : (n, p)
+    target : (n,)
+        Class codes from 0, of which every one occurs, or a quantity.
+    groups : (n,)
+        Codes of what any split of these samples must keep together.
+    class_count
+        0 for a quantity.
+    """
+
+    features: Floats
+    target: NDArray[Any]
+    groups: Ints
+    class_count: int
+    _principal: dict[int, tuple[Floats, Floats]] = field(default_factory=dict, init=False, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def rows(self, chosen: Ints | Bools) -> Self:
+        return replace(
+            self, features=self.features[chosen], target=self.target[chosen], groups=self.groups[chosen]
+        )
+
+    def principal(self, most: int) -> tuple[Floats, Floats]:
+        """`principal_axes` of the centred features. Kinds fitted to the same samples share the work."""
+        most = max(most, 1)
+        if most > max(self._principal, default=0):
+            self._principal[most] = principal_axes(self.features - self.features.mean(axis=0), most)
+        variances, axes = self._principal[max(self._principal)]
+        return variances[:most], axes[:most]
+
+    def balanced_weights(self) -> Floats:
+        """One weight per sample, with a mean of 1, that gives every class the same total."""
+        if not self.class_count:
+            return np.ones(len(self))
+        counts = np.bincount(self.target)
+        return np.asarray(len(self) / (np.count_nonzero(counts) * counts[self.target]))

@@ -1,0 +1,1 @@
+"""The gate: refuse spectra that are unlike the training set."""

@@ -1,0 +1,268 @@
+"""The gate: refuse spectra that are unlike the training set, before any classifier sees them.
+
+It looks at a spectrum's band shape: the despiked spectrum in bins, without its smooth background, at unit
+length. That makes it the same for every recipe and kind, and blind to scale and fluorescence.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ramanlive.arrays import Floats, Ints
+from ramanlive.kernels import kernel
+from ramanlive.kernels.rowwise import dot
+from ramanlive.reasons import Reason
+
+# Columns of `measure`. The first seven have limits.
+NOISE, Q_RESIDUAL, COSINE_DISTANCE, T_SQUARED, SHIFT, BAND_LOSS, STRETCH = range(7)
+SIGNED_SHIFT, ALIGNED_UNLIKENESS, SHARPNESS = range(7, 10)
+LIMITED, COLUMNS = 7, 10
+SEARCHED_BINS = 5
+NO_SIGNAL_NOISE_SHARE = 0.7
+# Noise powers, as multiples of that of the noisier training spectra: the limit, and what is still ordinary.
+NOISE_MARGIN, ORDINARY_NOISE = 6.0, 2.0
+
+NO_SIGNAL = Reason(
+    "no_signal", "There are no Raman bands above the noise. Check the laser, the shutter and the focus."
+)
+TOO_NOISY = Reason(
+    "too_noisy", "The spectrum is much noisier than the model's training spectra. Refocus or expose longer."
+)
+SUBSTRATE_ONLY = Reason(
+    "substrate_only",
+    "There is only a broad background, as from a bare slide or fluorescence. Move onto the sample.",
+)
+STRETCHED = Reason(
+    "axis_shifted",
+    "The bands lie further apart or closer together than the model expects. Calibrate the wavenumber axis.",
+)
+UNFAMILIAR = Reason(
+    "unfamiliar",
+    "The spectrum is unlike those that the model was trained on. Check the sample and the active model.",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Gate:
+    """What familiar band shapes look like, over b bins.
+
+    Attributes
+    ----------
+    background : (d, b)
+        Orthonormal polynomials, which are projected out.
+    templates : (k, b)
+        Each class's mean shape, at unit length.
+    detectors : (k, b)
+        The sharp part of each template, scaled so that its product with the template is 1.
+    rulers : (k, b)
+        A shape's product with one is how many bins a stretch has moved its ends from that template's.
+    axes, centre, variance : (a, b), (a,), (a,)
+        The principal axes of the shapes, and the spread of the scores on them.
+    limits : (LIMITED,)
+    usual_sharpness, bin_cm1 : (1,)
+        Only used to word a refusal.
+    """
+
+    background: Floats
+    templates: Floats
+    detectors: Floats
+    rulers: Floats
+    axes: Floats
+    centre: Floats
+    variance: Floats
+    limits: Floats
+    usual_sharpness: Floats
+    bin_cm1: Floats
+
+    def has_valid_shapes(self, points: int) -> bool:
+        """Whether arrays read from a file have shapes that the kernels can run on."""
+        tables = (self.background, self.templates, self.detectors, self.rulers, self.axes)
+        return (
+            all(array.dtype == np.float64 for array in vars(self).values())
+            and all(
+                table.ndim == 2 and table.size and table.shape[1] == self.axes.shape[-1] for table in tables
+            )
+            and 2 * SEARCHED_BINS + 2 < self.axes.shape[1] <= points
+            and self.detectors.shape == self.rulers.shape == self.templates.shape
+            and self.centre.shape == self.variance.shape == (len(self.axes),)
+            and self.limits.shape == (LIMITED,)
+            and self.usual_sharpness.shape == self.bin_cm1.shape == (1,)
+        )
+
+    def measure(self, shapes: Floats) -> Floats:
+        """(n, COLUMNS) statistics of band shapes."""
+        return _measure(
+            shapes, self.templates, self.detectors, self.rulers, self.axes, self.centre, self.variance
+        )
+
+    def extra_noise(self, statistics: Floats) -> Floats:
+        """Each row's noise amplitude, as a multiple of the highest ordinary one; at least 1."""
+        ordinary = self.limits[NOISE] * ORDINARY_NOISE / NOISE_MARGIN
+        return np.asarray(np.sqrt(np.fmax(statistics[:, NOISE] / ordinary, 1)))
+
+    def refusals(self, statistics: Floats) -> dict[int, Reason]:
+        """Why each refused row is refused."""
+        refused = beyond(statistics, self.limits).tolist()
+        return {row: self._reason(statistics[row].tolist()) for row in refused}
+
+    def _reason(self, measured: list[float]) -> Reason:
+        limits = self.limits.tolist()
+        if not measured[NOISE] < NO_SIGNAL_NOISE_SHARE:
+            return NO_SIGNAL
+        would_match = measured[ALIGNED_UNLIKENESS] <= max(limits[COSINE_DISTANCE], 0.2)
+        # Noise moves the estimate of the shift. A clean spectrum's shift can upset the other limits first.
+        least_shift = 2 * limits[SHIFT] if measured[NOISE] > max(limits[NOISE], 0.1) else 0.6 * limits[SHIFT]
+        least_shift = max(least_shift, min(limits[SHIFT], 1.5 / self.bin_cm1[0]))
+        if would_match and least_shift < measured[SHIFT] < SEARCHED_BINS:
+            return Reason(
+                "axis_shifted",
+                f"The bands lie about {measured[SIGNED_SHIFT] * self.bin_cm1[0]:+.0f} cm⁻¹ from where the "
+                "model expects them. Calibrate the wavenumber axis.",
+            )
+        if would_match and measured[NOISE] > limits[NOISE]:
+            return TOO_NOISY
+        faded = (
+            would_match
+            and measured[BAND_LOSS] > limits[BAND_LOSS]
+            and measured[Q_RESIDUAL] <= limits[Q_RESIDUAL]
+        )
+        if faded or measured[SHARPNESS] < 0.4 * self.usual_sharpness[0]:
+            return SUBSTRATE_ONLY
+        stretched = would_match and measured[STRETCH] > limits[STRETCH] and measured[NOISE] < 0.1
+        return STRETCHED if stretched else UNFAMILIAR
+
+
+@kernel
+def band_shapes(resampled: Floats, background: Floats) -> Floats:
+    """(n, b) shapes. A spectrum that is all background gives NaN."""
+    count, points = resampled.shape
+    bins = background.shape[1]
+    width = points // bins
+    shapes = np.empty((count, bins))
+    for i in range(count):
+        spectrum, shape = resampled[i], shapes[i]
+        largest = 0.0
+        for j in range(bins):
+            start, stop = j * width, (j + 1) * width if j + 1 < bins else points
+            total = 0.0
+            for point in range(start, stop):
+                total += spectrum[point]
+            shape[j] = total / (stop - start)
+            largest = max(largest, abs(shape[j]))
+        for j in range(bins):
+            shape[j] /= largest
+        for d in range(len(background)):
+            _subtract(shape, background[d], dot(shape, background[d]))
+        length = np.sqrt(dot(shape, shape))
+        scale = 1 / length if length > 1e-10 else np.nan
+        for j in range(bins):
+            shape[j] *= scale
+    return shapes
+
+
+@kernel
+def beyond(statistics: Floats, limits: Floats) -> Ints:
+    """The rows with a statistic that is past its limit, or NaN."""
+    rows = np.empty(len(statistics), np.int64)
+    found = 0
+    for i in range(len(statistics)):
+        for column in range(len(limits)):
+            if not statistics[i, column] <= limits[column]:
+                rows[found] = i
+                found += 1
+                break
+    return rows[:found]
+
+
+@kernel
+def _subtract(values: Floats, direction: Floats, amount: float) -> None:
+    for j in range(len(values)):
+        values[j] -= amount * direction[j]
+
+
+@kernel
+def _noise_share(residual: Floats, scratch: Floats) -> float:
+    """White noise's sum of squares, from second differences, capped so that sharp bands hardly count."""
+    count = len(residual) - 2
+    for j in range(count):
+        scratch[j] = abs(residual[j] - 2 * residual[j + 1] + residual[j + 2])
+    cap = np.inf
+    mean = 0.0
+    for _ in range(3):
+        total = 0.0
+        for j in range(count):
+            total += min(scratch[j], cap)
+        mean = total / count
+        cap = 3 * mean
+    # For Gaussian noise the mean absolute second difference is sigma * sqrt(12 / pi).
+    return len(residual) * mean * mean * np.pi / 12
+
+
+@kernel
+def _best_lag(slope: Floats, template: Floats, scratch: Floats, matches: Floats) -> float:
+    """The shift in bins that best lines a shape's slope up with the template's. Slopes stress sharp bands."""
+    inner = len(template) - 2 * SEARCHED_BINS - 2
+    for j in range(inner):
+        scratch[j] = template[j + SEARCHED_BINS + 2] - template[j + SEARCHED_BINS]
+    best = 0
+    for lag in range(len(matches)):
+        matches[lag] = dot(scratch[:inner], slope[lag : lag + inner])
+        if matches[lag] > matches[best]:
+            best = lag
+    lag_bins = float(best - SEARCHED_BINS)
+    if 0 < best < len(matches) - 1:
+        before, after = matches[best - 1], matches[best + 1]
+        lag_bins += 0.5 * (before - after) / (before - 2 * matches[best] + after)
+    return lag_bins
+
+
+@kernel
+def _measure(
+    shapes: Floats,
+    templates: Floats,
+    detectors: Floats,
+    rulers: Floats,
+    axes: Floats,
+    centre: Floats,
+    variance: Floats,
+) -> Floats:
+    count, bins = shapes.shape
+    statistics = np.empty((count, COLUMNS))
+    residual, slope, scratch = np.empty(bins), np.empty(bins - 2), np.empty(bins)
+    scores, matches = np.empty(len(axes)), np.empty(2 * SEARCHED_BINS + 1)
+    for i in range(count):
+        shape = shapes[i]
+        for j in range(bins):
+            residual[j] = shape[j]
+        for a in range(len(axes)):
+            scores[a] = dot(shape, axes[a])
+            _subtract(residual, axes[a], scores[a])
+        noise = _noise_share(residual, scratch)
+        # Everything else is judged on what is left once the noise has had its share.
+        signal = max(1 - noise, 1 - NO_SIGNAL_NOISE_SHARE)
+        amplitude = np.sqrt(signal)
+        distance = 0.0
+        for a in range(len(axes)):
+            distance += (scores[a] / amplitude - centre[a]) ** 2 / (variance[a] + noise / (bins * signal))
+        nearest, likeness = 0, -1.0
+        for k in range(len(templates)):
+            cosine = dot(shape, templates[k])
+            if cosine > likeness:
+                nearest, likeness = k, cosine
+        for j in range(bins - 2):
+            slope[j] = shape[j + 2] - shape[j]
+        lag_bins = _best_lag(slope, templates[nearest], scratch, matches)
+        lag = round(lag_bins) if abs(lag_bins) <= SEARCHED_BINS else 0
+        overlap = bins - abs(lag)
+        aligned = dot(shape[max(lag, 0) :][:overlap], templates[nearest][max(-lag, 0) :][:overlap])
+        statistics[i, NOISE] = noise
+        statistics[i, Q_RESIDUAL] = (dot(residual, residual) - noise) / signal
+        statistics[i, COSINE_DISTANCE] = 1 - likeness / amplitude
+        statistics[i, T_SQUARED] = distance / len(axes)
+        statistics[i, SHIFT] = abs(lag_bins)
+        statistics[i, BAND_LOSS] = 1 - dot(shape, detectors[nearest]) / amplitude
+        statistics[i, STRETCH] = abs(dot(shape, rulers[nearest])) / amplitude
+        statistics[i, SIGNED_SHIFT] = lag_bins
+        statistics[i, ALIGNED_UNLIKENESS] = 1 - aligned / amplitude
+        statistics[i, SHARPNESS] = (dot(slope, slope) - 2 * noise) / signal
+    return statistics

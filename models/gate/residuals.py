@@ -1,0 +1,115 @@
+"""Refuse features that leave the training set's patterns at any one point.
+
+The gate sums over wide bins, so it overlooks a few dead pixels or a narrow line. A classifier of very clean
+spectra does not.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ramanlive.arrays import Bools, Floats, Ints
+from ramanlive.kernels import kernel
+from ramanlive.kernels.rowwise import dot
+from ramanlive.models.fitting.pca import principal_axes
+from ramanlive.models.gate.band_shape_limits import margin_for
+from ramanlive.reasons import Reason
+
+AXES = 10
+MAX_FITTED, MAX_JUDGED = 200, 2000
+# Of the features' root mean square. Noise-free training spectra must not make every real one odd.
+MIN_ALLOWED = 0.05
+
+ODD_IN_PLACES = Reason(
+    "unfamiliar",
+    "Part of the spectrum is unlike any that the model was trained on. "
+    "Look for dead pixels, stray light or noise, and check the calibration.",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """Per judged recipe: the mean (g,), principal axes (a, g), and what these may leave (g,)."""
+
+    means: Floats
+    axes: Floats
+    allowed: Floats
+
+    @classmethod
+    def fit(cls, features: Sequence[Floats], rows: Bools, groups: Ints) -> Self:
+        """The limit comes from each half of the groups, as judged by the other."""
+        chosen = np.flatnonzero(rows)
+        names, codes = np.unique(groups[chosen], return_inverse=True)
+        odd = (codes if len(names) > 1 else np.arange(len(chosen))) % 2 == 1
+        halves = [(chosen[side], _some(chosen[~side], MAX_JUDGED)) for side in (odd, ~odd) if odd.any()]
+        recipes = []
+        for table in _judged(features):
+            held_out = [_largest(table[test], *_patterns(table, train)) for train, test in halves]
+            limit = margin_for(len(names)) * np.quantile(np.concatenate(held_out or [np.zeros(1)]), 0.975)
+            mean, axes, spread = _patterns(table, chosen)
+            recipes.append((mean, axes, np.maximum(limit * spread, MIN_ALLOWED * _size(mean))))
+        return cls(*map(np.array, zip(*recipes, strict=True)))
+
+    def has_valid_shapes(self, recipes: int, points: int) -> bool:
+        return (
+            all(array.dtype == np.float64 for array in vars(self).values())
+            and self.axes.ndim == 3
+            and self.means.shape
+            == self.allowed.shape
+            == self.axes.shape[::2]
+            == (max(recipes - 1, 1), points)
+        )
+
+    def accepts(self, features: Sequence[Floats], extra_noise: Floats) -> Bools:
+        """A noisier row may leave that much more: the gate has the limit on noise."""
+        inside = np.ones(len(features[0]), dtype=bool)
+        for recipe, table in enumerate(_judged(features)):
+            inside &= (
+                _largest(table, self.means[recipe], self.axes[recipe], self.allowed[recipe]) <= extra_noise
+            )
+        return inside
+
+
+def _judged(features: Sequence[Floats]) -> Sequence[Floats]:
+    """The alternative recipes, if there are any: strong fluorescence bends the first one's baseline."""
+    return features[1:] or features
+
+
+def _some(rows: Ints, most: int) -> Ints:
+    """Drawn at random, since every n-th row of a table may be of one class."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[:most])
+
+
+def _size(values: Floats) -> float:
+    return float(np.sqrt(np.mean(values**2)))
+
+
+def _patterns(table: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
+    """The mean, the principal axes (zeros where there are too few), and the spread left at each point."""
+    sample = table[_some(rows, MAX_FITTED)]
+    mean, count = sample.mean(axis=0), min(AXES, len(sample) // 5, table.shape[1] // 8)
+    centred = sample - mean
+    found = principal_axes(centred, count)[1][:count]
+    axes = np.pad(found, ((0, count - len(found)), (0, 0)))
+    spread = (centred - centred @ axes.T @ axes).std(axis=0)
+    # A point that happened to be still in training is given a share of the usual spread.
+    return mean, axes, np.hypot(spread, 0.5 * np.median(spread) + 1e-6 * _size(sample))
+
+
+@kernel
+def _largest(table: Floats, mean: Floats, axes: Floats, spread: Floats) -> Floats:
+    """Each row's largest residual, in units of `spread`."""
+    largest, residual = np.zeros(len(table)), np.empty(len(mean))
+    for i in range(len(table)):
+        for j in range(len(mean)):
+            residual[j] = table[i, j] - mean[j]
+        for a in range(len(axes)):
+            score = dot(residual, axes[a])
+            for j in range(len(mean)):
+                residual[j] -= score * axes[a, j]
+        for j in range(len(mean)):
+            if abs(residual[j]) > largest[i] * spread[j]:
+                largest[i] = abs(residual[j]) / spread[j]
+    return largest

@@ -1,0 +1,278 @@
+"""The report's plots, as the plain data that plotly.js draws."""
+
+import html
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ramanlive.arrays import Floats
+from ramanlive.models.kinds.interface import Linear
+from ramanlive.models.kinds.tree_arrays import LEAF, Trees
+from ramanlive.models.metrics import Figures
+from ramanlive.models.model import Model
+from ramanlive.models.report.tree import variable_axis
+from ramanlive.models.selection import Selection
+
+# Okabe and Ito's colours, which stay apart under colour blindness.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5d3a9b", "#333333")
+MARKERS = ("circle", "diamond", "square", "triangle-up", "cross")
+INK, GREY = "#16222f", "#9aa7b5"
+SHIFT = "Raman shift (cm⁻¹)"
+LONGEST_NAME = 28
+MAX_POINTS = 5000
+
+Trace = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Plot:
+    """`span` is how many sixths of the page's width it takes."""
+
+    title: str
+    caption: str
+    x_title: str
+    y_title: str
+    traces: list[Trace]
+    span: int = 3
+    layout: dict[str, Any] = field(default_factory=dict)
+
+
+def colour(code: int) -> str:
+    return COLOURS[code % len(COLOURS)]
+
+
+def validation_plots(model: Model) -> list[Plot]:
+    figures = model.info.validation
+    plots = _class_plots(figures) if isinstance(figures, Figures) else _quantity_plots(model)
+    measure = "Balanced accuracy" if isinstance(figures, Figures) else "RMSE"
+    if test := figures.permutation_test:
+        own = figures.balanced_accuracy if isinstance(figures, Figures) else figures.rmse
+        bars = {"type": "histogram", "x": test.scores, "marker": {"color": GREY}}
+        caption = (
+            f"The whole procedure on {len(test.scores)} shuffles of the targets: p = {test.p_value:.3g}."
+        )
+        plots.append(
+            Plot("Permutation test", caption, measure, "Shuffles", [bars], layout=_mark(own, "model"))
+        )
+    if curve := figures.learning_curve:
+        line = _line(
+            [point.groups for point in curve], [point.score for point in curve], mode="lines+markers"
+        )
+        caption = "A curve that has not levelled off says that more groups would help."
+        plots.append(Plot("Learning curve", caption, "Groups", measure, [line]))
+    return plots
+
+
+def spectrum_plots(model: Model) -> list[Plot]:
+    axis, evidence, plane = model.parts.pipeline.axis, model.parts.evidence, model.score_map
+    bands, means, points = [], [], []
+    for code, (name, placed) in enumerate(plane["points"].items()):
+        mean, spread = evidence.class_means[code], evidence.class_spreads[code]
+        bands += [_band(axis[run], mean[run], spread[run], code) for run in _unbroken(axis)]
+        means.append(_spectrum(axis, mean, code, name))
+        x, y = np.reshape(placed, (-1, 2)).T
+        points.append(_dots(x, y, code, name=_text(name)))
+    title = "Class means" if model.info.classes else "Mean spectrum"
+    caption = "Processed training spectra, with one standard deviation either side."
+    plots = [Plot(title, caption, SHIFT, "Processed intensity", bands + means, 6)]
+    if model.info.classes:
+        apart = evidence.class_means - evidence.class_means.mean(axis=0)
+        traces = [_spectrum(axis, apart[code], code, name) for code, name in enumerate(model.info.classes)]
+        caption = "Each class's mean, less the mean of the classes."
+        plots.append(Plot("Class differences", caption, SHIFT, "Difference", traces, 6))
+    loadings = [
+        _spectrum(axis, row, None, name) | {"line": {"color": shade, "width": 1.2}}
+        for name, row, shade in zip(plane["axes"], model.parts.score_map.loadings, (INK, GREY), strict=True)
+    ]
+    caption = "Training spectra" + (": new groups will lie less far apart." if model.info.classes else ".")
+    return [
+        *plots,
+        Plot("Score plot", caption, plane["axes"][0], plane["axes"][1], points),
+        Plot("Loadings", "What each shift adds to the score plot's two axes.", SHIFT, "Loading", loadings),
+        *_own_weights(model),
+    ]
+
+
+def selection_plots(model: Model, selection: Selection) -> list[Plot]:
+    axis, traces, kept = model.parts.pipeline.axis, selection.traces, selection.variables
+    mean = model.parts.evidence.class_means.mean(axis=0)
+    recipe = model.parts.classifier.members[0].recipe + 1
+    caption = f"Chosen after recipe {recipe}, and shown on the mean spectrum after recipe 1."
+    caption = caption if recipe > 1 else "On the mean processed spectrum."
+    on_mean = [_spectrum(axis, mean, None, "mean spectrum"), _dots(axis[kept], mean[kept], 1, name="kept")]
+    plots = [Plot("Chosen variables", caption, SHIFT, "Processed intensity", on_mean, 6)]
+    error = "Error rate" if model.info.classes else "RMSECV"
+    chosen, sizes, errors = int(traces["chosen"][0]), traces["sizes"], traces["errors"]
+    if "coefficients" in traces:
+        runs, mark = np.arange(1, len(sizes) + 1), _mark(chosen + 1, "chosen")
+        paths = traces["coefficients"]
+        lines = [_paths(np.delete(paths, kept, axis=1), "#c5ced8"), _paths(paths[:, kept], colour(1))]
+        size = "Size of coefficient" if len(model.info.classes) > 2 else "Coefficient"
+        return [
+            *plots,
+            Plot(
+                "Variables",
+                "How many each run began with.",
+                "Run",
+                "Variables",
+                [_line(runs, sizes)],
+                2,
+                mark,
+            ),
+            Plot(
+                error, "Of each run's subset, by inner folds.", "Run", error, [_line(runs, errors)], 2, mark
+            ),
+            Plot("Coefficient paths", "The chosen variables are in colour.", "Run", size, lines, 2, mark),
+        ]
+    if "merit" in traces:
+        title, caption, values = "Merit", "Variables are kept from the highest down.", traces["merit"]
+    else:
+        title, caption, values = error, "Of each interval alone.", traces["interval_errors"]
+    merit = [_spectrum(axis, values, None, "all"), _dots(axis[kept], values[kept], 1, name="kept")]
+    plots.append(Plot(f"{title} by shift", caption, SHIFT, title, merit, 3 if len(sizes) > 1 else 6))
+    if len(sizes) > 1:
+        line, mark = _line(sizes, errors, mode="lines+markers"), _mark(int(sizes[chosen]), "chosen")
+        plots.append(Plot("Subsets tried", "Scored by inner folds.", "Variables", error, [line], 3, mark))
+    return plots
+
+
+def _class_plots(figures: Figures) -> list[Plot]:
+    unit_square = {"xaxis": {"range": [-0.02, 1.02]}, "yaxis": {"range": [-0.02, 1.04]}}
+    curves = []
+    for code, (name, own) in enumerate(figures.per_class.items()):
+        if own.auc is not None and figures.roc.get(name):
+            label = f"{_text(name)} ({own.auc:.2f})"
+            x, y = np.transpose(figures.roc[name])
+            curves.append(_line(x, y, colour(code), name=label))
+    stated, right, counts = np.reshape(figures.reliability, (-1, 3)).T
+    marker = {"size": (6 + 16 * np.sqrt(counts / counts.max(initial=1))).tolist(), "line": {"width": 0}}
+    texts = [f"{count:.0f} spectra" for count in counts]
+    reliability = _line(stated, right, mode="lines+markers", marker=marker, text=texts)
+    return [
+        Plot(
+            "ROC",
+            "Each class against the rest, with the area under its curve.",
+            "1 − specificity",
+            "Sensitivity",
+            [_guide([0, 1], [0, 1]), *curves],
+            layout=unit_square,
+        ),
+        Plot(
+            "Reliability",
+            "Below the diagonal the model is too sure of itself. Larger dots hold more spectra.",
+            "Stated probability",
+            "Share that was right",
+            [_guide([0, 1], [0, 1]), reliability],
+            layout=unit_square,
+        ),
+    ]
+
+
+def _quantity_plots(model: Model) -> list[Plot]:
+    evidence, name = model.parts.evidence, _text(model.info.target)
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(evidence.answered))[:MAX_POINTS]
+    known, predicted = evidence.target[rows], evidence.held_out[rows, 0]
+    ends = [evidence.target.min(), evidence.target.max()]
+    against = [_guide(ends, ends), _dots(known, predicted, 0)]
+    residuals = [_guide(ends, [0, 0]), _dots(known, predicted - known, 0)]
+    caption = "A slope or a bend means an error that depends on the level."
+    return [
+        Plot("Predicted against known", "Held-out spectra.", f"Known {name}", f"Predicted {name}", against),
+        Plot("Residuals", caption, f"Known {name}", "Predicted − known", residuals),
+    ]
+
+
+def _own_weights(model: Model) -> list[Plot]:
+    """What the model's own fits look at, where the kind can say."""
+    axis, members = variable_axis(model), model.parts.classifier.members
+    first = members[0].predictor
+    if isinstance(first, Trees) and len(first.roots) > 1 and not len(first.offset):
+        forks = first.variable != LEAF
+        use = np.bincount(first.variable[forks], first.sizes[forks], len(axis))
+        bars: Trace = {"type": "bar", "x": _numbers(axis), "y": _numbers(use / (use.sum() or 1))}
+        bars["marker"] = {"color": colour(0), "line": {"width": 1, "color": colour(0)}}
+        caption = "Each split counts by the training spectra that reach it."
+        return [Plot("Where the forest splits", caption, SHIFT, "Share of splits", [bars], 6)]
+    linear = [(each, each.predictor) for each in members if isinstance(each.predictor, Linear)]
+    if not linear:
+        return []
+    member, predictor = max(linear, key=lambda pair: pair[0].weight)
+    weights = member.weight * (
+        predictor.weights - (predictor.weights.mean(axis=0) if model.info.classes else 0)
+    )
+    traces = [
+        _spectrum(axis, row, code, name)
+        if model.parts.selection is None
+        else _dots(axis, row, code, name=_text(name))
+        for code, (name, row) in enumerate(
+            zip(model.info.classes or [model.info.target], weights, strict=True)
+        )
+    ]
+    subject = "each class's log-probability" if model.info.classes else "the prediction"
+    which = ", in the linear fit with the most weight" if len(members) > 1 else ""
+    caption = f"What a unit of intensity after recipe {member.recipe + 1} adds to {subject}{which}."
+    return [Plot("Coefficients", caption, SHIFT, "Coefficient", traces, 6)]
+
+
+def _text(name: str) -> str:
+    """plotly reads some tags and links in any text."""
+    return html.escape(name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…", quote=False)
+
+
+def _numbers(values: ArrayLike) -> list[float]:
+    """Short enough to keep the page small. NaN breaks a line."""
+    return [float(f"{value:.6g}") for value in np.ravel(values).tolist()]
+
+
+def _line(x: ArrayLike, y: ArrayLike, shade: str = COLOURS[0], width: float = 2, **more: Any) -> Trace:
+    trace = {"x": _numbers(x), "y": _numbers(y), "mode": "lines", "line": {"color": shade, "width": width}}
+    return trace | {"showlegend": "name" in more} | more
+
+
+def _dots(x: ArrayLike, y: ArrayLike, code: int, **more: Any) -> Trace:
+    marker = {"color": colour(code), "symbol": MARKERS[code % len(MARKERS)], "size": 6, "opacity": 0.75}
+    return _line(x, y, mode="markers", marker=marker, **more)
+
+
+def _guide(x: ArrayLike, y: ArrayLike) -> Trace:
+    return _line(x, y, hoverinfo="skip") | {"line": {"color": GREY, "width": 1, "dash": "dash"}}
+
+
+def _gaps(axis: Floats) -> list[int]:
+    """Where a recipe excluded a region."""
+    steps = np.diff(axis)
+    return list((np.flatnonzero(steps > 5 * np.median(steps)) + 1).tolist())
+
+
+def _unbroken(axis: Floats) -> list[Any]:
+    return np.split(np.arange(len(axis)), _gaps(axis))
+
+
+def _spectrum(axis: Floats, values: Floats, code: int | None, name: str) -> Trace:
+    x, y = (np.insert(each, _gaps(axis), np.nan) for each in (axis, values))
+    group = name if code is None else str(code)
+    return _line(x, y, GREY if code is None else colour(code), 1.4, name=_text(name), legendgroup=group)
+
+
+def _band(axis: Floats, mean: Floats, spread: Floats, code: int) -> Trace:
+    x, y = np.concatenate([axis, axis[::-1]]), np.concatenate([mean + spread, (mean - spread)[::-1]])
+    return _line(
+        x, y, width=0, fill="toself", fillcolor=colour(code) + "22", hoverinfo="skip", legendgroup=str(code)
+    )
+
+
+def _paths(coefficients: Floats, shade: str) -> Trace:
+    """One trace for all variables, each up to the run that drops it."""
+    paths = np.pad(coefficients.T, ((0, 0), (0, 1)), constant_values=np.nan)
+    drawn = np.isnan(paths) | (paths != 0) | (np.roll(paths, 1, axis=1) != 0)
+    return _line(np.nonzero(drawn)[1] + 1, paths[drawn], shade, 1, hoverinfo="skip")
+
+
+def _mark(x: float | None, label: str) -> dict[str, Any]:
+    if x is None:
+        return {}
+    line = {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper"}
+    words = {"x": x, "y": 1, "yref": "paper", "yanchor": "bottom", "text": label, "showarrow": False}
+    return {"shapes": [line | {"line": {"color": INK, "width": 1, "dash": "dot"}}], "annotations": [words]}

@@ -1,0 +1,134 @@
+"""Train a model: check the data, validate the whole procedure, then run it once on everything."""
+
+import os
+from collections.abc import Callable
+
+import numpy as np
+
+import ramanlive
+from ramanlive.arrays import Bools, Floats
+from ramanlive.errors import InputError
+from ramanlive.models.cohort import Labels, check_enough, choose_grid, covered_shifts, training_labels
+from ramanlive.models.contents import ModelContents
+from ramanlive.models.explanation.score_map import ScoreMap
+from ramanlive.models.file.document import encode
+from ramanlive.models.fingerprints import Fingerprints, spectrum_hashes
+from ramanlive.models.gate.band_shape import UNFAMILIAR, band_shapes
+from ramanlive.models.gate.distance import FeatureDistance
+from ramanlive.models.gate.residuals import Residuals
+from ramanlive.models.info import Culled, Evidence, MemberInfo, ModelInfo
+from ramanlive.models.model import Model
+from ramanlive.models.settings import TrainSettings
+from ramanlive.models.training.cautions import cohort_warnings, model_warnings
+from ramanlive.models.training.cross_validation import Validation, Workers
+from ramanlive.models.training.permutation import PermutationAndLearningCurve
+from ramanlive.models.training.tuning import Fitted, Tuner
+from ramanlive.models.validation.scoring import score
+from ramanlive.spectra import Spectra
+
+MAX_JOBS = 8
+
+
+def train(
+    spectra: Spectra,
+    settings: TrainSettings | None = None,
+    *,
+    progress: Callable[[int, int], None] | None = None,
+    jobs: int | None = None,
+) -> Model:
+    """Train on spectra with `label` and `group` columns. The same input gives the same file.
+
+    `progress` is called with the fits done and expected; an exception from it stops the training.
+    `jobs` is the number of threads, by default one per processor.
+    """
+    import scipy.linalg  # noqa: F401  # Kinds use its BLAS, which the limit below reaches only once loaded.
+    from threadpoolctl import threadpool_limits
+
+    workers = Workers(jobs or min(os.cpu_count() or 1, MAX_JOBS), progress)
+    # BLAS on several threads adds in another order, and the fits already run side by side.
+    with threadpool_limits(1, "blas"):
+        return Model(encode(_learn(spectra, settings or TrainSettings(), workers)))
+
+
+def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> ModelContents:
+    labels = training_labels(spectra, settings)
+    check_enough(labels, {})
+    grid_cm1 = choose_grid(covered_shifts(spectra), settings)
+    tuner = Tuner(spectra, labels, grid_cm1, settings)
+    unusable = tuner.unusable()
+    check_enough(labels, unusable)
+    most = min(len(tuner.processed.axis), len(spectra) - len(unusable) - max(len(labels.classes), 1))
+    if settings.components and settings.components > most:
+        raise InputError(f"this data allows at most {most} components, not {settings.components}")
+    rows = np.ones(len(spectra), dtype=bool)
+    rows[list(unusable)] = False
+    if not tuner.varies(rows):
+        raise InputError("all spectra are the same after processing: there is nothing to learn from")
+
+    validation = Validation(tuner, rows)
+    experiments = PermutationAndLearningCurve(tuner, rows)
+    workers.expected = validation.fit_count + experiments.fit_count + 1
+    held_out, answered = validation.run(workers)
+    extras = experiments.run(workers, held_out, answered)
+    weights = validation.weights(rows)
+    (fitted,) = workers.map(lambda chosen: tuner.fit(rows, chosen), [np.flatnonzero(weights)])
+    unusable = dict.fromkeys(np.flatnonzero(~fitted.rows).tolist(), (UNFAMILIAR,)) | unusable
+    check_enough(labels, unusable)
+    if not fitted.predictors:
+        raise InputError("there are too few usable spectra to fit a model")
+
+    grid_cm1 = fitted.pipeline.grid_cm1
+    classifier = tuner.classifier(fitted, weights)
+    resampled = tuner.processed.resampled
+    hashes = spectrum_hashes(resampled)
+    figures = score(labels, held_out, answered).model_copy(update=extras)
+    members = [
+        MemberInfo(
+            kind=kind.name, settings=kind.model_dump(mode="json"), recipe=each.recipe, weight=each.weight
+        )
+        for kind, each in zip(tuner.kinds(weights), classifier.members, strict=True)
+    ]
+    tolerated_cm1 = tuner.tolerated_shift_cm1(fitted, weights)
+    gate = validation.gate(rows, tolerated_cm1 if settings.tuned else np.inf)
+    warnings = cohort_warnings(labels, rows, hashes, grid_cm1, settings)
+    warnings += model_warnings(figures, gate, tolerated_cm1)
+    info = ModelInfo(
+        kind=settings.kind,
+        classes=labels.classes,
+        target=settings.target,
+        range_cm1=(grid_cm1[0], grid_cm1[-1]),
+        laser_nm=spectra.laser_nm,
+        intensity_corrected=spectra.intensity_corrected,
+        simulated=spectra.simulated,
+        validation=figures,
+        warnings=warnings,
+        culled=[Culled(spectrum=row + 1, code=reasons[0].code) for row, reasons in sorted(unusable.items())],
+        members=members,
+        settings=settings.model_dump(mode="json", exclude={"recipe"}),
+        software_version=ramanlive.__version__,
+    )
+    features = [fitted.features[recipe] for recipe in tuner.recipes(weights)]
+    return ModelContents(
+        info=info,
+        pipeline=fitted.pipeline,
+        gate=gate,
+        reach=FeatureDistance.fit(features, fitted.rows),
+        residuals=Residuals.fit(features, fitted.rows, labels.groups),
+        classifier=classifier,
+        selection=fitted.selection,
+        score_map=ScoreMap.fit(tuner.samples(fitted.rows, fitted.features[0])),
+        evidence=_evidence(labels, fitted, held_out, answered),
+        fingerprints=Fingerprints.of(spectra, hashes[rows], band_shapes(resampled, gate.background)[rows]),
+        probe=resampled[fitted.rows].mean(axis=0),
+    )
+
+
+def _evidence(labels: Labels, fitted: Fitted, held_out: Floats, answered: Bools) -> Evidence:
+    classes = [fitted.rows & (labels.target == code) for code in range(len(labels.classes))] or [fitted.rows]
+    return Evidence(
+        class_means=np.array([fitted.features[0][rows].mean(axis=0) for rows in classes]),
+        class_spreads=np.array([fitted.features[0][rows].std(axis=0) for rows in classes]),
+        held_out=held_out,
+        target=labels.target,
+        answered=answered.astype(np.int64),
+    )

@@ -1,0 +1,1 @@
+"""Score held-out answers, and run blind tests."""

@@ -1,0 +1,1 @@
+"""The devices of a running station, and the laser's safety."""

@@ -1,0 +1,265 @@
+"""The only code that turns a laser on.
+
+One thread talks to the laser. A second keeps the time limits, and `disarm` cuts the light from whichever
+thread calls it, so neither depends on a read returning. Nothing here logs or writes to disk.
+"""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Literal, final
+
+from ramanlive.acquisition.interfaces import Laser, LaserInfo, LaserStatus
+from ramanlive.errors import Cancelled, DeviceError, InputError
+from ramanlive.station.bench.links import Link
+from ramanlive.station.changes import Changes
+from ramanlive.station.errors import NotReady
+from ramanlive.station.settings import Settings
+from ramanlive.station.tokens import STATION
+
+POLL_S = 0.2
+SWITCHING_POLL_S = 0.02
+OFF_DEADLINE_S = 5.0
+# A laser that is out of reach may be lit, so it is never left alone for long.
+LONGEST_RETRY_S = 0.4
+STALE_READ_BACK_S = 5.0
+OFF_TRIES_BEFORE_FAULT = 3
+
+Emission = Literal["off", "on", "unknown"]
+
+
+@final
+class LaserGuard:
+    """`on_disarm(operator, reason)` is called with the light already cut, and must not block."""
+
+    def __init__(
+        self,
+        url: str,
+        laser: Laser,
+        settings: Settings,
+        changes: Changes,
+        on_disarm: Callable[[str, str], None],
+    ) -> None:
+        self.link: Link[LaserInfo] = Link(url, laser, changes, LONGEST_RETRY_S)
+        self.power_mw: float | None = None
+        self._laser = laser
+        self._settings = settings
+        self._changes = changes
+        self._on_disarm = on_disarm
+        self._state = threading.Condition()
+        self._emission: Emission = "unknown"
+        self._disarmed_because = "the service started"
+        self._fault: str | None = None
+        self._wanted = False
+        self._commanded = False
+        self._clear_fault = False
+        self._off_tries = 0
+        self._rounds = 0
+        self._stops = 0
+        self._read_back_at = time.monotonic()
+        self._used_at = self._read_back_at
+        self._lit_since: float | None = None
+        self._wake = threading.Event()
+        self._closing = threading.Event()
+        self._owner = threading.Thread(target=self._talk_to_laser, name="laser", daemon=True)
+
+    def start(self) -> None:
+        self._owner.start()
+        threading.Thread(target=self._keep_time_limits, name="laser limits", daemon=True).start()
+        with self._state:
+            self._state.wait_for(lambda: self._emission == "off" or self._fault, OFF_DEADLINE_S)
+
+    def check_power(self, power_mw: float) -> None:
+        if self._settings.max_power_mw is None:
+            raise NotReady("no power limit is configured: set max_power_mw in station.toml")
+        limit_mw = min(
+            self._settings.max_power_mw, (self.link.info and self.link.info.max_power_mw) or math.inf
+        )
+        if not 0 < power_mw <= limit_mw:
+            raise InputError(f"power_mw must be above 0 and at most {limit_mw:g}")
+
+    def arm(self, power_mw: float, record: Callable[[], None]) -> None:
+        """A person's act. `record` runs first, so the laser is never armed off the record."""
+        self.check_power(power_mw)
+        with self._state:
+            if self._lit_since is not None:
+                raise NotReady("the laser is in use: wait for the scan to end, or abort it")
+            self._clear_fault = self._fault is not None
+            # The round in progress may have read the laser before this call.
+            fresh = self._rounds + 2
+            while self._rounds < fresh:
+                self._wake.set()
+                if not self._state.wait(OFF_DEADLINE_S):
+                    break
+            if self._emission != "off" or self._fault or self._rounds < fresh:
+                raise NotReady(f"cannot arm the laser: {self._fault or 'it is not confirmed off'}")
+            stops = self._stops
+        record()
+        with self._state:
+            if self._stops != stops or self._lit_since is not None:
+                raise NotReady("the laser was stopped or put to use meanwhile: arm it again")
+            self.power_mw, self._used_at = power_mw, time.monotonic()
+        self._changes.announce()
+
+    def disarm(self, reason: str, operator: str = STATION) -> None:
+        with self._state:
+            was_armed = self.power_mw is not None
+            self.power_mw, self._wanted = None, False
+            self._stops += 1
+            if was_armed:
+                self._disarmed_because = reason
+            self._state.notify_all()
+        with suppress(DeviceError):
+            self._laser.cut()
+        self._wake.set()
+        if was_armed:
+            self._on_disarm(operator, reason)
+        self._changes.announce()
+
+    def require_known(self) -> None:
+        if self._emission == "unknown":
+            raise NotReady(
+                f"the laser's state is unknown, and it may be on: turn its key off ({self._fault})"
+            )
+
+    def require_armed(self) -> None:
+        self.require_known()
+        if self.power_mw is None:
+            raise NotReady(f"the laser is not armed ({self._disarmed_because}): arm it with a power")
+
+    def light(self, cancel: threading.Event) -> None:
+        """Return once emission is read back. Cheap while it lasts."""
+        with self._state:
+            self.require_armed()
+            if self._wanted and self._emission == "on":
+                return
+            if cancel.is_set():
+                raise Cancelled
+            self._wanted = True
+            self._lit_since = self._lit_since or time.monotonic()
+            self._wake.set()
+            deadline = time.monotonic() + self._settings.warm_up_s
+            while self._emission != "on" and time.monotonic() < deadline:
+                self._state.wait(SWITCHING_POLL_S)
+                self.require_armed()
+                if cancel.is_set():
+                    raise Cancelled
+            if self._emission != "on":
+                raise DeviceError(f"no light after {self._settings.warm_up_s:g} s: check the laser's key")
+
+    def darken(self, cancel: threading.Event | None = None) -> None:
+        """Return once the laser is read back as off. The arming stays."""
+        with self._state:
+            self._wanted = False
+            self._wake.set()
+            if not self._state.wait_for(
+                lambda: self._emission == "off" and not self._commanded, OFF_DEADLINE_S
+            ):
+                raise DeviceError("the laser did not confirm that it is off: turn its key off")
+
+    def release(self) -> None:
+        """The scan is over."""
+        try:
+            if self._lit_since is not None:
+                self.darken()
+        finally:
+            with self._state:
+                self._lit_since, self._used_at = None, time.monotonic()
+
+    def describe(self) -> dict[str, Any]:
+        info = self.link.info
+        return {
+            "control": "automatic",
+            "emission": self._emission,
+            "armed": self.power_mw is not None,
+            "power_mw": self.power_mw,
+            "max_power_mw": self._settings.max_power_mw,
+            "disarmed_because": None if self.power_mw else self._disarmed_because,
+            "fault": self._fault,
+            "has_watchdog": bool(info and info.has_watchdog),
+        }
+
+    def close(self) -> bool:
+        """True if the laser is confirmed off."""
+        self.disarm("the service stopped")
+        if self._owner.is_alive():
+            with suppress(DeviceError):
+                self.darken()
+            self._closing.set()
+            self._wake.set()
+            self._owner.join(OFF_DEADLINE_S)
+        return self._emission == "off"
+
+    def _talk_to_laser(self) -> None:
+        while not self._closing.is_set():
+            self._wake.clear()
+            connections = self.link.connections
+            try:
+                if not self.link.retry():
+                    raise DeviceError(self.link.error)
+                with self.link.watching():
+                    self._switch(just_connected=self.link.connections != connections)
+            # A driver's bug must not end the one thread that can confirm the laser off.
+            except Exception as error:
+                self._report("unknown", str(error))
+            switching = self._emission != ("on" if self._wanted else "off") and self.link.connected
+            self._wake.wait(SWITCHING_POLL_S if switching else POLL_S)
+        self.link.close()
+
+    def _switch(self, *, just_connected: bool) -> None:
+        with self._state:
+            power_mw = self.power_mw if self._wanted else None
+            turn_on = power_mw is not None and not self._commanded
+            turn_off = power_mw is None and (just_connected or self._commanded or self._emission != "off")
+            self._commanded |= turn_on
+            clear_fault, self._clear_fault = self._clear_fault, False
+        if turn_off:
+            self._laser.turn_off()
+            self._off_tries += 1
+        if clear_fault:
+            self._laser.clear_fault()
+        if turn_on and power_mw is not None:
+            with suppress(Cancelled):
+                self._laser.turn_on(power_mw)
+            if self.power_mw is None:  # A stop came just before the command.
+                self._laser.cut()
+        self._judge(self._laser.status(), asked_on=power_mw is not None)
+
+    def _judge(self, status: LaserStatus, *, asked_on: bool) -> None:
+        if asked_on:
+            went_out = self._emission == "on" and self._wanted and not status.emitting
+            fault = status.fault or ("the laser went out by itself" if went_out else None)
+            self._report("on" if status.emitting else "off", fault)
+        elif not status.emitting:
+            self._off_tries = 0
+            self._report("off", status.fault, settled=True)
+        elif 0 < self._off_tries < OFF_TRIES_BEFORE_FAULT and self._emission == "on":
+            self._report("on", status.fault)
+        else:
+            self._report("unknown", "the laser emits although it was told not to")
+
+    def _report(self, emission: Emission, fault: str | None, *, settled: bool = False) -> None:
+        if fault and (self.power_mw is not None or fault != self._fault):
+            self.disarm(fault)
+        with self._state:
+            changed = (emission, fault) != (self._emission, self._fault)
+            self._emission, self._fault, self._read_back_at = emission, fault, time.monotonic()
+            self._commanded &= not settled
+            self._rounds += 1
+            self._state.notify_all()
+        if changed:
+            self._changes.announce()
+
+    def _keep_time_limits(self) -> None:
+        while not self._closing.wait(0.05):
+            now, lit_since = time.monotonic(), self._lit_since
+            if now - self._read_back_at > STALE_READ_BACK_S:
+                self._report("unknown", "the laser does not answer")
+            elif self.power_mw is None:
+                continue
+            elif lit_since is None and now - self._used_at > self._settings.idle_timeout_s:
+                self.disarm(f"it was unused for {self._settings.idle_timeout_s:g} s")
+            elif lit_since is not None and now - lit_since > self._settings.max_emission_s:
+                self.disarm(f"it reached the limit of {self._settings.max_emission_s:g} s in one scan")

@@ -1,0 +1,1 @@
+"""The station's models, and their training."""

@@ -1,0 +1,1 @@
+"""A scan's way from the queue to the record."""

@@ -1,0 +1,103 @@
+"""Measurements to and from the store's rows."""
+
+import sqlite3
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import orjson
+
+from ramanlive.arrays import Floats
+from ramanlive.errors import InputError
+from ramanlive.models import Model, load_model
+from ramanlive.processing.calibration import Calibration, IntensityCalibration
+from ramanlive.reasons import Reason
+from ramanlive.station.measurement import Measurement, Row, Setup
+from ramanlive.station.store.audit import Writer, to_json
+from ramanlive.station.store.database import Reader
+from ramanlive.station.store.packing import pack, unpack
+
+
+def save_measurement(writer: Writer, measurement: Measurement) -> int:
+    setup, saturated = measurement.setup, measurement.saturated
+    known = writer.connection.execute("SELECT id FROM setups WHERE key = ?", (setup.key,)).fetchone()
+    return writer.insert(
+        "measurements",
+        setup_id=known[0]
+        if known
+        else writer.insert("setups", key=setup.key, description=setup.description, axis=pack(setup.axis)),
+        dark_id=measurement.dark and measurement.dark.id,
+        wavenumber_id=measurement.wavenumber and measurement.wavenumber.id,
+        intensity_id=measurement.intensity and measurement.intensity.id,
+        objection=measurement.objection and to_json(measurement.objection),
+        details=to_json(measurement.details),
+        saturated=np.packbits(saturated).tobytes() if saturated is not None and saturated.any() else None,
+        frames=pack(measurement.frames),
+    )
+
+
+class Archive:
+    """Loads stored rows as objects. Rows never change, so those that many share are cached."""
+
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self.setup = lru_cache(32)(self._setup)
+        self.dark = lru_cache(32)(self._dark)
+        self.calibration = lru_cache(32)(self._calibration)
+        self.model = lru_cache(4)(self._model)
+
+    def measurement(self, measurement_id: int) -> Measurement:
+        return self._measurement(self.reader.row("measurements", measurement_id))
+
+    def reference(self, scan_id: int, kind: str) -> Measurement:
+        """What a lamp or blank scan measured."""
+        scan = self.reader.row("scans", scan_id)
+        if (scan["kind"], scan["state"]) != (kind, "completed"):
+            raise InputError(f"scan {scan_id} is not a completed {kind} scan")
+        return self.measurement(orjson.loads(scan["result"])["measurement_id"])
+
+    def of_scan(self, scan_id: int) -> Iterator[dict[int, Measurement]]:
+        """A few at a time, by diagnosis id."""
+        after = 0
+        while rows := self.reader.rows(
+            "SELECT diagnoses.id AS diagnosis_id, measurements.* FROM diagnoses"
+            " JOIN measurements ON measurements.id = measurement_id"
+            " WHERE scan_id = ? AND diagnoses.id > ? ORDER BY diagnoses.id LIMIT 256",
+            scan_id,
+            after,
+        ):
+            yield {row["diagnosis_id"]: self._measurement(row) for row in rows}
+            after = rows[-1]["diagnosis_id"]
+
+    def _measurement(self, row: sqlite3.Row) -> Measurement:
+        setup = self.setup(row["setup_id"])
+        saturated = None
+        if row["saturated"]:
+            saturated = np.unpackbits(np.frombuffer(row["saturated"], np.uint8), count=setup.axis.size) > 0
+        return Measurement(
+            id=row["id"],
+            setup=setup,
+            frames=unpack(row["frames"]).reshape(-1, setup.axis.size),
+            saturated=saturated,
+            dark=row["dark_id"] and self.dark(row["dark_id"]),
+            wavenumber=row["wavenumber_id"] and self.calibration(row["wavenumber_id"]),
+            intensity=row["intensity_id"] and self.calibration(row["intensity_id"]),
+            objection=row["objection"] and Reason(**orjson.loads(row["objection"])),
+            details=orjson.loads(row["details"]),
+        )
+
+    def _setup(self, setup_id: int) -> Setup:
+        row = self.reader.row("setups", setup_id)
+        return Setup(axis=unpack(row["axis"]), **orjson.loads(row["description"]))
+
+    def _dark(self, dark_id: int) -> Row[Floats]:
+        return Row(dark_id, unpack(self.reader.row("darks", dark_id)["counts"]))
+
+    def _calibration(self, calibration_id: int) -> Row[Any]:
+        row = self.reader.row("calibrations", calibration_id)
+        kind = IntensityCalibration if row["kind"] == "intensity" else Calibration
+        return Row(calibration_id, kind.model_validate_json(row["document"]))
+
+    def _model(self, model_id: int) -> Row[Model]:
+        return Row(model_id, load_model(self.reader.row("models", model_id)["file"]))

@@ -1,0 +1,127 @@
+"""Check that a record is whole: its seals hold, and its diagnoses follow from its raw counts."""
+
+import math
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from ramanlive import __version__
+from ramanlive.errors import InputError
+from ramanlive.station.measurement import diagnose
+from ramanlive.station.store.audit import broken_seals
+from ramanlive.station.store.database import Reader
+from ramanlive.station.store.measurements import Archive
+
+MAX_PROBLEMS = 1000
+# Another processor or library build may round differently.
+TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class Verification:
+    """`head` is the newest seal. Noted elsewhere, it shows later that the log was not rewritten whole."""
+
+    problems: list[str]
+    diagnoses: int = 0
+    audit_entries: int = 0
+    head: str | None = None
+
+
+def verify(folder: Path, noted_seal: str | None = None) -> Verification:
+    """Works beside a running service, on the record as of the start. `noted_seal` is an earlier `head`."""
+    if noted_seal is not None and not re.fullmatch("[0-9a-fA-F]{64}", noted_seal):
+        raise InputError("a seal is 64 hexadecimal digits, as `ramanlive verify` prints it")
+    with closing(Reader(folder)) as reader, reader.connection() as snapshot:
+        # A flipped bit may leave text that is not UTF-8, and its row must still be named.
+        snapshot.text_factory = partial(str, encoding="utf-8", errors="surrogateescape")
+        snapshot.execute("BEGIN")
+        checks = (
+            _damage(snapshot),
+            _lost_seal(snapshot, noted_seal),
+            broken_seals(snapshot),
+            _wrong_diagnoses(snapshot, Archive(reader)),
+        )
+        problems = list(islice(_run_all(checks), MAX_PROBLEMS))
+        with suppress(sqlite3.DatabaseError):
+            newest = snapshot.execute("SELECT id, lower(hex(chain)) FROM audit ORDER BY id DESC").fetchone()
+            diagnoses = snapshot.execute("SELECT count(*) FROM diagnoses").fetchone()[0]
+            return Verification(problems, diagnoses, *newest or ())
+        return Verification(problems)
+
+
+def _run_all(checks: Iterable[Iterator[str]]) -> Iterator[str]:
+    """Damage that ends one check does not hide what the others find."""
+    for check in checks:
+        try:
+            yield from (problem.encode(errors="replace").decode() for problem in check)
+        except sqlite3.DatabaseError as error:
+            yield f"the database is damaged: {error}"
+
+
+def _damage(snapshot: sqlite3.Connection) -> Iterator[str]:
+    for (finding,) in snapshot.execute("PRAGMA integrity_check").fetchall():
+        if finding != "ok":
+            yield f"the database is damaged: {finding}"
+
+
+def _lost_seal(snapshot: sqlite3.Connection, seal: str | None) -> Iterator[str]:
+    if (
+        seal
+        and not snapshot.execute("SELECT 1 FROM audit WHERE chain = ?", (bytes.fromhex(seal),)).fetchone()
+    ):
+        yield "the noted seal is not in the audit log: the log was rewritten or cut, or is another record's"
+
+
+def _wrong_diagnoses(snapshot: sqlite3.Connection, archive: Archive) -> Iterator[str]:
+    diagnoses = snapshot.execute("SELECT * FROM diagnoses ORDER BY id")
+    while chunk := diagnoses.fetchmany(256):
+        for _, rows in groupby(chunk, lambda row: row["model_id"]):
+            yield from _recompute(list(rows), archive)
+
+
+def _recompute(rows: list[sqlite3.Row], archive: Archive) -> Iterator[str]:
+    try:
+        model = archive.model(rows[0]["model_id"]).value if rows[0]["model_id"] else None
+        again = diagnose([archive.measurement(row["measurement_id"]) for row in rows], model)
+        stored = [orjson.loads(row["document"]) for row in rows]
+        differing = [
+            row["id"]
+            for row, old, new in zip(rows, stored, again, strict=True)
+            if not _agree(old, new.to_dict())
+        ]
+    # An altered row can hold anything, and must be named whatever it breaks.
+    except Exception as error:
+        if len(rows) == 1:
+            yield f"diagnoses {rows[0]['id']} cannot be recomputed: {error}"
+        else:
+            for row in rows:
+                yield from _recompute([row], archive)
+        return
+    for row, old in zip(rows, stored, strict=True):
+        if row["id"] in differing:
+            made_by = (
+                "" if old.get("software") == __version__ else f" (made by release {old.get('software')})"
+            )
+            yield f"diagnoses {row['id']} does not follow from its raw counts{made_by}"
+
+
+def _agree(old: dict[str, Any], new: dict[str, Any]) -> bool:
+    def words(document: dict[str, Any]) -> object:
+        codes = [reason["code"] for reason in document["reasons"]]
+        return document["outcome"], document["label"], codes, list(document["probabilities"] or ())
+
+    def numbers(document: dict[str, Any]) -> list[float]:
+        return [*(document["probabilities"] or {}).values(), document.get("quantity", {}).get("value", 0.0)]
+
+    return words(old) == words(new) and all(
+        math.isclose(before, after, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
+        for before, after in zip(numbers(old), numbers(new), strict=True)
+    )
