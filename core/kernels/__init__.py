@@ -1,40 +1,28 @@
 """The one way to declare a numba kernel."""
 
 import importlib
-import os
 import sys
-import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
+
+from ramanlive.kernels.cache import SourceKeyedCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def _use_user_cache() -> bool:
-    """Keep compiled code outside the install, which may be read-only. False if nowhere is writable."""
-    folder = numba.config.CACHE_DIR or str(platformdirs.user_cache_path("ramanlive", False) / "numba")
-    try:
-        os.makedirs(folder, exist_ok=True)  # noqa: PTH103
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return False
-    # numba rereads its settings from the environment, so the attribute alone would not last.
-    os.environ["NUMBA_CACHE_DIR"] = numba.config.CACHE_DIR = folder
-    return True
-
-
-_CACHE = _use_user_cache()
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use. It releases the GIL, so ordinary threads run it side by side.
 
-    numba's cache notices edits to the kernel's own file only: keep kernels that call each other together.
+    It may use kernels and constants of its own file and of this package: the cache follows those.
     """
-    return cast(Function, numba.njit(cache=_CACHE, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    # numba's error when the cache's folder is not writable. The kernel is then compiled at each start.
+    with suppress(RuntimeError):
+        compiled._cache = SourceKeyedCache(function)
+    return cast(Function, compiled)
 
 
 def skip_blas_probe() -> None:

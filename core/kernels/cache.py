@@ -1,0 +1,43 @@
+"""Keep compiled kernels under a hash of all the source that goes into them.
+
+numba watches only a kernel's own file, so after an edit or upgrade a caller would keep running the old
+code of a kernel in another file.
+"""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+import numba
+import platformdirs
+from numba.core import caching
+
+
+@cache
+def _package_digest() -> bytes:
+    files = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
+
+
+@cache
+def _folder_for(source_file: str) -> str:
+    """Outside the install, which may be read-only."""
+    root = numba.config.CACHE_DIR or platformdirs.user_cache_path("ramanlive", False) / "numba"
+    key = hashlib.sha256(_package_digest() + Path(source_file).read_bytes() + numba.__version__.encode())
+    return str(Path(root, key.hexdigest()[:16]))
+
+
+class _Locator(caching.UserWideCacheLocator):  # type: ignore[misc]
+    def get_cache_path(self) -> str:
+        return _folder_for(self._py_file)
+
+    def get_source_stamp(self) -> None:
+        """The folder's name already stands for the source."""
+
+
+class _Files(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (_Locator,)
+
+
+class SourceKeyedCache(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _Files
