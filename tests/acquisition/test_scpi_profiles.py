@@ -8,7 +8,7 @@ from wire_rig import NEVER, driver_for, wired
 
 from ramanlive.errors import DeviceError, InputError
 from ramanlive.simulators import SimulatedBench
-from ramanlive.simulators.wire import Server
+from ramanlive.simulators.wire import WireServer
 from ramanlive.simulators.wire.scpi import ScpiDevice
 
 MANUAL = Path(__file__).parents[2] / "docs" / "instruments.md"
@@ -57,7 +57,7 @@ def edit(profile, old, new):
 
 def measure(device, profile):
     with (
-        Server(device) as server,
+        WireServer(device) as server,
         closing(driver_for("scpi", server.url, profile=profile, timeout_s=0.3)) as driver,
     ):
         return driver.connect(), [driver.expose(0.05, NEVER) for _ in range(2)]

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, ModuleType
 
@@ -40,7 +41,7 @@ def names_in(code):
 
 def test_kernels_use_only_source_that_the_cache_follows():
     found = pkgutil.walk_packages(ramanlive.__path__, "ramanlive.")
-    sources = {each.name: importlib.util.find_spec(each.name).loader.get_source(each.name) for each in found}
+    sources = {each.name: Path(find_spec(each.name).origin).read_text(encoding="utf-8") for each in found}
     followed = "\n".join(text for name, text in sources.items() if name.startswith("ramanlive.kernels"))
     checked = 0
     for name in (name for name, text in sources.items() if "@kernel" in text):
@@ -55,9 +56,7 @@ def test_kernels_use_only_source_that_the_cache_follows():
             checked += 1
             for used in names_in(kernel.py_func.__code__) & members.keys():
                 if isinstance(members[used], ModuleType):
-                    assert not members[used].__name__.startswith("ramanlive") or "kernels" in str(
-                        members[used]
-                    )
+                    assert not re.match(r"ramanlive(?!\.kernels)", members[used].__name__), kernel
                 else:
                     assert used in defined, f"{name}.{kernel.__name__} uses {used} from another file"
     assert checked > 30
