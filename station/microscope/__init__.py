@@ -1,0 +1,1 @@
+"""The camera, stage and focus drive, and the scans that use them."""
