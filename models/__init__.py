@@ -12,7 +12,8 @@ from ramanlive.models.training.procedure import train
 from ramanlive.models.training.standalone_selection import select_variables
 from ramanlive.models.validation.blind_test import evaluate
 from ramanlive.models.validation.sealing import seal
-from ramanlive.models.verdict import Verdict, specimen_verdict
+from ramanlive.models.verdict.majority import specimen_verdict
+from ramanlive.models.verdict.result import SpecimenQuantity, StatedError, Verdict
 
 __all__ = [
     "Diagnosis",
@@ -23,6 +24,8 @@ __all__ = [
     "ModelInfo",
     "Quantity",
     "QuantityFigures",
+    "SpecimenQuantity",
+    "StatedError",
     "TrainSettings",
     "Verdict",
     "evaluate",

@@ -1,6 +1,6 @@
 """The answer for one spectrum."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, Self
 
@@ -36,6 +36,12 @@ class Diagnosis:
         reasons = tuple(Reason(**reason) for reason in fields["reasons"])
         quantity = Quantity(**fields["quantity"]) if fields.get("quantity") else None
         return cls(fields["outcome"], fields["label"], fields["probabilities"], reasons, quantity)
+
+    def outputs(self, classes: Sequence[str]) -> list[float]:
+        """The quantity, or the probabilities in the order of `classes`. Zeros if it was refused."""
+        if self.quantity:
+            return [self.quantity.value]
+        return [(self.probabilities or {}).get(name, 0.0) for name in classes] or [0.0]
 
     def to_dict(self) -> dict[str, Any]:
         fields: dict[str, Any] = {

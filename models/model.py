@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,8 @@ from ramanlive.models.gate.distance import OUT_OF_REACH
 from ramanlive.models.gate.residuals import ODD_IN_PLACES
 from ramanlive.models.metrics import QuantityFigures
 from ramanlive.models.preprocessing import preprocess
+from ramanlive.models.verdict.majority import specimen_verdict
+from ramanlive.models.verdict.result import Verdict
 from ramanlive.processing import Processed
 from ramanlive.reasons import Reason
 from ramanlive.spectra import Spectra
@@ -67,6 +69,14 @@ class Model:
             for processed in self._batches(spectra)
             for diagnosis in self._diagnose(processed, spectra)
         ]
+
+    def verdict(self, diagnoses: Sequence[Diagnosis]) -> Verdict:
+        """The verdict on a specimen, from this model's diagnoses of its distinct spectra, in any order."""
+        return specimen_verdict(diagnoses)
+
+    def settled(self, diagnoses: Sequence[Diagnosis], planned: int) -> bool:
+        """Whether a scan can stop, as the rest of `planned` spectra would not change the verdict."""
+        return len(diagnoses) >= planned
 
     def spectrum_hashes(self, spectra: Spectra) -> Ints:
         """What identifies each spectrum, within the model's range."""

@@ -31,6 +31,16 @@ class TrainSettings(BaseModel):
     target: str = Field("label", description="The column to predict.")
     permutations: int = Field(0, ge=0, le=10_000)
     learning_curve: bool = False
+    severity: tuple[str, ...] = Field((), description="All classes, from mildest to most severe.")
+    max_error: float = Field(
+        0.1, gt=0, lt=1, description="The share of specimens that may get a wrong class."
+    )
+    max_milder: float = Field(0.05, gt=0, lt=1, description="The share that may get too mild a class.")
+
+    @field_validator("severity", mode="before")
+    @classmethod
+    def _split_severity(cls, value: Any) -> Any:
+        return [name.strip() for name in value.split(",")] if isinstance(value, str) else value or ()
 
     @field_validator("range", mode="before")
     @classmethod

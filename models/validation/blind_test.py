@@ -1,12 +1,9 @@
 """The blind test: score a model on labelled spectra that it has never seen."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ramanlive.errors import InputError
 from ramanlive.models.cohort import read_labels
-from ramanlive.models.diagnosis import Diagnosis
 from ramanlive.models.metrics import Figures, QuantityFigures
 from ramanlive.models.model import Model
 from ramanlive.models.validation.scoring import score
@@ -32,7 +29,7 @@ def evaluate(
     _check_unseen(model, spectra, allow_same_group_ids=allow_same_group_ids)
     diagnoses = unseal(*sealed, model, spectra) if sealed else model.classify(spectra)
     answered = np.array([diagnosis.outcome == "classified" for diagnosis in diagnoses])
-    figures = score(labels, np.array([_outputs(each, info.classes) for each in diagnoses]), answered)
+    figures = score(labels, np.array([each.outputs(info.classes) for each in diagnoses]), answered)
     warnings = list(figures.warnings)
     if "group" not in spectra.columns:
         warnings.append("The data has no groups, so the intervals treat every spectrum as another subject's.")
@@ -57,9 +54,3 @@ def _check_unseen(model: Model, spectra: Spectra, *, allow_same_group_ids: bool)
             f"the model was trained on {len(known)} of these groups (first: {known[0]!r}): a blind test "
             "needs new subjects; if only the ids are the same, use --allow-same-group-ids"
         )
-
-
-def _outputs(diagnosis: Diagnosis, classes: Sequence[str]) -> list[float]:
-    if diagnosis.quantity:
-        return [diagnosis.quantity.value]
-    return list(diagnosis.probabilities.values()) if diagnosis.probabilities else [0.0] * max(len(classes), 1)

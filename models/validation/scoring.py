@@ -8,7 +8,9 @@ from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.kernels import kernel
 from ramanlive.models.cohort import Labels
 from ramanlive.models.metrics import ClassFigures, Figures, Interval, QuantityFigures, SpecimenFigures
-from ramanlive.models.verdict import verdict_of
+from ramanlive.models.verdict.answers import Answers
+from ramanlive.models.verdict.majority import majority
+from ramanlive.reasons import Reason
 
 RESAMPLES = 1000
 MIN_GROUPS = 5
@@ -185,7 +187,9 @@ def _specimen_figures(labels: Labels, probabilities: Floats, answered: Bools) ->
         return None
     decided, means = [], []
     for rows in specimens:
-        verdict = verdict_of(labels.classes, probabilities[rows[answered[rows]]], len(rows))
+        refusals = [Reason("unfamiliar", "")] * int((~answered[rows]).sum())
+        answers = Answers(labels.classes, probabilities[rows[answered[rows]]], refusals)
+        verdict = answers.verdict(answers.shortfall() or majority(answers))
         if verdict.probabilities:
             decided.append(rows[0])
             means.append(list(verdict.probabilities.values()))

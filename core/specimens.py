@@ -1,0 +1,87 @@
+"""Which spectra are one specimen, which ids are the same, and which spectra are copies of one measurement."""
+
+import hashlib
+import unicodedata
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ramanlive.arrays import Bools, Ints
+from ramanlive.spectra import Spectra
+
+
+def id_key(text: str) -> str:
+    """The form in which ids are compared and searched: "élodie" and " ÉLODIE" have the same key."""
+    # Upper case first, and the dot dropped after, so that Turkish ı and İ match their other cases too.
+    folded = unicodedata.normalize("NFD", text.strip()).upper().casefold().replace("i\u0307", "i")
+    return unicodedata.normalize("NFC", folded)
+
+
+def id_text(column: NDArray[Any]) -> NDArray[np.str_]:
+    """A column's values without surrounding blanks. A missing value is empty."""
+    text = np.char.strip(column.astype(str))
+    return np.where(np.isin(text, ["nan", "None"]), "", text) if column.dtype.kind in "fO" else text
+
+
+@dataclass(frozen=True)
+class Specimen:
+    """`patient` and `name` are as first written, and empty if not given. Equality ignores letter case.
+
+    `source` is the file, which stands for the specimen when there is no id at all.
+    """
+
+    patient: str = field(compare=False)
+    name: str = field(compare=False)
+    source: str = field(default="", compare=False)
+    key: tuple[str, str, str] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        source = "" if self.patient or self.name else self.source
+        object.__setattr__(self, "key", (id_key(self.patient), id_key(self.name), source))
+
+    def __str__(self) -> str:
+        return "/".join(filter(None, (self.patient, self.name))) or self.source
+
+
+def specimen_rows(
+    spectra: Spectra, source: str = "", *, patient: str | None = None, name: str | None = None
+) -> dict[Specimen, Ints]:
+    """The rows of each specimen, in order of first appearance. The label plays no part.
+
+    Rows that share `group` and `specimen` are one specimen. A missing column counts as empty, so a patient
+    without specimen ids has one specimen, and so has a file without either.
+    `patient` and `name` take the place of those columns.
+    """
+    columns = [
+        [(given or "").strip()] * len(spectra)
+        if given or column not in spectra.columns
+        else id_text(spectra.columns[column]).tolist()
+        for column, given in (("group", patient), ("specimen", name))
+    ]
+    as_written: dict[tuple[str, str], list[int]] = {}
+    for row, ids in enumerate(zip(*columns, strict=True)):
+        as_written.setdefault(ids, []).append(row)
+    found: dict[Specimen, list[int]] = {}
+    for ids, rows in as_written.items():
+        found.setdefault(Specimen(*ids, source), []).extend(rows)
+    return {specimen: np.sort(rows) for specimen, rows in found.items()}
+
+
+def spectrum_keys(spectra: Spectra) -> list[bytes]:
+    """16 bytes for each spectrum, equal for copies of one measurement. A copy counts once.
+
+    Only the counts decide, in single precision and without gaps, so a key survives another file format,
+    another calibration or laser wavelength, and the padding of a join with longer spectra.
+    """
+    with np.errstate(over="ignore"):
+        rows = ((row[~np.isnan(row)] + 0.0).astype("<f4") for row in spectra.intensity)
+        return [hashlib.sha256(row.tobytes()).digest()[:16] for row in rows]
+
+
+def first_copies(spectra: Spectra, within: Ints | None = None) -> Bools:
+    """Which spectra are no copy of an earlier one, or of an earlier one with the same code in `within`."""
+    keys = zip(spectrum_keys(spectra), [0] * len(spectra) if within is None else within.tolist(), strict=True)
+    first_rows: dict[tuple[bytes, int], int] = {}
+    return np.array([first_rows.setdefault(key, row) == row for row, key in enumerate(keys)], dtype=bool)

@@ -1,0 +1,1 @@
+"""From the diagnoses of a specimen to its verdict."""
