@@ -27,10 +27,9 @@ class Classifier:
     variables: Ints | None
     members: tuple[Member, ...]
 
-    def features(self, processed: Processed, rows: Ints | slice) -> list[Floats]:
+    def features(self, processed: Processed) -> list[Floats]:
         """One (n, g) array per recipe."""
-        resampled = processed.resampled[rows]
-        return [processed.intensity[rows], *(pipeline.transform(resampled) for pipeline in self.alternatives)]
+        return [processed.intensity, *(each.transform(processed.resampled) for each in self.alternatives)]
 
     def scores(self, features: Sequence[Floats]) -> Floats:
         """Calibrated log-probabilities, up to a constant per row, or quantities."""

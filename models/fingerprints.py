@@ -9,7 +9,7 @@ import numpy as np
 
 from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.models.cohort import group_ids
-from ramanlive.models.gate.band_shape import NOISE, Gate, band_shapes
+from ramanlive.models.gate.band_shape import NOISE, BandShape
 from ramanlive.spectra import Spectra
 
 SKETCH_SIZE = 16
@@ -36,17 +36,18 @@ class Fingerprints:
             unique, np.unique(_group_hashes(names, unique)), np.unique(_sketches(shapes).round(7), axis=0)
         )
 
-    def known_spectra(self, batches: Iterable[Floats], gate: Gate) -> Bools:
+    def known_spectra(self, batches: Iterable[Floats], band_shape: BandShape) -> Bools:
         """Copies of training spectra. A second measurement would differ from the first by its noise."""
         from scipy.spatial import KDTree
 
         tree, hashes, close = KDTree(self.sketches), [], []
         for resampled in batches:
-            shapes = band_shapes(resampled, gate.background)
+            shapes = band_shape.of(resampled)
             rows = np.isfinite(shapes[:, 0])
             nearest, _ = tree.query(_sketches(shapes[rows]), distance_upper_bound=MAX_COPY_DISTANCE)
             near = np.zeros_like(rows)
-            near[rows] = nearest < COPY_DISTANCE_OF_NOISE * np.sqrt(gate.measure(shapes[rows])[:, NOISE])
+            noise = np.sqrt(band_shape.measure(shapes[rows])[:, NOISE])
+            near[rows] = nearest < COPY_DISTANCE_OF_NOISE * noise
             hashes.append(spectrum_hashes(resampled))
             close.append(near)
         return np.asarray(np.isin(np.concatenate(hashes), self.spectra) | np.concatenate(close))

@@ -18,11 +18,8 @@ from ramanlive.models.diagnosis import Diagnosis, Quantity
 from ramanlive.models.explanation.bands import DrivingBand, driving_bands
 from ramanlive.models.file.document import decode
 from ramanlive.models.fingerprints import spectrum_hashes
-from ramanlive.models.gate.band_shape import band_shapes
 from ramanlive.models.gate.distance import OUT_OF_REACH
-from ramanlive.models.gate.residuals import ODD_IN_PLACES
 from ramanlive.models.metrics import QuantityFigures
-from ramanlive.models.preprocessing import preprocess
 from ramanlive.models.verdict.majority import specimen_verdict
 from ramanlive.models.verdict.result import Verdict
 from ramanlive.processing import Processed
@@ -53,7 +50,7 @@ class Model:
         self.parts = decode(data)
         self.info = self.parts.info
         # Loads every kernel now, so that the first real spectrum does not wait.
-        self.classify(Spectra(self.parts.pipeline.grid_cm1, self.parts.probe))
+        self.classify(Spectra(self.parts.pipeline.grid_cm1, self.parts.probes))
 
     def to_bytes(self) -> bytes:
         return self._data
@@ -85,7 +82,7 @@ class Model:
     def trained_on(self, spectra: Spectra) -> Bools:
         """Which spectra are copies of training spectra, perhaps rescaled or rounded."""
         batches = (processed.resampled for processed in self._batches(spectra))
-        return self.parts.fingerprints.known_spectra(batches, self.parts.gate)
+        return self.parts.fingerprints.known_spectra(batches, self.parts.gate.band_shape)
 
     def mismatch(self, laser_nm: float | None, intensity_corrected: bool | None) -> str | None:
         """Why the model does not belong on such a bench. What either side does not know is no obstacle."""
@@ -99,19 +96,19 @@ class Model:
     def inspect(self, spectra: Spectra) -> Inspection:
         """The diagnoses of `classify`, with what a display needs to explain them."""
         parts = self.parts
-        processed = preprocess(parts.pipeline, spectra, details=True)
+        processed = parts.pipeline.apply(spectra, details=True)
+        features = parts.classifier.features(processed)
         inspection = Inspection(
             processed, self._diagnose(processed, spectra), [None] * len(spectra), [()] * len(spectra)
         )
         for row, diagnosis in enumerate(inspection.diagnoses):
             if diagnosis.outcome == "classified":
-                features = parts.classifier.features(processed, slice(row, row + 1))
-                inspection.positions[row] = tuple(parts.score_map.place(features[0])[0].tolist())
+                inspection.positions[row] = tuple(parts.score_map.place(features[0][row, None])[0].tolist())
                 inspection.bands[row] = driving_bands(
                     parts.classifier,
                     processed.axis,
-                    [table[0] for table in features],
-                    parts.reach.means,
+                    [table[row] for table in features],
+                    parts.gate.distance.means,
                 )
         return inspection
 
@@ -126,10 +123,10 @@ class Model:
 
     def _batches(self, spectra: Spectra) -> Iterator[Processed]:
         if len(spectra) <= BATCH_SPECTRA:
-            yield preprocess(self.parts.pipeline, spectra)
+            yield self.parts.pipeline.apply(spectra)
         else:
             for start in range(0, len(spectra), BATCH_SPECTRA):
-                yield preprocess(self.parts.pipeline, spectra[start : start + BATCH_SPECTRA])
+                yield self.parts.pipeline.apply(spectra[start : start + BATCH_SPECTRA])
 
     def _diagnose(self, processed: Processed, source: Spectra) -> list[Diagnosis]:
         parts, count = self.parts, len(processed.intensity)
@@ -138,28 +135,21 @@ class Model:
                 "wrong_bench", f"The model is for another bench: {mismatch}. Use one trained here."
             )
             return [Diagnosis.refused([reason]) for _ in range(count)]
-        statistics = parts.gate.measure(band_shapes(processed.resampled, parts.gate.background))
-        refusals = {row: (reason,) for row, reason in parts.gate.refusals(statistics).items()}
-        refused = {row: Diagnosis.refused(reasons) for row, reasons in (refusals | processed.reasons).items()}
-        answers = []
-        if len(refused) < count:
-            rows: Ints | slice = np.delete(np.arange(count), list(refused)) if refused else slice(None)
-            features = parts.classifier.features(processed, rows)
-            scores = parts.classifier.scores(features)
-            outputs = (softmax(scores) if self.info.classes else scores).tolist()
-            usual = parts.residuals.accepts(features, parts.gate.extra_noise(statistics[rows]))
-            answers = list(map(self._answer, outputs, parts.reach.accepts(features).tolist(), usual.tolist()))
-        if not refused:
-            return answers
-        remaining = iter(answers)
-        return [refused.get(row) or next(remaining) for row in range(count)]
+        features = parts.classifier.features(processed)
+        unfamiliar = parts.gate.refusals(processed.resampled, features)
+        refusals = {row: (reason,) for row, reason in unfamiliar.items()} | processed.reasons
+        if refusals:
+            features = [np.delete(table, list(refusals), axis=0) for table in features]
+        scores = parts.classifier.scores(features)
+        answers = map(self._answer, (softmax(scores) if self.info.classes else scores).tolist())
+        return [
+            Diagnosis.refused(refusals[row]) if row in refusals else next(answers) for row in range(count)
+        ]
 
-    def _answer(self, outputs: list[float], within_reach: bool, usual_everywhere: bool) -> Diagnosis:
+    def _answer(self, outputs: list[float]) -> Diagnosis:
         info = self.info
-        if not (within_reach and math.isfinite(outputs[0])):
+        if not math.isfinite(outputs[0]):
             return Diagnosis.refused([OUT_OF_REACH])
-        if not usual_everywhere:
-            return Diagnosis.refused([ODD_IN_PLACES])
         if classes := info.classes:
             label = classes[outputs.index(max(outputs))]
             return Diagnosis("classified", label, dict(zip(classes, outputs, strict=True)))

@@ -12,6 +12,7 @@ from ramanlive.arrays import Bools, Floats
 from ramanlive.errors import InputError
 from ramanlive.processing._resampling import as_grid, coarseness, shortfall
 from ramanlive.processing._to_grid import NOT_FINITE, GridPreparation
+from ramanlive.processing.carried_refusals import carried_reasons
 from ramanlive.processing.steps.base import Block, Learned, Operation, Step, StepTrainingData
 from ramanlive.reasons import Reason
 from ramanlive.spectra import Spectra
@@ -86,7 +87,10 @@ class Pipeline:
         return dict(self._arrays)
 
     def apply(self, spectra: Spectra, *, details: bool = False) -> Processed:
-        """Check, despike and resample `spectra`, then run the other steps. A bad row never raises."""
+        """Check, despike and resample `spectra`, then run the other steps. A bad row never raises.
+
+        A row that the `refused` column marks stays refused, since processing can hide the cause.
+        """
         count = len(spectra)
         result = Processed(
             axis=self.axis,
@@ -106,6 +110,8 @@ class Pipeline:
         height = max(_BLOCK_VALUES // self.grid_cm1.size, 1)
         for start in range(0, count, height):
             self._apply_to_block(intake, spectra, slice(start, start + height), result)
+        for row, reason in carried_reasons(spectra, self.grid_cm1).items():
+            _refuse(result, row, reason, blank=False)
         return result
 
     def transform(self, intensity: Floats) -> Floats:

@@ -13,14 +13,13 @@ from numpy.typing import NDArray
 
 from ramanlive.errors import InputError
 from ramanlive.limits import MAX_MODEL_BYTES
+from ramanlive.models.file.upgrades import UPGRADES, Arrays
 
 FORMAT = "ramanlive-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = len(UPGRADES) + 1
 MANIFEST, DOCUMENT = "manifest.json", "model.json"
 MAX_MEMBERS = 1000
 MAX_JSON_BYTES = 16 * 2**20
-
-Arrays = dict[str, NDArray[Any]]
 
 
 def pack(document: dict[str, Any], arrays: Arrays) -> bytes:
@@ -47,7 +46,7 @@ def pack(document: dict[str, Any], arrays: Arrays) -> bytes:
 
 
 def unpack(data: bytes) -> tuple[Any, Arrays]:
-    """The document and the arrays, checked against the manifest."""
+    """The document and the arrays, checked against the manifest, in the current format."""
     members = _read_members(data)
     try:
         manifest = orjson.loads(members.pop(MANIFEST))
@@ -56,14 +55,17 @@ def unpack(data: bytes) -> tuple[Any, Arrays]:
         known = False
     if not known:
         raise InputError("it is not a ramanlive model")
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"its format version is {version!r:.20}, and this release reads {FORMAT_VERSION}: upgrade"
+            f"its format version is {version!r:.20}, and this release reads up to {FORMAT_VERSION}: upgrade"
         )
     if hashes != {name: hashlib.sha256(content).hexdigest() for name, content in members.items()}:
         raise InputError("it was edited or damaged: its contents do not match their hashes")
     document = orjson.loads(members.pop(DOCUMENT))
-    return document, {name.removesuffix(".npy"): _read_array(content) for name, content in members.items()}
+    arrays = {name.removesuffix(".npy"): _read_array(content) for name, content in members.items()}
+    for upgrade in UPGRADES[int(version) - 1 :]:
+        upgrade(document, arrays)
+    return document, arrays
 
 
 def _read_members(data: bytes) -> dict[str, bytes]:

@@ -10,9 +10,11 @@ from ramanlive.models.classifier import Classifier, Member
 from ramanlive.models.cohort import MAX_POINTS, MIN_POINTS
 from ramanlive.models.contents import ModelContents
 from ramanlive.models.explanation.score_map import ScoreMap
-from ramanlive.models.file.archive import Arrays, pack, unpack
+from ramanlive.models.file.archive import pack, unpack
+from ramanlive.models.file.upgrades import Arrays
 from ramanlive.models.fingerprints import SKETCH_SIZE, Fingerprints
-from ramanlive.models.gate.band_shape import Gate
+from ramanlive.models.gate import Gate
+from ramanlive.models.gate.band_shape import BandShape
 from ramanlive.models.gate.distance import FeatureDistance
 from ramanlive.models.gate.residuals import Residuals
 from ramanlive.models.info import Evidence, ModelInfo
@@ -35,10 +37,10 @@ def encode(parts: ModelContents) -> bytes:
     pipelines = [parts.pipeline, *parts.classifier.alternatives]
     predictors = [member.predictor for member in parts.classifier.members]
     folders: dict[str, Arrays] = {
-        "check": {"spectrum": parts.probe, "answer": parts.answer_to_probe()},
-        "gate": vars(parts.gate),
-        "reach": vars(parts.reach),
-        "residuals": vars(parts.residuals),
+        "check": {"spectra": parts.probes, "answers": parts.answers_to_probes()},
+        "gate": vars(parts.gate.band_shape),
+        "distance": vars(parts.gate.distance),
+        "residuals": vars(parts.gate.residuals),
         "score_map": vars(parts.score_map),
         "evidence": vars(parts.evidence),
         "fingerprints": vars(parts.fingerprints),
@@ -63,7 +65,9 @@ def decode(data: bytes) -> ModelContents:
         fields, arrays = unpack(data)
         parts = _assemble(fields, arrays)
         _check_shapes(parts)
-        answer, expected = parts.answer_to_probe(), arrays["check/answer"]
+        expected = arrays["check/answers"]
+        # An older format knows only the first of the answers.
+        answer = parts.answers_to_probes()[:, : expected.shape[1]]
     except InputError:
         raise
     except ValidationError as error:
@@ -99,15 +103,17 @@ def _assemble(fields: Any, arrays: Arrays) -> ModelContents:
     return ModelContents(
         info=document.info,
         pipeline=pipeline,
-        gate=Gate(**folder("gate")),
-        reach=FeatureDistance(**folder("reach")),
-        residuals=Residuals(**folder("residuals")),
+        gate=Gate(
+            BandShape(**folder("gate")),
+            FeatureDistance(**folder("distance")),
+            Residuals(**folder("residuals")),
+        ),
         classifier=Classifier(tuple(alternatives), selection.variables if selection else None, members),
         selection=selection,
         score_map=ScoreMap(**folder("score_map")),
         evidence=Evidence(**folder("evidence")),
         fingerprints=Fingerprints(**folder("fingerprints")),
-        probe=arrays["check/spectrum"],
+        probes=arrays["check/spectra"],
     )
 
 
@@ -121,7 +127,7 @@ def _check_shapes(parts: ModelContents) -> None:
         "classes": len(set(classes)) == len(classes) != 1
         and bool(classes) == isinstance(parts.info.validation, Figures),
         "recipes": all(len(each.axis) == points for each in classifier.alternatives),
-        "gate": parts.gate.has_valid_shapes(len(parts.pipeline.grid_cm1)),
+        "gate": parts.gate.has_valid_shapes(len(parts.pipeline.grid_cm1), recipes, points),
         "variables": variables.ndim == 1
         and variables.dtype == np.int64
         and np.isin(variables, range(points)).all(),
@@ -134,8 +140,6 @@ def _check_shapes(parts: ModelContents) -> None:
         and score_map.points.shape == (*score_map.codes.shape, 2),
         "class means": evidence.class_means.shape == evidence.class_spreads.shape == (outputs, points),
         "fingerprints": parts.fingerprints.sketches.shape[1:] == (SKETCH_SIZE,),
-        "reach": parts.reach.has_valid_shapes(recipes, points),
-        "residuals": parts.residuals.has_valid_shapes(recipes, points),
         "held-out answers": evidence.held_out.shape == (*evidence.target.shape, outputs)
         and evidence.answered.shape == evidence.target.shape,
     }

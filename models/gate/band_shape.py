@@ -1,7 +1,6 @@
-"""The gate: refuse spectra that are unlike the training set, before any classifier sees them.
+"""Judge a spectrum's band shape: the despiked spectrum in bins, less its smooth background, at unit length.
 
-It looks at a spectrum's band shape: the despiked spectrum in bins, without its smooth background, at unit
-length. That makes it the same for every recipe and kind, and blind to scale and fluorescence.
+That is the same for every recipe and kind, and blind to scale and fluorescence.
 """
 
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from ramanlive.reasons import Reason
 
 # Columns of `measure`. The first seven have limits.
 NOISE, Q_RESIDUAL, COSINE_DISTANCE, T_SQUARED, SHIFT, BAND_LOSS, STRETCH = range(7)
-SIGNED_SHIFT, ALIGNED_UNLIKENESS, SHARPNESS = range(7, 10)
+SIGNED_SHIFT, ALIGNED_COSINE_DISTANCE, SHARPNESS = range(7, 10)
 LIMITED, COLUMNS = 7, 10
 SEARCHED_BINS = 5
 NO_SIGNAL_NOISE_SHARE = 0.7
@@ -43,7 +42,7 @@ UNFAMILIAR = Reason(
 
 
 @dataclass(frozen=True, eq=False)
-class Gate:
+class BandShape:
     """What familiar band shapes look like, over b bins.
 
     Attributes
@@ -52,9 +51,9 @@ class Gate:
         Orthonormal polynomials, which are projected out.
     templates : (k, b)
         Each class's mean shape, at unit length.
-    detectors : (k, b)
+    sharp_band_filters : (k, b)
         The sharp part of each template, scaled so that its product with the template is 1.
-    rulers : (k, b)
+    stretch_weights : (k, b)
         A shape's product with one is how many bins a stretch has moved its ends from that template's.
     axes, centre, variance : (a, b), (a,), (a,)
         The principal axes of the shapes, and the spread of the scores on them.
@@ -65,8 +64,8 @@ class Gate:
 
     background: Floats
     templates: Floats
-    detectors: Floats
-    rulers: Floats
+    sharp_band_filters: Floats
+    stretch_weights: Floats
     axes: Floats
     centre: Floats
     variance: Floats
@@ -75,24 +74,32 @@ class Gate:
     bin_cm1: Floats
 
     def has_valid_shapes(self, points: int) -> bool:
-        """Whether arrays read from a file have shapes that the kernels can run on."""
-        tables = (self.background, self.templates, self.detectors, self.rulers, self.axes)
+        tables = (self.background, self.templates, self.sharp_band_filters, self.stretch_weights, self.axes)
         return (
             all(array.dtype == np.float64 for array in vars(self).values())
             and all(
                 table.ndim == 2 and table.size and table.shape[1] == self.axes.shape[-1] for table in tables
             )
             and 2 * SEARCHED_BINS + 2 < self.axes.shape[1] <= points
-            and self.detectors.shape == self.rulers.shape == self.templates.shape
+            and self.sharp_band_filters.shape == self.stretch_weights.shape == self.templates.shape
             and self.centre.shape == self.variance.shape == (len(self.axes),)
             and self.limits.shape == (LIMITED,)
             and self.usual_sharpness.shape == self.bin_cm1.shape == (1,)
         )
 
+    def of(self, resampled: Floats) -> Floats:
+        return band_shapes(resampled, self.background)
+
     def measure(self, shapes: Floats) -> Floats:
         """(n, COLUMNS) statistics of band shapes."""
         return _measure(
-            shapes, self.templates, self.detectors, self.rulers, self.axes, self.centre, self.variance
+            shapes,
+            self.templates,
+            self.sharp_band_filters,
+            self.stretch_weights,
+            self.axes,
+            self.centre,
+            self.variance,
         )
 
     def extra_noise(self, statistics: Floats) -> Floats:
@@ -102,14 +109,14 @@ class Gate:
 
     def refusals(self, statistics: Floats) -> dict[int, Reason]:
         """Why each refused row is refused."""
-        refused = beyond(statistics, self.limits).tolist()
+        refused = _beyond(statistics, self.limits).tolist()
         return {row: self._reason(statistics[row].tolist()) for row in refused}
 
     def _reason(self, measured: list[float]) -> Reason:
         limits = self.limits.tolist()
         if not measured[NOISE] < NO_SIGNAL_NOISE_SHARE:
             return NO_SIGNAL
-        would_match = measured[ALIGNED_UNLIKENESS] <= max(limits[COSINE_DISTANCE], 0.2)
+        would_match = measured[ALIGNED_COSINE_DISTANCE] <= max(limits[COSINE_DISTANCE], 0.2)
         # Noise moves the estimate of the shift. A clean spectrum's shift can upset the other limits first.
         least_shift = 2 * limits[SHIFT] if measured[NOISE] > max(limits[NOISE], 0.1) else 0.6 * limits[SHIFT]
         least_shift = max(least_shift, min(limits[SHIFT], 1.5 / self.bin_cm1[0]))
@@ -161,7 +168,7 @@ def band_shapes(resampled: Floats, background: Floats) -> Floats:
 
 
 @kernel
-def beyond(statistics: Floats, limits: Floats) -> Ints:
+def _beyond(statistics: Floats, limits: Floats) -> Ints:
     """The rows with a statistic that is past its limit, or NaN."""
     rows = np.empty(len(statistics), np.int64)
     found = 0
@@ -220,8 +227,8 @@ def _best_lag(slope: Floats, template: Floats, scratch: Floats, matches: Floats)
 def _measure(
     shapes: Floats,
     templates: Floats,
-    detectors: Floats,
-    rulers: Floats,
+    sharp_band_filters: Floats,
+    stretch_weights: Floats,
     axes: Floats,
     centre: Floats,
     variance: Floats,
@@ -260,9 +267,9 @@ def _measure(
         statistics[i, COSINE_DISTANCE] = 1 - likeness / amplitude
         statistics[i, T_SQUARED] = distance / len(axes)
         statistics[i, SHIFT] = abs(lag_bins)
-        statistics[i, BAND_LOSS] = 1 - dot(shape, detectors[nearest]) / amplitude
-        statistics[i, STRETCH] = abs(dot(shape, rulers[nearest])) / amplitude
+        statistics[i, BAND_LOSS] = 1 - dot(shape, sharp_band_filters[nearest]) / amplitude
+        statistics[i, STRETCH] = abs(dot(shape, stretch_weights[nearest])) / amplitude
         statistics[i, SIGNED_SHIFT] = lag_bins
-        statistics[i, ALIGNED_UNLIKENESS] = 1 - aligned / amplitude
+        statistics[i, ALIGNED_COSINE_DISTANCE] = 1 - aligned / amplitude
         statistics[i, SHARPNESS] = (dot(slope, slope) - 2 * noise) / signal
     return statistics

@@ -1,4 +1,4 @@
-"""Learn the gate, with limits from groups that it has not seen, and find unusable training spectra."""
+"""Learn the band-shape check, with limits from groups that it has not seen, and find outliers."""
 
 from dataclasses import replace
 
@@ -9,29 +9,13 @@ from ramanlive.errors import InputError
 from ramanlive.models.cohort import MAX_POINTS, MIN_POINTS, Labels
 from ramanlive.models.fitting.folds import Split
 from ramanlive.models.fitting.pca import principal_axes
-from ramanlive.models.gate import band_shape
-from ramanlive.models.gate.band_shape import Gate, band_shapes
+from ramanlive.models.gate import band_shape, margins
+from ramanlive.models.gate.band_shape import BandShape, band_shapes
 from ramanlive.processing import Processed
 
-BIN_CM1 = 6.0
-MIN_BINS, MAX_BINS = 64, 512
-BACKGROUND_CM1_PER_DEGREE = 100.0
-AXES = 10
 
-# In the order noise, misfit, unlikeness, distance. Tighter limits than the floors would refuse differences
-# that no one could see. Past the ceilings, unrelated spectra begin to pass.
-FLOORS = np.array([0.001, 0.02, 0.03, 4.0])
-CEILINGS = np.array([0.4, 0.2, 0.55, np.inf])
-SHIFT_FLOOR_CM1, SHIFT_FLOOR_BINS = 3.0, 0.25
-MIN_SHIFT_CM1 = 0.5
-JITTER_CM1 = 1.5
-# The widths of the blurs whose remainders count as sharp bands, and the noise that the finer may let in.
-FINE_CM1, COARSE_CM1 = 9.0, 15.0
-MAX_FINE_NOISE, MAX_FINE_GAIN = 0.05, 30.0
-
-
-class GateLearner:
-    """Fits gates to subsets of one cohort."""
+class BandShapeLearner:
+    """Fits band-shape checks to subsets of one cohort."""
 
     def __init__(self, processed: Processed, labels: Labels) -> None:
         grid_cm1, resampled = processed.grid_cm1, processed.resampled
@@ -41,22 +25,24 @@ class GateLearner:
                 f"a model takes {MIN_POINTS} to {MAX_POINTS} points, but the recipe gives {points}"
             )
         step_cm1 = float(np.median(np.diff(grid_cm1)))
-        width = max(min(round(BIN_CM1 / step_cm1), points // MIN_BINS), -(-points // MAX_BINS))
+        width = max(
+            min(round(margins.BIN_CM1 / step_cm1), points // margins.MIN_BINS), -(-points // margins.MAX_BINS)
+        )
         bins = points // width
-        degree = int(np.clip(span_cm1 // BACKGROUND_CM1_PER_DEGREE, 1, bins // 8))
+        degree = int(np.clip(span_cm1 // margins.BACKGROUND_CM1_PER_DEGREE, 1, bins // 8))
         polynomials = np.polynomial.legendre.legvander(2 * (grid_cm1 - grid_cm1[0]) / span_cm1 - 1, degree)
         starts = width * np.arange(bins)
         binned = np.add.reduceat(polynomials, starts) / np.diff(starts, append=points)[:, None]
         self._background = np.ascontiguousarray(np.linalg.qr(binned)[0].T)
         self._bin_cm1 = width * step_cm1
-        self._coarse = np.linalg.matrix_power(_sharpener(bins, COARSE_CM1 / self._bin_cm1), 2)
+        self._coarse = np.linalg.matrix_power(_sharpener(bins, margins.COARSE_CM1 / self._bin_cm1), 2)
         # Four passes, and fading ends, leave nothing of a substrate's humps.
-        fine = np.linalg.matrix_power(_sharpener(bins, FINE_CM1 / self._bin_cm1), 2)
+        fine = np.linalg.matrix_power(_sharpener(bins, margins.FINE_CM1 / self._bin_cm1), 2)
         from_end = np.minimum(np.arange(bins), np.arange(bins)[::-1])
         self._fine = fine * np.clip(from_end / 4 - 1, 0, 1) @ fine.T
         self._shapes = band_shapes(resampled, self._background)
         self._classes = labels.target if labels.classes else np.zeros(len(resampled), dtype=np.int64)
-        self._groups = labels.groups
+        self.groups = labels.groups
 
     def featureless(self) -> list[int]:
         """Rows that are nothing but a smooth background."""
@@ -68,11 +54,11 @@ class GateLearner:
         for code in np.unique(self._classes[usable]):
             members = np.flatnonzero(usable & (self._classes == code))
             shapes = self._shapes[members]
-            unlikeness = 1 - shapes @ _unit(np.median(shapes, axis=0))
-            usable[members] = unlikeness <= max(0.5, 2 * np.median(unlikeness))
+            distances = 1 - shapes @ _unit(np.median(shapes, axis=0))
+            usable[members] = distances <= max(margins.OUTLIER_COSINE_DISTANCE, 2 * np.median(distances))
         return usable
 
-    def fit(self, rows: Bools, splits: list[Split], tolerated_shift_cm1: float) -> Gate:
+    def fit(self, rows: Bools, splits: list[Split], tolerated_shift_cm1: float) -> BandShape:
         """A gate for `rows`. Its limits come from the held-out side of `splits`, which divide those rows."""
         usable = self.usable(rows)
         fine = self._shows_fine_bands(usable)
@@ -91,34 +77,36 @@ class GateLearner:
             statistics = unlimited.measure(self._shapes[usable])
         return replace(
             unlimited,
-            limits=self._limits(statistics, len(np.unique(self._groups[usable])), tolerated_shift_cm1, fine),
+            limits=self._limits(statistics, len(np.unique(self.groups[usable])), tolerated_shift_cm1, fine),
             usual_sharpness=np.median(statistics[:, band_shape.SHARPNESS], keepdims=True),
         )
-
-    def measure(self, fitted: Gate, rows: Bools) -> Floats:
-        return fitted.measure(self._shapes[rows])
 
     def _shows_fine_bands(self, rows: Bools) -> bool:
         """Whether fine bands stand clear of the noise. They tell a sample from a substrate that dwarfs it."""
         trial = self._without_limits(rows, fine=True)
-        noise_share = np.quantile(trial.measure(self._shapes[rows])[:, band_shape.NOISE], 0.95)
-        gain = np.linalg.norm(trial.detectors, axis=1).max()
-        return bool(gain < MAX_FINE_GAIN and gain * np.sqrt(noise_share / len(self._fine)) < MAX_FINE_NOISE)
+        noise_share = np.quantile(trial.measure(self._shapes[rows])[:, band_shape.NOISE], margins.USUAL)
+        gain = np.linalg.norm(trial.sharp_band_filters, axis=1).max()
+        return bool(
+            gain < margins.MAX_FINE_GAIN
+            and gain * np.sqrt(noise_share / len(self._fine)) < margins.MAX_FINE_NOISE
+        )
 
     def _limits(self, held_out: Floats, group_count: int, tolerated_shift_cm1: float, fine: bool) -> Floats:
-        usual, high = np.quantile(held_out[:, : band_shape.LIMITED], [0.95, 0.975], axis=0)
-        margin = margin_for(group_count)
+        usual, high = np.quantile(held_out[:, : band_shape.LIMITED], [margins.USUAL, margins.HIGH], axis=0)
+        margin = margins.margin_for(group_count)
         limits = margin * high[: band_shape.SHIFT]
         limits[band_shape.NOISE] = max(
             limits[band_shape.NOISE], band_shape.NOISE_MARGIN * usual[band_shape.NOISE]
         )
         # A cohort that is itself past a ceiling is still let through.
-        limits = np.clip(limits, FLOORS, np.maximum(CEILINGS, 1.1 * high[: band_shape.SHIFT]))
+        limits = np.clip(limits, margins.FLOORS, np.maximum(margins.CEILINGS, 1.1 * high[: band_shape.SHIFT]))
         limits[band_shape.NOISE] = min(limits[band_shape.NOISE], band_shape.NO_SIGNAL_NOISE_SHARE)
-        shift = max(1.5 * high[band_shape.SHIFT], SHIFT_FLOOR_CM1 / self._bin_cm1, SHIFT_FLOOR_BINS)
+        shift = max(
+            1.5 * high[band_shape.SHIFT], margins.SHIFT_FLOOR_CM1 / self._bin_cm1, margins.SHIFT_FLOOR_BINS
+        )
         shift *= np.sqrt(margin / 2)
         # Shifts are refused before they change answers, as far as the cohort's own spread allows.
-        least_shift = max(0.6 * margin * high[band_shape.SHIFT], MIN_SHIFT_CM1 / self._bin_cm1)
+        least_shift = max(0.6 * margin * high[band_shape.SHIFT], margins.MIN_SHIFT_CM1 / self._bin_cm1)
         shift = min(shift, max(tolerated_shift_cm1 / self._bin_cm1, least_shift))
         # Fine bands vary more than coarse ones, with the focus and the calibration.
         fading = high[band_shape.BAND_LOSS] + max(1 - 1 / np.sqrt(margin), 0.5 * fine) * abs(
@@ -128,23 +116,22 @@ class GateLearner:
         stretch = max(margin * high[band_shape.STRETCH], np.sqrt(3) * shift)
         return np.append(limits, [shift, fading, stretch])
 
-    def _without_limits(self, rows: Bools, *, fine: bool) -> Gate:
+    def _without_limits(self, rows: Bools, *, fine: bool) -> BandShape:
         shapes, classes = self._shapes[rows], self._classes[rows]
         templates = np.array([_unit(shapes[classes == code].mean(axis=0)) for code in np.unique(classes)])
-        # Small errors of calibration are normal. They have their own limit, so must not count as misfit.
-        jitter_bins = JITTER_CM1 / self._bin_cm1 * (-1) ** np.arange(len(shapes))
+        jitter_bins = margins.JITTER_CM1 / self._bin_cm1 * (-1) ** np.arange(len(shapes))
         shapes = shapes + jitter_bins[:, None] * np.gradient(shapes, axis=1)
         # Not centred: the first axis is the mean shape, so noise, which dilutes it, stays in the subspace.
         _, axes = principal_axes(
-            shapes, max(len(templates), min(AXES, shapes.shape[1] // 8, len(shapes) // 3))
+            shapes, max(len(templates), min(margins.COMPONENTS, shapes.shape[1] // 8, len(shapes) // 3))
         )
         scores = shapes @ axes.T
         scores /= np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-6)
-        return Gate(
+        return BandShape(
             background=self._background,
             templates=templates,
-            detectors=_detectors(templates, self._fine if fine else self._coarse),
-            rulers=np.array([_ruler(template, self._coarse) for template in templates]),
+            sharp_band_filters=_sharp_band_filters(templates, self._fine if fine else self._coarse),
+            stretch_weights=np.array([_stretch_weights(template, self._coarse) for template in templates]),
             axes=axes,
             centre=scores.mean(axis=0),
             variance=scores.var(axis=0) + 1e-3,
@@ -154,23 +141,18 @@ class GateLearner:
         )
 
 
-def margin_for(group_count: int) -> float:
-    """What a limit from held-out groups is multiplied by. A few say little about how the next will differ."""
-    return 2 + 6 / group_count**2
-
-
 def _sharpener(bins: int, width_bins: float) -> Floats:
     """Multiplying a row by this subtracts its Gaussian blur."""
     blur = np.exp(-0.5 * (np.subtract.outer(np.arange(bins), np.arange(bins)) / max(width_bins, 1)) ** 2)
     return np.asarray(np.eye(bins) - blur / blur.sum(axis=0))
 
 
-def _detectors(templates: Floats, sharpener: Floats) -> Floats:
+def _sharp_band_filters(templates: Floats, sharpener: Floats) -> Floats:
     sharp = templates @ sharpener
     return np.asarray(sharp / (sharp * templates).sum(axis=1, keepdims=True))
 
 
-def _ruler(template: Floats, sharpener: Floats) -> Floats:
+def _stretch_weights(template: Floats, sharpener: Floats) -> Floats:
     """The least-squares weight of a stretch, beside those of a scale and a shift, in the sharp bands."""
     slope = np.gradient(template)
     changes = np.array([slope * np.linspace(-1, 1, len(slope)), slope, template])

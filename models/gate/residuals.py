@@ -1,11 +1,12 @@
 """Refuse features that leave the training set's patterns at any one point.
 
-The gate sums over wide bins, so it overlooks a few dead pixels or a narrow line. A classifier of very clean
-spectra does not.
+The band shape sums over wide bins, so it overlooks a few dead pixels or a narrow line. A classifier of very
+clean spectra does not.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -14,13 +15,10 @@ from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.kernels import kernel
 from ramanlive.kernels.rowwise import dot
 from ramanlive.models.fitting.pca import principal_axes
-from ramanlive.models.gate.band_shape_limits import margin_for
+from ramanlive.models.gate import margins
 from ramanlive.reasons import Reason
 
-AXES = 10
 MAX_FITTED, MAX_JUDGED = 200, 2000
-# Of the features' root mean square. Noise-free training spectra must not make every real one odd.
-MIN_ALLOWED = 0.05
 
 ODD_IN_PLACES = Reason(
     "unfamiliar",
@@ -47,9 +45,10 @@ class Residuals:
         recipes = []
         for table in _judged(features):
             held_out = [_largest(table[test], *_patterns(table, train)) for train, test in halves]
-            limit = margin_for(len(names)) * np.quantile(np.concatenate(held_out or [np.zeros(1)]), 0.975)
+            high = np.quantile(np.concatenate(held_out or [np.zeros(1)]), margins.HIGH)
+            limit = margins.margin_for(len(names)) * high
             mean, axes, spread = _patterns(table, chosen)
-            recipes.append((mean, axes, np.maximum(limit * spread, MIN_ALLOWED * _size(mean))))
+            recipes.append((mean, axes, np.maximum(limit * spread, margins.MIN_RESIDUAL * _size(mean))))
         return cls(*map(np.array, zip(*recipes, strict=True)))
 
     def has_valid_shapes(self, recipes: int, points: int) -> bool:
@@ -62,14 +61,9 @@ class Residuals:
             == (max(recipes - 1, 1), points)
         )
 
-    def accepts(self, features: Sequence[Floats], extra_noise: Floats) -> Bools:
-        """A noisier row may leave that much more: the gate has the limit on noise."""
-        inside = np.ones(len(features[0]), dtype=bool)
-        for recipe, table in enumerate(_judged(features)):
-            inside &= (
-                _largest(table, self.means[recipe], self.axes[recipe], self.allowed[recipe]) <= extra_noise
-            )
-        return inside
+    def measure(self, features: Sequence[Floats]) -> Floats:
+        """Each row's largest residual, as a share of what is allowed there."""
+        return reduce(np.maximum, map(_largest, _judged(features), self.means, self.axes, self.allowed))
 
 
 def _judged(features: Sequence[Floats]) -> Sequence[Floats]:
@@ -89,7 +83,7 @@ def _size(values: Floats) -> float:
 def _patterns(table: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
     """The mean, the principal axes (zeros where there are too few), and the spread left at each point."""
     sample = table[_some(rows, MAX_FITTED)]
-    mean, count = sample.mean(axis=0), min(AXES, len(sample) // 5, table.shape[1] // 8)
+    mean, count = sample.mean(axis=0), min(margins.COMPONENTS, len(sample) // 5, table.shape[1] // 8)
     centred = sample - mean
     found = principal_axes(centred, count)[1][:count]
     axes = np.pad(found, ((0, count - len(found)), (0, 0)))

@@ -6,8 +6,8 @@ import numpy as np
 
 from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.models.cohort import Labels
-from ramanlive.models.gate.band_shape import COSINE_DISTANCE, Q_RESIDUAL, SHIFT, Gate
-from ramanlive.models.gate.band_shape_limits import CEILINGS
+from ramanlive.models.gate.band_shape import COSINE_DISTANCE, Q_RESIDUAL, SHIFT, BandShape
+from ramanlive.models.gate.margins import CEILINGS
 from ramanlive.models.metrics import Figures, QuantityFigures
 from ramanlive.models.settings import TrainSettings
 
@@ -48,7 +48,9 @@ def cohort_warnings(
     return warnings
 
 
-def model_warnings(figures: Figures | QuantityFigures, gate: Gate, tolerated_shift_cm1: float) -> list[str]:
+def model_warnings(
+    figures: Figures | QuantityFigures, gate: BandShape, tolerated_shift_cm1: float
+) -> list[str]:
     warnings = []
     if figures.refused > MAX_USUAL_REFUSED:
         warnings.append(

@@ -14,7 +14,7 @@ from ramanlive.arrays import Bools, Floats
 from ramanlive.kernels.scores import softmax
 from ramanlive.models.fitting.folds import Split, assign_folds, splits_of
 from ramanlive.models.fitting.weighting import choose_weights
-from ramanlive.models.gate.band_shape import Gate
+from ramanlive.models.gate import Gate
 from ramanlive.models.training.tuning import Fitted, Tuner
 
 BLOCKS = 5
@@ -100,11 +100,15 @@ class Validation:
                 scores[test], answered[test] = np.tensordot(own, found[:, test], 1), scored[test]
             fitted = outer_fits[train.tobytes()]
             tolerated_cm1 = tuner.tolerated_shift_cm1(fitted, own) if fitted else np.inf
-            answered[test] &= tuner.accepted(self.gate(train, tolerated_cm1), tuner.kept(train), own, test)
+            features = tuner.features(own)
+            gate = self.gate(train, features, tolerated_cm1)
+            refused = gate.refusals(tuner.processed.resampled[test], [table[test] for table in features])
+            answered[np.flatnonzero(test)[list(refused)]] = False
         return softmax(scores) if tuner.labels.classes else scores, answered
 
-    def gate(self, rows: Bools, tolerated_shift_cm1: float) -> Gate:
-        return self._tuner.gates.fit(rows, self._inner(rows), tolerated_shift_cm1)
+    def gate(self, rows: Bools, features: list[Floats], tolerated_shift_cm1: float) -> Gate:
+        tuner = self._tuner
+        return Gate.fit(tuner.shapes, features, tuner.kept(rows), self._inner(rows), tolerated_shift_cm1)
 
     def weights(self, rows: Bools) -> Floats:
         """The weight of each candidate, from the inner folds of `rows`. It needs `run` first."""
@@ -118,7 +122,7 @@ class Validation:
             if tuner.labels.classes:
                 scored = scored & np.isin(tuner.labels.target, tuner.labels.target[train])
             scores[:, test], held_out[test] = found[:, test], scored[test]
-        held_out &= tuner.gates.usable(rows)
+        held_out &= tuner.shapes.usable(rows)
         return choose_weights(scores[:, held_out], tuner.samples(held_out), tuner.families)
 
     def _inner(self, rows: Bools) -> list[Split]:

@@ -9,13 +9,11 @@ import ramanlive
 from ramanlive.arrays import Bools, Floats
 from ramanlive.errors import InputError
 from ramanlive.models.cohort import Labels, check_enough, choose_grid, covered_shifts, training_labels
-from ramanlive.models.contents import ModelContents
+from ramanlive.models.contents import ModelContents, probes_from
 from ramanlive.models.explanation.score_map import ScoreMap
 from ramanlive.models.file.document import encode
 from ramanlive.models.fingerprints import Fingerprints, spectrum_hashes
-from ramanlive.models.gate.band_shape import UNFAMILIAR, band_shapes
-from ramanlive.models.gate.distance import FeatureDistance
-from ramanlive.models.gate.residuals import Residuals
+from ramanlive.models.gate.band_shape import UNFAMILIAR
 from ramanlive.models.info import Culled, Evidence, MemberInfo, ModelInfo
 from ramanlive.models.model import Model
 from ramanlive.models.settings import TrainSettings
@@ -89,9 +87,10 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Model
         for kind, each in zip(tuner.kinds(weights), classifier.members, strict=True)
     ]
     tolerated_cm1 = tuner.tolerated_shift_cm1(fitted, weights)
-    gate = validation.gate(rows, tolerated_cm1 if settings.tuned else np.inf)
+    features = [fitted.features[recipe] for recipe in tuner.recipes(weights)]
+    gate = validation.gate(fitted.rows, features, tolerated_cm1 if settings.tuned else np.inf)
     warnings = cohort_warnings(labels, rows, hashes, grid_cm1, settings)
-    warnings += model_warnings(figures, gate, tolerated_cm1)
+    warnings += model_warnings(figures, gate.band_shape, tolerated_cm1)
     info = ModelInfo(
         kind=settings.kind,
         classes=labels.classes,
@@ -107,19 +106,16 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Model
         settings=settings.model_dump(mode="json", exclude={"recipe"}),
         software_version=ramanlive.__version__,
     )
-    features = [fitted.features[recipe] for recipe in tuner.recipes(weights)]
     return ModelContents(
         info=info,
         pipeline=fitted.pipeline,
         gate=gate,
-        reach=FeatureDistance.fit(features, fitted.rows),
-        residuals=Residuals.fit(features, fitted.rows, labels.groups),
         classifier=classifier,
         selection=fitted.selection,
         score_map=ScoreMap.fit(tuner.samples(fitted.rows, fitted.features[0])),
         evidence=_evidence(labels, fitted, held_out, answered),
-        fingerprints=Fingerprints.of(spectra, hashes[rows], band_shapes(resampled, gate.background)[rows]),
-        probe=resampled[fitted.rows].mean(axis=0),
+        fingerprints=Fingerprints.of(spectra, hashes[rows], gate.band_shape.of(resampled)[rows]),
+        probes=probes_from(resampled[fitted.rows].mean(axis=0)),
     )
 
 

@@ -12,13 +12,10 @@ from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.models.classifier import Classifier, Member
 from ramanlive.models.cohort import Labels
 from ramanlive.models.fitting.training_set import TrainingSet
-from ramanlive.models.gate.band_shape import NO_SIGNAL, Gate, beyond
-from ramanlive.models.gate.band_shape_limits import GateLearner
-from ramanlive.models.gate.distance import FeatureDistance
-from ramanlive.models.gate.residuals import Residuals
+from ramanlive.models.gate.band_shape import NO_SIGNAL
+from ramanlive.models.gate.band_shape_limits import BandShapeLearner
 from ramanlive.models.gate.shift_tolerance import tolerated_shift_cm1
 from ramanlive.models.kinds import Kind, PcLda, Predictor
-from ramanlive.models.preprocessing import preprocess
 from ramanlive.models.selection import Selection
 from ramanlive.models.settings import TrainSettings
 from ramanlive.models.training.leave_one_out import leave_one_out_scores
@@ -64,8 +61,8 @@ class Tuner:
         self.spectra, self.labels, self.grid_cm1, self.settings = spectra, labels, grid_cm1, settings
         self.recipe, *recipes = recipes_for(settings)
         self._pipeline = self.recipe.fit(spectra, grid_cm1)
-        self.processed = preprocess(self._pipeline, spectra)
-        self.gates = GateLearner(self.processed, labels)
+        self.processed = self._pipeline.apply(spectra)
+        self.shapes = BandShapeLearner(self.processed, labels)
         self.alternatives = [recipe.fit(spectra, grid_cm1) for recipe in recipes]
         transformed = (pipeline.transform(self.processed.resampled) for pipeline in self.alternatives)
         self._features = [self.processed.intensity, *transformed]
@@ -82,12 +79,12 @@ class Tuner:
 
     def relabelled(self, labels: Labels) -> Self:
         other = copy.copy(self)
-        other.labels, other.gates = labels, GateLearner(self.processed, labels)
+        other.labels, other.shapes = labels, BandShapeLearner(self.processed, labels)
         return other
 
     def unusable(self) -> dict[int, tuple[Reason, ...]]:
         """Rows that fail on their own, whatever else is in the cohort."""
-        return dict.fromkeys(self.gates.featureless(), (NO_SIGNAL,)) | self.processed.reasons
+        return dict.fromkeys(self.shapes.featureless(), (NO_SIGNAL,)) | self.processed.reasons
 
     def kinds(self, weights: Floats) -> list[Kind]:
         return [self.candidates[index].kind for index in np.flatnonzero(weights)]
@@ -96,16 +93,8 @@ class Tuner:
         """The model's own, and the alternatives that have a weight."""
         return sorted({0, *(self.candidates[index].recipe for index in np.flatnonzero(weights))})
 
-    def accepted(self, gate: Gate, rows: Bools, weights: Floats, test: Bools) -> Bools:
-        """Which of the `test` rows a model of `rows` would answer."""
-        features = [self._features[recipe] for recipe in self.recipes(weights)]
-        tested = [table[test] for table in features]
-        statistics = self.gates.measure(gate, test)
-        accepted = Residuals.fit(features, rows, self.labels.groups).accepts(
-            tested, gate.extra_noise(statistics)
-        )
-        accepted[beyond(statistics, gate.limits)] = False
-        return accepted & FeatureDistance.fit(features, rows).accepts(tested)
+    def features(self, weights: Floats) -> list[Floats]:
+        return [self._features[recipe] for recipe in self.recipes(weights)]
 
     def samples(self, rows: Bools, features: Floats | None = None) -> TrainingSet:
         table = np.empty((len(rows), 0)) if features is None else features
@@ -120,7 +109,7 @@ class Tuner:
         """Culling is part of tuning. It drops strays: where a class splits in two, neither side is one."""
         if not self.settings.tuned:
             return rows
-        kept = self.gates.usable(rows)
+        kept = self.shapes.usable(rows)
         for code in range(len(self.labels.classes)):
             members = rows & (self.labels.target == code)
             if np.count_nonzero(members & ~kept) > MAX_CULLED_SHARE * np.count_nonzero(members):
@@ -133,7 +122,7 @@ class Tuner:
         pipeline, processed = self._pipeline, self.processed
         if self.recipe.learns and rows.any():
             pipeline = self.recipe.fit(self.spectra[rows], self.grid_cm1)
-            processed = preprocess(pipeline, self.spectra)
+            processed = pipeline.apply(self.spectra)
         rows = rows.copy()
         rows[list(processed.reasons)] = False
         features = [processed.intensity, *self._features[1:]]

@@ -1,6 +1,6 @@
 """Write the sample models of a new format version, with spectra and the diagnoses that they gave.
 
-Run it once per version, and never for a released one: `uv run python tests/models/make_sample_models.py`.
+Never run it for a released version: `uv run python tests/models/make_sample_models.py`.
 """
 
 import json
@@ -25,7 +25,7 @@ SETTINGS = {
 
 if __name__ == "__main__":
     folder = Path(__file__).parent / f"format_version_{FORMAT_VERSION}"
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     cohort = simulate_cohort(patients=4, cells=4)
     grades = np.unique(cohort.columns["label"], return_inverse=True)[1]
     cohort = cohort.replace(columns=cohort.columns | {"grade": grades})

@@ -6,7 +6,6 @@ from cohorts import SHIFT_CM1, bad_spectra, cohort, fluorescence, peaks, with_co
 
 from ramanlive import Spectra, read
 from ramanlive.models import TrainSettings, train
-from ramanlive.models.gate.band_shape import band_shapes
 from ramanlive.models.kinds import KINDS
 from ramanlive.processing import Recipe
 
@@ -163,8 +162,8 @@ def test_a_fault_too_narrow_for_the_gate_is_refused_where_spectra_are_clean(clea
     for shift_cm1 in (660, 1160, 1520):
         dip = 120 * np.exp(-0.5 * ((SHIFT_CM1 - shift_cm1) / 5) ** 2)
         faulty = good.replace(intensity=good.intensity - dip)
-        gate, resampled = clean_model.parts.gate, clean_model.inspect(faulty).processed.resampled
-        assert len(gate.refusals(gate.measure(band_shapes(resampled, gate.background)))) < 10
+        gate, resampled = clean_model.parts.gate.band_shape, clean_model.inspect(faulty).processed.resampled
+        assert len(gate.refusals(gate.measure(gate.of(resampled)))) < 10
         assert codes(clean_model, faulty) == {"unfamiliar": len(good)}
 
 

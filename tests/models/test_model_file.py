@@ -17,6 +17,7 @@ from ramanlive import InputError, read
 from ramanlive.limits import MAX_MODEL_BYTES
 from ramanlive.models import load_model, train
 from ramanlive.models.file.archive import FORMAT_VERSION, pack, unpack
+from ramanlive.models.gate import BandShape, FeatureDistance, Residuals
 
 
 def members_of(model):
@@ -76,14 +77,14 @@ def test_scipy_still_imports_once_numbas_probe_is_skipped():
 
 def test_each_kind_of_damage_is_named(model, tmp_path):
     members, (document, arrays) = members_of(model), unpack(model.to_bytes())
-    newer = members["manifest.json"].replace(b'"format_version": 1', b'"format_version": 2')
+    newer = members["manifest.json"].replace(b'"format_version": 2', b'"format_version": 3')
     objects = io.BytesIO()
     np.save(objects, np.array([{}]))
     cases = [
         ("cut short", model.to_bytes()[:-100]),
         ("not a ramanlive model", pickle.dumps({})),
         ("not a ramanlive model", zipped({"notes.txt": b""})),
-        ("format version is 2", zipped(members | {"manifest.json": newer})),
+        ("format version is 3", zipped(members | {"manifest.json": newer})),
         ("edited", zipped(members | {"model.json": members["model.json"].replace(b"benign", b"cancer")})),
         ("not plain numbers", zipped(members | {"grid_cm1.npy": objects.getvalue()}, rehash=True)),
         ("no longer gives", pack(document, arrays | {"member0/offset": arrays["member0/offset"] + 0.01})),
@@ -93,6 +94,22 @@ def test_each_kind_of_damage_is_named(model, tmp_path):
     for cause, source in cases:
         with pytest.raises(InputError, match=cause):
             load_model(source)
+
+
+@pytest.mark.parametrize(
+    ("check", "method", "change"),
+    [
+        (BandShape, "extra_noise", lambda factors: factors**2),
+        (BandShape, "measure", lambda statistics: statistics * np.r_[1.01, np.ones(statistics.shape[1] - 1)]),
+        (FeatureDistance, "measure", lambda shares: 1.01 * shares),
+        (Residuals, "measure", lambda shares: 1.01 * shares),
+    ],
+)
+def test_a_release_whose_gate_measures_otherwise_refuses_the_file(model, monkeypatch, check, method, change):
+    original = getattr(check, method)
+    monkeypatch.setattr(check, method, lambda *arguments: change(original(*arguments)))
+    with pytest.raises(InputError, match="no longer gives"):
+        load_model(model.to_bytes())
 
 
 def test_a_file_that_unpacks_past_the_limit_is_refused_unread():
@@ -159,6 +176,6 @@ def test_stored_models_keep_giving_their_diagnoses(version):
         found = [each.to_dict() for each in model.classify(read(folder / "spectra.csv"))]
         assert [each["outcome"] for each in found] == ["classified"] * 3 + ["refused"]
         for new, old in zip(found, expected, strict=True):
-            assert new["label"] == old["label"]
+            assert (new["label"], new["reasons"]) == (old["label"], old["reasons"])
             for field in ("probabilities", "quantity"):
                 assert new.get(field) == pytest.approx(old.get(field), abs=1e-6)

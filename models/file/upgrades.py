@@ -1,0 +1,20 @@
+"""Bring the contents of an older model file up to date, in memory. Each step goes up by one format."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def _from_format_1(document: dict[str, Any], arrays: Arrays) -> None:
+    arrays["gate/sharp_band_filters"] = arrays.pop("gate/detectors")
+    arrays["gate/stretch_weights"] = arrays.pop("gate/rulers")
+    for name in ("means", "radii", "least_lengths"):
+        arrays[f"distance/{name}"] = arrays.pop(f"reach/{name}")
+    # It had one probe, whose answer ended with the band shape's statistics.
+    arrays["check/spectra"] = arrays.pop("check/spectrum")[None]
+    arrays["check/answers"] = arrays.pop("check/answer")[None]
+
+
+UPGRADES = (_from_format_1,)

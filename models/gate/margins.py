@@ -1,0 +1,37 @@
+"""Every number of the gate that was tuned on measured cohorts.
+
+They shape what training learns. A trained model holds its own limits, so changing one leaves it as it is.
+"""
+
+# Band shapes.
+BIN_CM1 = 6.0
+MIN_BINS, MAX_BINS = 64, 512
+BACKGROUND_CM1_PER_DEGREE = 100.0
+COMPONENTS = 10
+# Errors of calibration this small are normal. They have their own limit, so must not count towards Q.
+JITTER_CM1 = 1.5
+# The widths of the blurs whose remainders count as sharp bands, and the noise that the finer may let in.
+FINE_CM1, COARSE_CM1 = 9.0, 15.0
+MAX_FINE_NOISE, MAX_FINE_GAIN = 0.05, 30.0
+# A training spectrum is an outlier past this cosine distance from its class, and twice the usual one.
+OUTLIER_COSINE_DISTANCE = 0.5
+
+# Limits start from these quantiles of held-out groups.
+USUAL, HIGH = 0.95, 0.975
+# In the order noise, Q, cosine distance, T². Tighter limits than the floors would refuse differences that no
+# one could see. Past the ceilings, unrelated spectra begin to pass.
+FLOORS = (0.001, 0.02, 0.03, 4.0)
+CEILINGS = (0.4, 0.2, 0.55, float("inf"))
+SHIFT_FLOOR_CM1, SHIFT_FLOOR_BINS = 3.0, 0.25
+MIN_SHIFT_CM1 = 0.5
+
+# The distance of the features from their mean: its margins, and its bounds as shares of their length.
+DISTANCE_MARGIN, MIN_DISTANCE_MARGIN = 2.5, 1.4
+DISTANCE_OF_LENGTH = (0.5, 1.0)
+# Of the features' root mean square. Noise-free training spectra must not make every real one odd.
+MIN_RESIDUAL = 0.05
+
+
+def margin_for(group_count: int) -> float:
+    """What a limit from held-out groups is multiplied by. A few say little about how the next will differ."""
+    return 2 + 6 / group_count**2
