@@ -10,8 +10,9 @@ import numpy as np
 import orjson
 from numpy.typing import ArrayLike
 
-from ramanlive.api.schemas import Diagnoses, Diagnosis, DiagnosisPage, Scan
 from ramanlive.errors import InputError, RamanliveError
+from ramanlive.station.replies.diagnoses import Diagnoses, Diagnosis, DiagnosisPage
+from ramanlive.station.replies.scans import Scan
 
 DEFAULT_URL = "http://127.0.0.1:8470"
 _WAIT_S = 20

@@ -10,7 +10,7 @@ import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import CalibrationError, InputError
-from ramanlive.models import train
+from ramanlive.models import TrainSettings, train
 from ramanlive.processing import combine_frames
 from ramanlive.processing.calibration import calibrate
 from ramanlive.simulators import CLASSES, LASER_NM, SimulatedBench
@@ -95,7 +95,8 @@ def demo_station(settings: Settings, say: Callable[[str], None]) -> Iterator[Sta
         assert simulator
         if station.models.active is None:
             say("Training on a simulated cohort (the first start also compiles, which takes a moment)")
-            model_id = station.models.add(train(simulate_cohort()).to_bytes(), "Simulated cohort", STATION)
+            model = train(simulate_cohort(), TrainSettings(severity=CLASSES))
+            model_id = station.models.add(model.to_bytes(), "Simulated cohort", STATION)
             station.models.activate(model_id, STATION)
         say(f"Calibrating on simulated {STANDARD}")
         station.arm(SIMULATED_POWER_MW, STATION)

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StringConstraints, model_validator
 
 from ramanlive.station import limits
+from ramanlive.station.replies.scans import ScanKind
 from ramanlive.station.settings import Coordinate, Positive
 
 Name = Annotated[
@@ -25,10 +26,19 @@ class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Acquisition(Request):
-    """How each spectrum is measured."""
+class BenchRequest(Request):
+    """One that waits for its turn in the queue of scans."""
 
-    kind: ClassVar[str]
+    kind: ClassVar[ScanKind]
+
+    @property
+    def total(self) -> int | None:
+        """How many spectra it diagnoses at most."""
+        return None
+
+
+class Acquisition(BenchRequest):
+    """How each spectrum is measured."""
 
     exposure_s: Exposure | Literal["auto"] = 0.1
     accumulations: Frames = Field(2, description="Frames per spectrum. Two or more expose cosmic rays.")
@@ -54,7 +64,7 @@ class Grid(Request):
 
 
 class ScanRequest(Acquisition):
-    kind = "scan"
+    kind = ScanKind.SCAN
 
     sample: Name
     count: Count = Field(1, description="Diagnoses, at each position.")
@@ -104,7 +114,7 @@ class StandardRequest(Acquisition):
 
 
 class CalibrationRequest(StandardRequest):
-    kind = "calibration"
+    kind = ScanKind.CALIBRATION
 
     standard: Name
     lamp_scan_id: RecordId | None = Field(None, description="A neon lamp scan to fit the dispersion on.")
@@ -112,32 +122,30 @@ class CalibrationRequest(StandardRequest):
 
 
 class DriftRequest(StandardRequest):
-    kind = "drift"
+    kind = ScanKind.DRIFT
+    accept: ClassVar[bool] = False
 
     standard: Name
 
 
 class IntensityRequest(StandardRequest):
-    kind = "intensity"
+    kind = ScanKind.INTENSITY
 
     standard: Name = Field(description='A certified glass, such as "SRM 2241".')
     accept: StrictBool = True
 
 
 class LampRequest(StandardRequest):
-    kind = "lamp"
+    kind = ScanKind.LAMP
 
 
 class BlankRequest(StandardRequest):
-    kind = "blank"
+    kind = ScanKind.BLANK
 
     sample: Name = Field("glass", description="The bare substrate under the objective.")
 
 
-class LiveRequest(Request):
-    kind: ClassVar[str] = "live"
+class LiveRequest(BenchRequest):
+    kind = ScanKind.LIVE
 
     exposure_s: Exposure = 0.1
-
-
-BenchRequest = Acquisition | LiveRequest

@@ -1,33 +1,32 @@
 """The running station: its parts, their threads, and the order in which they start and stop."""
 
-import logging
 import threading
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
 from typing import Self
 
 from ramanlive import __version__
 from ramanlive.acquisition.interfaces import DeviceInfo, Inbox, Playback, Spectrometer
-from ramanlive.errors import Cancelled, DeviceError, RamanliveError
+from ramanlive.errors import DeviceError, RamanliveError
 from ramanlive.models import Model
 from ramanlive.station.bench.bench import Bench
 from ramanlive.station.bench.devices import Devices, open_devices
 from ramanlive.station.bench.laser_guard import LaserGuard
 from ramanlive.station.bench.links import Link
 from ramanlive.station.changes import Changes
-from ramanlive.station.errors import NotReady, StoreError
-from ramanlive.station.measurement import Measurement, bench_mismatch
+from ramanlive.station.errors import NotReady
+from ramanlive.station.measurement import bench_mismatch
 from ramanlive.station.models.registry import ModelRegistry
 from ramanlive.station.models.trainer import Trainer
-from ramanlive.station.requests import BenchRequest, LiveRequest, ScanRequest, StandardRequest
+from ramanlive.station.replies.bench import Status
+from ramanlive.station.requests import BenchRequest
 from ramanlive.station.scans.imports import Imports
 from ramanlive.station.scans.intake import Intake
-from ramanlive.station.scans.queue import Scan, Scans
-from ramanlive.station.scans.recorder import Document, Recorder
-from ramanlive.station.scans.references import References
+from ramanlive.station.scans.queue import Scans
+from ramanlive.station.scans.recorder import Recorder
+from ramanlive.station.scans.sources import BenchSource, FolderSource, ReplaySource, Source
 from ramanlive.station.scans.warm_up import warm_up
+from ramanlive.station.scans.worker import ScanWorker
 from ramanlive.station.settings import Settings
 from ramanlive.station.store.calibrations import Calibrations
 from ramanlive.station.store.database import Store
@@ -35,7 +34,6 @@ from ramanlive.station.store.history import History
 from ramanlive.station.store.measurements import Archive
 from ramanlive.station.tokens import STATION, Tokens
 
-IDLE_S = 0.1
 SHUTDOWN_S = 10.0
 
 
@@ -48,8 +46,7 @@ class Station:
         self.changes = Changes()
         self.closing = threading.Event()
         self.bench: Bench | None = None
-        self._references: References | None = None
-        self._files: Link[DeviceInfo] | None = None
+        self.links: dict[str, Link[DeviceInfo]] = {}
         with ExitStack() as self._cleanup:
             self._start()
             self._cleanup = self._cleanup.pop_all()
@@ -66,15 +63,15 @@ class Station:
         self.calibrations = Calibrations(store, archive, changes, settings.calibration_max_age_h)
         if isinstance(source, Spectrometer):
             self.bench = Bench(
-                source, self.devices, settings, store, scans, self.recorder, self.calibrations, changes
+                self.devices, settings, store, self.calibrations, changes, self._ask, self._disarmed
             )
-            self._cleanup.callback(self.bench.close)
+            self.links = self.bench.links
+            self._cleanup.callback(self._close_bench, self.bench)
             self.bench.start()
-            self._references = References(self.bench, store, archive, self.calibrations)
         elif source:
-            self._files = Link(settings.spectrometer or "", source, changes)
-            self._cleanup.callback(self._files.close)
-            self._files.connect()
+            link = self.links["spectrometer"] = Link(settings.spectrometer or "", source, changes)
+            self._cleanup.callback(link.close)
+            link.connect()
         self.models = ModelRegistry(store, archive, changes, self._mismatch)
         if settings.model:
             self.models.activate(
@@ -90,7 +87,8 @@ class Station:
         self._cleanup.callback(self.trainer.close)
         warm_up()
         self.recorder.log(STATION, "service.start", {"software": __version__})
-        worker = threading.Thread(target=self._work, name="scans", daemon=True)
+        self.worker = ScanWorker(self._source(), self.intake, self.closing, self.halt)
+        worker = threading.Thread(target=self.worker.work, name="scans", daemon=True)
         worker.start()
         self._cleanup.callback(scans.wait_until_ended, SHUTDOWN_S)
         self._cleanup.callback(worker.join, SHUTDOWN_S)
@@ -110,7 +108,7 @@ class Station:
         self.scans.interrupt_all("the service stopped", bench_only=False)
 
     def submit(self, request: BenchRequest, operator: str, idempotency_key: str | None = None) -> int:
-        return self.scans.submit(request, operator, idempotency_key, partial(self._admit, request))
+        return self.scans.submit(request, operator, idempotency_key, partial(self.worker.admit, request))
 
     @property
     def guard(self) -> LaserGuard:
@@ -120,7 +118,7 @@ class Station:
 
     def arm(self, power_mw: float, operator: str) -> None:
         def record() -> None:
-            self._require_open()
+            self.worker.require_open()
             with self.store.transaction(operator) as writer:
                 writer.log("laser.arm", {"power_mw": power_mw})
 
@@ -133,123 +131,65 @@ class Station:
             self.bench.stop(reason, operator or STATION)
         self.changes.announce()
 
-    def obstacle(self) -> str | None:
+    def not_ready_reason(self) -> str | None:
         """What keeps the station from scanning, short of arming and calibration."""
         try:
-            self._require_open()
+            self.worker.require_open()
             if self.bench and self.bench.guard:
                 self.bench.guard.require_known()
         except RamanliveError as error:
             return str(error)
-        return next((link.error for link in self._links().values() if not link.connected), None)
+        return next((link.error for link in self.links.values() if not link.connected), None)
 
-    def status(self) -> Document:
+    def status(self) -> Status:
         bench, running, simulator = self.bench, self.scans.running, self.devices.simulator
-        return {
-            "software": __version__,
-            "obstacle": self.obstacle(),
-            "simulated": any(link.info and link.info.simulated for link in self._links().values()),
-            "devices": {role: link.describe() for role, link in self._links().items()},
-            "laser": bench and bench.laser.describe() | {"wavelength_nm": bench.laser_nm},
-            "temperature_c": bench and bench.detector.temperature_c,
-            "calibration": bench and self.calibrations.status(bench.instrument or ""),
-            "travel": self.settings.travel and self.settings.travel.model_dump(),
-            "model": self.models.summary,
-            "queued": self.scans.queued,
-            "running": running and self.scans.describe(running.id),
-            "training": self.trainer.describe(),
-            "simulator": simulator and {"placed": simulator.placed, "choices": list(simulator.choices)},
-        }
-
-    def _links(self) -> dict[str, Link[DeviceInfo]]:
-        return self.bench.links() if self.bench else {"spectrometer": self._files} if self._files else {}
+        return Status(
+            software=__version__,
+            obstacle=self.not_ready_reason(),
+            simulated=any(link.info and link.info.simulated for link in self.links.values()),
+            devices={role: link.describe() for role, link in self.links.items()},
+            laser=bench and bench.laser.describe() | {"wavelength_nm": bench.laser_nm},
+            temperature_c=bench and bench.detector.temperature_c,
+            calibration=bench and bench.calibration.status(),
+            travel=self.settings.travel,
+            model=self.models.summary,
+            queued=self.scans.queued,
+            running=running and self.scans.describe(running.id),
+            training=self.trainer.training,
+            simulator=simulator and {"placed": simulator.placed, "choices": simulator.choices},
+        )
 
     def _mismatch(self, model: Model) -> str | None:
-        link = self._links().get("spectrometer")
+        link = self.links.get("spectrometer")
         # A folder's files are yet to come, and each is checked as it does.
         info = None if link is None or isinstance(self.devices.source, Inbox) else link.info
         simulated = info.simulated if info else None
         if self.bench is None:
             return bench_mismatch(model, self.settings.laser_nm, None, simulated)
-        corrected = self.bench.in_force().intensity is not None if self.bench.instrument else None
+        corrected = self.bench.calibration.intensity is not None if self.bench.instrument else None
         return bench_mismatch(model, self.bench.laser_nm, corrected, simulated)
 
-    def _require_open(self) -> None:
-        if self.closing.is_set():
-            raise NotReady("the service is stopping")
-        self.store.require_space()
-
-    def _admit(self, request: BenchRequest) -> None:
-        self._require_open()
-        if self.bench and self._references:
-            if isinstance(request, StandardRequest):
-                self._references.admit(request)
-            self.bench.admit(request)
-        elif not isinstance(self.devices.source, Playback):
-            raise NotReady(
-                "there is no spectrometer to trigger: "
-                + (
-                    "save a file into the watched folder"
-                    if self._files
-                    else "start the service with --spectrometer"
+    def _source(self) -> Source:
+        match self.devices.source:
+            case Playback() as playback:
+                return ReplaySource(playback, self.imports, self.intake)
+            case Inbox() as inbox:
+                return FolderSource(
+                    inbox, self.imports, self.intake, self.links["spectrometer"], self.closing
                 )
+        return BenchSource(self.bench, self.intake) if self.bench else Source()
+
+    def _ask(self, prompt: str) -> None:
+        if scan := self.scans.running:
+            self.scans.ask(scan, prompt)
+
+    def _disarmed(self, operator: str, reason: str) -> None:
+        self.scans.interrupt_all(f"the laser was disarmed: {reason}")
+        self.recorder.log(operator, "laser.disarm", {"reason": reason})
+
+    def _close_bench(self, bench: Bench) -> None:
+        if not bench.close():
+            self.recorder.log(STATION, "laser.unconfirmed")
+            raise DeviceError(
+                "the laser did not confirm that it is off, and MAY STILL BE ON: turn its key off"
             )
-        elif not isinstance(request, ScanRequest) or request.extremes():
-            raise NotReady("a replayed file gives plain scans only")
-
-    def _work(self) -> None:
-        while not self.closing.is_set():
-            try:
-                if isinstance(self.devices.source, Inbox):
-                    self._watch(self.devices.source)
-                if scan := self.scans.take(IDLE_S):
-                    self.intake.run(scan, partial(self._carry_out, scan))
-                elif self.bench:
-                    self.bench.reconnect_idle_devices()
-                self.scans.retry_endings()
-            # Without this thread, scans would queue for ever behind a healthy-looking service.
-            except Exception:
-                logging.getLogger(__name__).exception("the scan worker met a fault")
-                self.halt("the scan worker met a fault: see the service's log")
-                time.sleep(1)
-
-    def _watch(self, inbox: Inbox) -> None:
-        assert self._files
-        with suppress(DeviceError, StoreError), self._files.watching():
-            if self._files.retry() and self.obstacle() is None:
-                for arrival in inbox.arrivals(lambda key: bool(self.imports.scan_of(key)), self.closing):
-                    self.imports.receive(arrival)
-
-    def _carry_out(self, scan: Scan) -> None:
-        request, bench, model = scan.request, self.bench, self.models.active
-        assert request
-        try:
-            if scan.cancel.is_set():
-                raise Cancelled
-            self._admit(request)
-            if bench is None:
-                assert isinstance(request, ScanRequest)
-                self.intake.feed(scan, self._replay(request.count), model)
-            elif isinstance(request, ScanRequest):
-                one_by_one = ([measurement] for measurement in bench.measurements(scan, request))
-                self.intake.feed(scan, one_by_one, model, on_end=bench.laser.release)
-            elif isinstance(request, LiveRequest):
-                bench.show_live(scan, request)
-            elif isinstance(request, StandardRequest) and self._references:
-                measurement = bench.measure_reference(scan, request)
-                bench.laser.release()
-                self._references.record(scan, request, measurement)
-        except (DeviceError, StoreError) as fault:
-            # After a fault, only a person lets the laser come on again.
-            if bench:
-                scan.interrupt(str(fault))
-                bench.stop(str(fault), STATION)
-            raise
-        finally:
-            if bench:
-                bench.laser.release()
-
-    def _replay(self, count: int) -> Iterator[list[Measurement]]:
-        assert isinstance(self.devices.source, Playback)
-        next_spectrum = self.devices.source.next_spectrum
-        return (self.imports.of_own_bench(next_spectrum(), "replay") for _ in range(count))

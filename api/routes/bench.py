@@ -4,14 +4,15 @@ import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from ramanlive.api.context import After, OperatorName, TheContext, TheStation, Wait, reply
-from ramanlive.api.problems import Problem, problem
+from ramanlive.api.context import After, OperatorName, TheContext, TheStation, Wait
+from ramanlive.api.problems import Problem
 from ramanlive.api.routes.scans import QUEUED, IdempotencyKey, queue
 from ramanlive.station import requests
 from ramanlive.station.errors import NotReady
+from ramanlive.station.replies.bench import Health, LiveFrame, Status
 from ramanlive.station.settings import Positive
 
 router = APIRouter(prefix="/v1", tags=["bench"])
@@ -26,30 +27,28 @@ class Placing(requests.Request):
 
 
 @router.get("/health", responses={503: {"model": Problem}}, openapi_extra={"security": []})
-async def health(station: TheStation) -> Response:
+async def health(station: TheStation) -> Health:
     """200 once warm and ready to scan. It needs no token, so the cause of a 503 is in the status."""
-    return (
-        problem(503, "not ready to scan: see /v1/status")
-        if station.obstacle()
-        else reply({"status": "ready"})
-    )
+    if station.not_ready_reason():
+        raise HTTPException(503, "not ready to scan: see /v1/status")
+    return Health()
 
 
 @router.get("/status")
-async def get_status(station: TheStation) -> Response:
+async def get_status(station: TheStation) -> Status:
     """Devices, laser, detector temperature, calibration, model, queue and training."""
-    return reply(station.status())
+    return station.status()
 
 
 @router.post("/laser/arm")
-def arm_laser(body: Arming, station: TheStation, operator: OperatorName) -> Response:
+def arm_laser(body: Arming, station: TheStation, operator: OperatorName) -> Status:
     """Allow scans to emit at this power, until a stop, a fault, a time-out or a restart."""
     station.arm(body.power_mw, operator)
-    return reply(station.status())
+    return station.status()
 
 
 @router.post("/stop")
-async def stop(station: TheStation, operator: OperatorName) -> Response:
+async def stop(station: TheStation, operator: OperatorName) -> Status:
     """Cut and disarm the laser, halt the stage, and abort every scan."""
     # A thread of its own: the shared ones may all be busy.
     own_thread = ThreadPoolExecutor(1)
@@ -57,7 +56,7 @@ async def stop(station: TheStation, operator: OperatorName) -> Response:
     own_thread.shutdown(wait=False)
     await asyncio.wrap_future(halted)
     await run_in_threadpool(station.scans.drop_interrupted)
-    return reply(station.status())
+    return station.status()
 
 
 @router.post("/live", **QUEUED)
@@ -72,22 +71,24 @@ def start_live_view(
 
 
 @router.get("/live")
-async def get_live_frame(request: Request, context: TheContext, after: After = 0, wait: Wait = 0) -> Response:
+async def get_live_frame(
+    request: Request, context: TheContext, after: After = 0, wait: Wait = 0
+) -> LiveFrame:
     """The newest frame of the live view. With `wait`, one whose `number` is not `after`."""
     if (bench := context.station.bench) is None:
         raise NotReady("a live view needs a spectrometer")
     # Reading keeps the laser on, which a read-only client must not be able to do.
     if not request.state.operator.read_only:
         bench.live_watched_at = time.monotonic()
-    await context.until(lambda: bench.live_frame["number"] != after, wait)
-    return reply(bench.live_frame)
+    await context.until(lambda: bench.live_frame.number != after, wait)
+    return bench.live_frame
 
 
 @router.post("/simulator")
-def place_sample(body: Placing, station: TheStation) -> Response:
+def place_sample(body: Placing, station: TheStation) -> Status:
     """Put one of the status's `simulator.choices` under the simulated objective."""
     if station.devices.simulator is None:
         raise NotReady("this bench is not the sim: one")
     station.devices.simulator.place(body.sample)
     station.changes.announce()
-    return reply(station.status())
+    return station.status()

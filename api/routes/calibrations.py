@@ -2,20 +2,23 @@
 
 from fastapi import APIRouter, Response
 
-from ramanlive.api.context import Id, Limit, OperatorName, OptionalId, TheStation, reply
+from ramanlive.api.context import Id, Limit, OperatorName, OptionalId, TheStation
 from ramanlive.api.routes.scans import QUEUED, IdempotencyKey, queue
 from ramanlive.processing.calibration import CERTIFICATES, STANDARDS
 from ramanlive.station import requests
 from ramanlive.station.errors import NotReady
+from ramanlive.station.replies import Items
+from ramanlive.station.replies.bench import Status
+from ramanlive.station.replies.calibrations import CalibrationEntry, Glass, Standards
 
 router = APIRouter(prefix="/v1", tags=["calibration"])
 
 
 @router.get("/standards")
-async def list_standards() -> Response:
+async def list_standards() -> Standards:
     """Shift standards, and the certified glasses for intensity."""
-    glasses = [{"name": name, "laser_nm": glass.laser_nm} for name, glass in CERTIFICATES.items()]
-    return reply({"items": list(STANDARDS), "glasses": glasses})
+    glasses = [Glass(name=name, laser_nm=glass.laser_nm) for name, glass in CERTIFICATES.items()]
+    return Standards(items=list(STANDARDS), glasses=glasses)
 
 
 @router.post("/calibrations", **QUEUED)
@@ -55,12 +58,12 @@ def calibrate_intensity(
 
 
 @router.delete("/intensity-calibration")
-def drop_intensity_calibration(station: TheStation, operator: OperatorName) -> Response:
+def drop_intensity_calibration(station: TheStation, operator: OperatorName) -> Status:
     """Go back to uncorrected intensities."""
     if station.bench is None or station.bench.instrument is None:
         raise NotReady("no spectrometer is connected")
     station.calibrations.choose("intensity", station.bench.instrument, None, operator)
-    return reply(station.status())
+    return station.status()
 
 
 @router.post("/lamps", **QUEUED)
@@ -86,18 +89,20 @@ def measure_blank(
 
 
 @router.get("/calibrations")
-def list_calibrations(station: TheStation, limit: Limit = 200, before: OptionalId = None) -> Response:
+def list_calibrations(
+    station: TheStation, limit: Limit = 200, before: OptionalId = None
+) -> Items[CalibrationEntry]:
     """Calibrations and drift checks, failed ones too, newest first."""
-    return reply({"items": station.calibrations.describe_all(limit, before)})
+    return Items(items=station.calibrations.describe_all(limit, before))
 
 
 @router.get("/calibrations/{calibration_id}")
-def get_calibration(calibration_id: Id, station: TheStation) -> Response:
+def get_calibration(calibration_id: Id, station: TheStation) -> CalibrationEntry:
     """`result` is the calibration file."""
-    return reply(station.calibrations.describe(calibration_id))
+    return station.calibrations.describe(calibration_id)
 
 
 @router.post("/calibrations/{calibration_id}/accept")
-def accept_calibration(calibration_id: Id, station: TheStation, operator: OperatorName) -> Response:
+def accept_calibration(calibration_id: Id, station: TheStation, operator: OperatorName) -> CalibrationEntry:
     station.calibrations.accept(calibration_id, operator)
-    return reply(station.calibrations.describe(calibration_id))
+    return station.calibrations.describe(calibration_id)

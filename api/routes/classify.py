@@ -5,10 +5,10 @@ import asyncio
 from fastapi import APIRouter, HTTPException, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from ramanlive.api import schemas
 from ramanlive.api.classify_body import ClassifyRequest, parse
 from ramanlive.api.context import Context, reply
 from ramanlive.station.limits import MAX_VALUES_PER_REQUEST
+from ramanlive.station.replies.diagnoses import Diagnoses, Diagnosis
 
 router = APIRouter(tags=["diagnoses"])
 
@@ -18,7 +18,7 @@ _PARSE_IN_PLACE_BYTES = 2**18
 
 @router.post(
     "/v1/classify",
-    response_model=schemas.Diagnosis | schemas.Diagnoses,
+    response_model=Diagnosis | Diagnoses,
     openapi_extra={
         "requestBody": {
             "required": True,

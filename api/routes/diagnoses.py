@@ -3,15 +3,15 @@
 import orjson
 from fastapi import APIRouter, Request, Response
 
-from ramanlive.api import schemas
 from ramanlive.api.context import After, Id, Limit, OptionalId, TheContext, TheStation, Wait, reply
 from ramanlive.errors import InputError
+from ramanlive.station.replies.diagnoses import Diagnosis, DiagnosisPage, InspectedSpectrum, RawRecord
 from ramanlive.station.store.diagnoses import inspect_diagnosis
 
 router = APIRouter(prefix="/v1/diagnoses", tags=["diagnoses"])
 
 
-@router.get("", response_model=schemas.DiagnosisPage)
+@router.get("", response_model=DiagnosisPage)
 async def list_diagnoses(
     request: Request,
     context: TheContext,
@@ -28,18 +28,18 @@ async def list_diagnoses(
     return reply({"items": [orjson.Fragment(document) for document in documents.values()]})
 
 
-@router.get("/{diagnosis_id}", response_model=schemas.Diagnosis)
+@router.get("/{diagnosis_id}", response_model=Diagnosis)
 def get_diagnosis(diagnosis_id: Id, station: TheStation) -> Response:
     return reply(station.history.diagnosis(diagnosis_id))
 
 
-@router.get("/{diagnosis_id}/spectrum")
+@router.get("/{diagnosis_id}/spectrum", response_model=InspectedSpectrum)
 def get_spectrum(diagnosis_id: Id, station: TheStation) -> Response:
     """The spectrum as calibrated and as the model saw it."""
     return reply(inspect_diagnosis(station.archive, diagnosis_id))
 
 
-@router.get("/{diagnosis_id}/raw")
+@router.get("/{diagnosis_id}/raw", response_model=RawRecord)
 def get_raw_record(diagnosis_id: Id, station: TheStation) -> Response:
     """Raw frames, dark, settings and device serial numbers."""
     return reply(station.history.raw_record(diagnosis_id))

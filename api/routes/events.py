@@ -72,7 +72,7 @@ async def _events(context: Context, after: int, token: str) -> AsyncIterator[byt
             events += [format_sse_event(event="scan", data_str=to_json(notice)) for notice in notices]
             notice_number = newest_notice
         if status_due := time.monotonic() - status_at >= STATUS_EVERY_S:
-            earlier, status, status_at = status, to_json(station.status()), time.monotonic()
+            earlier, status, status_at = status, station.status().model_dump_json(), time.monotonic()
             if status != earlier:
                 events.insert(
                     len(events) if earlier else 0, format_sse_event(event="status", data_str=status)

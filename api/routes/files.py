@@ -10,11 +10,11 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import FileResponse
 from starlette.concurrency import run_in_threadpool
 
-from ramanlive.api import schemas
 from ramanlive.api.context import Id, OperatorName, TheContext, TheStation, reply
 from ramanlive.api.routes.models import FILE_BODY
 from ramanlive.errors import InputError
 from ramanlive.formats import read, write
+from ramanlive.station.replies.scans import ScanPage
 from ramanlive.station.requests import Name
 
 router = APIRouter(prefix="/v1", tags=["files"])
@@ -30,7 +30,7 @@ def _scratch_folder() -> Iterator[Path]:
 Scratch = Annotated[Path, Depends(_scratch_folder)]
 
 
-@router.post("/files", status_code=201, response_model=schemas.ScanPage, openapi_extra=FILE_BODY)
+@router.post("/files", status_code=201, response_model=ScanPage, openapi_extra=FILE_BODY)
 async def import_file(
     request: Request,
     context: TheContext,

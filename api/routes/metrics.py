@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, ProcessCollector, gene
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from ramanlive.station.scans.recorder import Document
+from ramanlive.station.replies import Document
 from ramanlive.station.station import Station
 
 router = APIRouter(tags=["bench"])
@@ -40,7 +40,7 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         """What the station does not have, or does not know, is left out."""
-        status = self._station.status()
+        status = self._station.status().model_dump()
         laser, calibration, model = (status[part] or {} for part in ("laser", "calibration", "model"))
         gauges = {
             "ready": ("1 while the health check passes.", status["obstacle"] is None),

@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Header, Query, Response
 from pydantic import AwareDatetime
 
-from ramanlive.api import schemas
 from ramanlive.api.context import Id, Limit, OperatorName, OptionalId, TheContext, TheStation, Wait, reply
 from ramanlive.errors import InputError
+from ramanlive.station.replies import Items
+from ramanlive.station.replies.scans import LabelEntry, MapPoint, Scan, ScanPage
 from ramanlive.station.requests import BenchRequest, Name, RecordId, Request, ScanRequest
 from ramanlive.station.station import Station
 from ramanlive.station.store.audit import to_json
@@ -19,7 +20,7 @@ IdempotencyKey = Annotated[
     str | None,
     Header(min_length=1, max_length=255, description="A retry with the same key starts nothing new."),
 ]
-QUEUED: dict[str, Any] = {"status_code": 202, "response_model": schemas.Scan}
+QUEUED: dict[str, Any] = {"status_code": 202, "response_model": Scan}
 
 
 class Labelling(Request):
@@ -48,7 +49,7 @@ def start_scan(
     return queue(station, body, operator, idempotency_key)
 
 
-@router.get("", response_model=schemas.ScanPage)
+@router.get("", response_model=ScanPage)
 def list_scans(
     station: TheStation,
     limit: Limit = 50,
@@ -86,21 +87,21 @@ def list_scans(
     return reply({"items": items})
 
 
-@router.get("/{scan_id}", response_model=schemas.Scan)
+@router.get("/{scan_id}", response_model=Scan)
 async def get_scan(scan_id: Id, context: TheContext, wait: Wait = 0) -> Response:
     """With `wait`, the reply comes when the scan ends or needs a person."""
     await context.until(lambda: context.station.scans.has_news(scan_id), wait)
     return reply(context.station.scans.describe(scan_id))
 
 
-@router.post("/{scan_id}/abort", response_model=schemas.Scan)
+@router.post("/{scan_id}/abort", response_model=Scan)
 def abort_scan(scan_id: Id, station: TheStation, operator: OperatorName) -> Response:
     """Finished spectra are kept, and the laser stays armed."""
     station.scans.abort(scan_id, operator)
     return reply(station.scans.describe(scan_id))
 
 
-@router.post("/{scan_id}/continue", response_model=schemas.Scan)
+@router.post("/{scan_id}/continue", response_model=Scan)
 def continue_scan(scan_id: Id, station: TheStation) -> Response:
     """Say that the scan's `prompt` has been carried out."""
     station.scans.answer(scan_id)
@@ -113,20 +114,20 @@ def reprocess_scan(scan_id: Id, body: Reprocessing, station: TheStation, operato
     return accepted(station, station.intake.reprocess(scan_id, body.model_id, operator))
 
 
-@router.post("/{scan_id}/labels", response_model=schemas.Scan)
+@router.post("/{scan_id}/labels", response_model=Scan)
 def label_scan(scan_id: Id, body: Labelling, station: TheStation, operator: OperatorName) -> Response:
     """Give the known class and patient, for training. Changing a label needs a reason; null withdraws it."""
     station.history.label(scan_id, body.label, body.group, body.reason, operator)
     return reply(station.scans.describe(scan_id))
 
 
-@router.get("/{scan_id}/labels")
+@router.get("/{scan_id}/labels", response_model=Items[LabelEntry])
 def list_labels(scan_id: Id, station: TheStation) -> Response:
     """Every label that the scan has had, oldest first."""
     return reply({"items": station.history.labels(scan_id)})
 
 
-@router.get("/{scan_id}/map")
+@router.get("/{scan_id}/map", response_model=Items[MapPoint])
 def get_map(scan_id: Id, station: TheStation) -> Response:
     """Diagnosis id, position and class of each point so far. A refused point has no label."""
     return reply({"items": station.history.class_map(scan_id)})

@@ -12,7 +12,7 @@ from ramanlive.errors import InputError
 
 if TYPE_CHECKING:
     from ramanlive.api.client import Client
-    from ramanlive.api.schemas import Scan
+    from ramanlive.station.replies.scans import Scan
 
 
 def command(

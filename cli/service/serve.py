@@ -41,7 +41,7 @@ def command(
 
         def ready(link: str) -> None:
             print(f"Bench page: {link}\nRecord: {settings.data_dir}", flush=True)
-            if obstacle := station.obstacle():
+            if obstacle := station.not_ready_reason():
                 print(f"Not ready to scan: {obstacle}", flush=True)
 
         Server(station, listener, ready).run_until_stopped()

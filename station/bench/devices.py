@@ -1,7 +1,7 @@
 """The devices that the settings name."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
 
 from ramanlive.acquisition import open_laser, open_spectrometer, open_stage
 from ramanlive.acquisition.interfaces import Inbox, Laser, Playback, Spectrometer, Stage
@@ -16,36 +16,38 @@ SIMULATOR = "sim:"
 
 @dataclass(frozen=True, kw_only=True)
 class Devices:
-    """Not yet connected. `simulator` is set when the in-process bench supplies the spectra."""
+    """Not yet connected. `simulator` is set when the in-process bench supplies the spectra.
+
+    A field with metadata is a role beside the spectrometer. Its setting, and its part of the simulator,
+    have the same name. `open` makes its driver from a URL, and Stop calls the method named by `on_stop`.
+    """
 
     source: Spectrometer | Playback | Inbox | None = None
-    laser: Laser | None = None
-    stage: Stage | None = None
     simulator: "SimulatedBench | None" = None
     laser_nm: float | None = None
 
+    laser: Laser | None = field(default=None, metadata={"open": open_laser})
+    stage: Stage | None = field(default=None, metadata={"open": open_stage, "on_stop": "halt"})
+
+    def by_role(self) -> dict[str, Any]:
+        return {role: device for role in ROLES if (device := getattr(self, role))}
+
+
+ROLES = {role.name: role.metadata for role in fields(Devices) if role.metadata}
+
 
 def open_devices(settings: Settings, simulator: "SimulatedBench | None" = None) -> Devices:
+    urls = {role: url for role in ROLES if (url := getattr(settings, role))}
+    for role, url in urls.items():
+        if (url == SIMULATOR) != (settings.spectrometer == SIMULATOR):
+            raise InputError(f"the sim: spectrometer and the sim: {role} work only with each other")
     if settings.spectrometer == SIMULATOR:
         from ramanlive.simulators import LASER_NM, SimulatedBench
 
-        if {settings.laser, settings.stage} - {None, SIMULATOR}:
-            raise InputError("the sim: spectrometer works only with the sim: laser and stage")
         bench = simulator or SimulatedBench()
-        return Devices(
-            source=bench.spectrometer,
-            laser=bench.laser if settings.laser else None,
-            stage=bench.stage if settings.stage else None,
-            simulator=bench,
-            laser_nm=LASER_NM,
-        )
-    if SIMULATOR in (settings.laser, settings.stage):
-        raise InputError("the sim: laser and stage need the sim: spectrometer")
+        parts = {role: getattr(bench, role) for role in urls}
+        return Devices(source=bench.spectrometer, simulator=bench, laser_nm=LASER_NM, **parts)
     source = open_spectrometer(settings.spectrometer) if settings.spectrometer else None
-    if (settings.laser or settings.stage) and not isinstance(source, Spectrometer):
-        raise InputError("a laser or a stage needs a spectrometer, not files")
-    return Devices(
-        source=source,
-        laser=open_laser(settings.laser) if settings.laser else None,
-        stage=open_stage(settings.stage) if settings.stage else None,
-    )
+    if urls and not isinstance(source, Spectrometer):
+        raise InputError(f"a {' or a '.join(urls)} needs a spectrometer, not files")
+    return Devices(source=source, **{role: ROLES[role]["open"](url) for role, url in urls.items()})

@@ -48,11 +48,16 @@ def find_exposure(
     return exposure_s
 
 
-def signal_to_noise(counts: Floats) -> float:
-    """The tallest band's height above the local floor, over the noise of one pixel."""
-    # Second differences of white noise have six times its variance, and bands barely move their median.
-    noise = 1.4826 * float(np.median(np.abs(np.diff(counts, 2)))) / math.sqrt(6)
+def signal_height(counts: Floats) -> float:
+    """The tallest band's height above the local floor. A spike of one pixel is no band."""
     smooth = np.median(sliding_window_view(counts, 3), axis=1)
     half = max(int(counts.size * BASELINE_WINDOW / 2), 1)
     floor = np.median(sliding_window_view(np.pad(smooth, half, mode="edge"), 2 * half + 1), axis=1)
-    return float((smooth - floor).max()) / noise if noise else 0.0
+    return float((smooth - floor).max())
+
+
+def signal_to_noise(counts: Floats) -> float:
+    """`signal_height` over the noise of one pixel."""
+    # Second differences of white noise have six times its variance, and bands barely move their median.
+    noise = 1.4826 * float(np.median(np.abs(np.diff(counts, 2)))) / math.sqrt(6)
+    return signal_height(counts) / noise if noise else 0.0

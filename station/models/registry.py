@@ -12,11 +12,10 @@ from ramanlive.models import Model, load_model
 from ramanlive.station.changes import Changes
 from ramanlive.station.errors import NotReady
 from ramanlive.station.measurement import Row
-from ramanlive.station.scans.recorder import Document
+from ramanlive.station.replies.models import ActiveModel, ModelEntry
 from ramanlive.station.store.database import Store
 from ramanlive.station.store.measurements import Archive
-
-_SHOWN = "id, at, operator, name, sha256, info"
+from ramanlive.station.store.models import ModelTable
 
 
 class ModelRegistry:
@@ -25,14 +24,14 @@ class ModelRegistry:
     def __init__(
         self, store: Store, archive: Archive, changes: Changes, mismatch: Callable[[Model], str | None]
     ) -> None:
-        self._store = store
+        self._table = ModelTable(store)
         self._archive = archive
         self._changes = changes
         self._mismatch = mismatch
         self._lock = threading.Lock()
         self.active: Row[Model] | None = None
-        self.summary: Document | None = None
-        if model_id := store.chosen("model"):
+        self.summary: ActiveModel | None = None
+        if model_id := self._table.chosen():
             try:
                 self._use(archive.model(model_id))
             except InputError as error:
@@ -40,15 +39,7 @@ class ModelRegistry:
                 logging.getLogger(__name__).error("no model is active: %s", error)
 
     def add(self, file: bytes, name: str, operator: str) -> int:
-        """The same file given twice is one model."""
-        model = load_model(file)
-        with self._store.transaction(operator) as writer:
-            for row in writer.connection.execute("SELECT id FROM models WHERE sha256 = ?", (model.sha256,)):
-                return int(row["id"])
-            row = {"name": name.encode(errors="replace").decode(), "sha256": model.sha256}
-            return writer.insert_signed(
-                "models", "model.add", row, info=model.info.model_dump_json(), file=file, **row
-            )
+        return self._table.add(load_model(file), name, operator)
 
     def activate(self, model_id: int, operator: str) -> None:
         """Scans that are running keep the model that they started with."""
@@ -57,33 +48,25 @@ class ModelRegistry:
             raise NotReady(f"the model does not fit this bench: {mismatch}")
         with self._lock:
             if self.active is None or self.active.id != model_id:
-                with self._store.transaction(operator) as writer:
-                    detail = {"model_id": model_id, "sha256": model.value.sha256}
-                    writer.insert_signed(
-                        "choices", "model.activate", detail, slot="model", chosen_id=model_id
-                    )
+                self._table.choose(model_id, operator)
                 self._use(model)
         self._changes.announce()
 
-    def describe(self, model_id: int) -> Document:
-        return self._describe(self._store.row("models", model_id, _SHOWN))
+    def describe(self, model_id: int) -> ModelEntry:
+        return self._describe(self._table.row(model_id))
 
-    def describe_all(self) -> list[Document]:
-        return [
-            self._describe(row) for row in self._store.rows(f"SELECT {_SHOWN} FROM models ORDER BY id DESC")
-        ]
+    def describe_all(self) -> list[ModelEntry]:
+        return [self._describe(row) for row in self._table.rows()]
 
     def _use(self, model: Row[Model]) -> None:
-        earlier = self._store.rows(
-            "SELECT chosen_id FROM choices WHERE slot = 'model' ORDER BY id DESC LIMIT 1 OFFSET 1"
+        self.summary = ActiveModel(
+            id=model.id,
+            name=self._table.row(model.id)["name"],
+            previous_id=self._table.chosen(back=1),
+            **model.value.info.model_dump(include={"kind", "classes", "range_cm1", "simulated"}),
         )
-        self.summary = {
-            "id": model.id,
-            "name": self._store.row("models", model.id, "name")["name"],
-            "previous_id": earlier[0][0] if earlier else None,
-        } | model.value.info.model_dump(mode="json", include={"kind", "classes", "range_cm1", "simulated"})
         self.active = model
 
-    def _describe(self, row: sqlite3.Row) -> Document:
+    def _describe(self, row: sqlite3.Row) -> ModelEntry:
         active = self.active is not None and self.active.id == row["id"]
-        return dict(row) | {"info": orjson.loads(row["info"]), "active": active}
+        return ModelEntry(**dict(row) | {"info": orjson.loads(row["info"]), "active": active})

@@ -15,8 +15,9 @@ from ramanlive.models import TrainSettings
 from ramanlive.station.changes import Changes
 from ramanlive.station.errors import NotReady
 from ramanlive.station.models.registry import ModelRegistry
+from ramanlive.station.replies.models import Training
+from ramanlive.station.replies.scans import ScanState
 from ramanlive.station.requests import Name, RecordId, Request
-from ramanlive.station.scans.recorder import Document
 from ramanlive.station.store.database import Store
 
 _ONE_THREAD = dict.fromkeys(
@@ -32,24 +33,24 @@ class TrainingRequest(Request):
 
 
 class Trainer:
-    """One training at a time. Its model is added to the shelf, and left for a person to activate."""
+    """One training at a time. Its model is added to the registry, and left for a person to activate."""
 
     def __init__(self, store: Store, models: ModelRegistry, changes: Changes) -> None:
         self._store = store
         self._models = models
         self._changes = changes
         self._lock = threading.Lock()
-        self._state: Document | None = None
+        self.training: Training | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._follower: threading.Thread | None = None
 
-    def describe(self) -> Document | None:
-        """The running training, or the last one since the service started."""
-        return self._state
+    @property
+    def running(self) -> bool:
+        return self.training is not None and self.training.state == ScanState.RUNNING
 
-    def start(self, request: TrainingRequest, operator: str) -> None:
+    def start(self, request: TrainingRequest, operator: str) -> Training:
         with self._lock:
-            if self._state and self._state["state"] == "running":
+            if self.running:
                 raise NotReady("a training is already running: wait for it, or abort it")
             scratch = tempfile.TemporaryDirectory(prefix="ramanlive-")
             (Path(scratch.name) / "request.json").write_text(
@@ -69,14 +70,7 @@ class Trainer:
                 env=os.environ | _ONE_THREAD,
                 creationflags=getattr(subprocess, "IDLE_PRIORITY_CLASS", 0),
             )
-            self._state = {
-                "name": request.name,
-                "state": "running",
-                "done": 0,
-                "total": None,
-                "model_id": None,
-                "error": None,
-            }
+            self.training = started = Training(name=request.name)
             self._follower = threading.Thread(
                 target=self._follow,
                 args=(self._process, scratch, request.name, operator),
@@ -85,13 +79,14 @@ class Trainer:
             )
             self._follower.start()
         self._changes.announce()
+        return started
 
     def abort(self) -> None:
         with self._lock:
             if self._process and self._follower and self._process.poll() is None:
                 self._process.kill()
                 self._follower.join()
-                self._update(state="aborted", error=None)
+                self._update(state=ScanState.ABORTED, error=None)
 
     close = abort
 
@@ -113,10 +108,10 @@ class Trainer:
                     raise RamanliveError(error)
                 model_id = self._models.add((Path(scratch.name) / "model.rlm").read_bytes(), name, operator)
             except RamanliveError as failure:
-                self._update(state="failed", error=str(failure))
+                self._update(state=ScanState.FAILED, error=str(failure))
             else:
-                self._update(state="completed", model_id=model_id)
+                self._update(state=ScanState.COMPLETED, model_id=model_id)
 
     def _update(self, **changes: object) -> None:
-        self._state = (self._state or {}) | changes
+        self.training = self.training and self.training.model_copy(update=changes)
         self._changes.announce()

@@ -1,6 +1,9 @@
-"""Turn a measured standard, lamp or blank into a record."""
+"""Procedures that measure a standard, a lamp or a blank."""
 
-from typing import Any
+from abc import abstractmethod
+from typing import ClassVar, TypeVar
+
+from pydantic import BaseModel
 
 from ramanlive.errors import CalibrationError, InputError
 from ramanlive.processing.calibration import (
@@ -11,104 +14,130 @@ from ramanlive.processing.calibration import (
     find_standard,
 )
 from ramanlive.spectra import Spectra
-from ramanlive.station.bench.bench import Bench
+from ramanlive.station import requests
 from ramanlive.station.errors import NotReady
 from ramanlive.station.measurement import Measurement, as_spectra
-from ramanlive.station.requests import (
-    BlankRequest,
-    CalibrationRequest,
-    DriftRequest,
-    IntensityRequest,
-    StandardRequest,
-)
+from ramanlive.station.replies.calibrations import CalibrationKind
+from ramanlive.station.scans.procedures import ExposingProcedure
 from ramanlive.station.scans.queue import Scan
-from ramanlive.station.store.calibrations import Calibrations
-from ramanlive.station.store.database import Store
-from ramanlive.station.store.measurements import Archive, save_measurement
+from ramanlive.station.store.measurements import save_measurement
 
-_KINDS = {CalibrationRequest: "wavenumber", DriftRequest: "drift", IntensityRequest: "intensity"}
+Standard = TypeVar("Standard", bound=requests.StandardRequest)
+Named = TypeVar("Named", requests.CalibrationRequest, requests.DriftRequest, requests.IntensityRequest)
 
 
-class References:
-    def __init__(self, bench: Bench, store: Store, archive: Archive, calibrations: Calibrations) -> None:
-        self._bench = bench
-        self._store = store
-        self._archive = archive
-        self._calibrations = calibrations
+class ReferenceScan(ExposingProcedure[Standard]):
+    def run(self, scan: Scan) -> None:
+        detector, setup, lit = self.bench.detector, self.bench.setup(), self.lit
+        exposure_s = detector.choose_exposure(self.request, scan.cancel, lit=lit)
+        measurement = detector.measure(setup, self.request, exposure_s, scan.cancel, with_dark=lit, lit=lit)
+        self.bench.laser.release()
+        if measurement.objection:
+            raise InputError(measurement.objection.message)
+        self.keep(scan, measurement)
 
-    def admit(self, request: StandardRequest) -> None:
-        """Find what is wrong before the laser comes on."""
-        if isinstance(request, CalibrationRequest | DriftRequest):
-            find_standard(request.standard)
-        if isinstance(request, IntensityRequest):
-            find_certificate(request.standard)
-        if isinstance(request, CalibrationRequest) and request.lamp_scan_id:
-            self._archive.reference(request.lamp_scan_id, "lamp")
-        state, objection = self._calibrations.standing(self._bench.in_force())
-        if isinstance(request, DriftRequest) and state == "missing":
-            raise NotReady("there is no calibration to check: calibrate first")
-        if isinstance(request, IntensityRequest | BlankRequest) and objection:
-            raise NotReady(f"the wavenumber calibration is {state}: calibrate first")
+    def keep(self, scan: Scan, measurement: Measurement) -> None:
+        with self.intake.store.transaction(scan.operator) as writer:
+            scan.result = {"measurement_id": save_measurement(writer, measurement)}
 
-    def record(self, scan: Scan, request: StandardRequest, measurement: Measurement) -> None:
-        in_force = self._bench.in_force()
-        if isinstance(request, IntensityRequest | BlankRequest | DriftRequest):
-            measurement.wavenumber = in_force.wavenumber
-        if isinstance(request, BlankRequest):
-            measurement.intensity = in_force.intensity
-        if isinstance(request, CalibrationRequest | DriftRequest | IntensityRequest):
-            self._calibrate(scan, request, measurement)
-        elif (
-            isinstance(request, BlankRequest)
-            and measurement.saturated is not None
-            and measurement.saturated.any()
-        ):
+    def require_calibration(self) -> None:
+        if self.bench.calibration.refusal:
+            raise NotReady(f"the wavenumber calibration is {self.bench.calibration.state}: calibrate first")
+
+
+class LampScan(ReferenceScan[requests.LampRequest]):
+    """A lamp needs no laser, and would shine into its own dark."""
+
+    lit = False
+
+
+class BlankScan(ReferenceScan[requests.BlankRequest]):
+    def admit(self) -> None:
+        self.require_calibration()
+        super().admit()
+
+    def keep(self, scan: Scan, measurement: Measurement) -> None:
+        if measurement.saturated is not None and measurement.saturated.any():
             raise InputError("the blank is saturated: shorten the exposure")
-        else:
-            with self._store.transaction(scan.operator) as writer:
-                scan.result = {"measurement_id": save_measurement(writer, measurement)}
+        calibration = self.bench.calibration
+        measurement.wavenumber, measurement.intensity = calibration.wavenumber, calibration.intensity
+        super().keep(scan, measurement)
 
-    def _calibrate(
-        self,
-        scan: Scan,
-        request: CalibrationRequest | DriftRequest | IntensityRequest,
-        measurement: Measurement,
-    ) -> None:
-        document = error = None
+
+class FittedScan(ReferenceScan[Named]):
+    """Every attempt is kept as a calibration of this `kind`, good or bad."""
+
+    kind: ClassVar[CalibrationKind]
+
+    @abstractmethod
+    def fit(self, measurement: Measurement) -> tuple[BaseModel, str | None]:
+        """The result, and why it fails if it does."""
+
+    def keep(self, scan: Scan, measurement: Measurement) -> None:
+        document, calibrations = None, self.bench.calibrations
         try:
-            result = self._fit(request, measurement)
+            result, error = self.fit(measurement)
             document = result.model_dump_json()
-            if isinstance(request, DriftRequest) and not result.passed:
-                error = f"the axis has drifted: bands are {result.error_cm1:.1f} cm⁻¹ off. Calibrate again"
         except InputError as refusal:
             error = str(refusal)
-        checked = measurement.wavenumber if isinstance(request, DriftRequest) else None
-        calibration_id = self._calibrations.add(
+        calibration_id = calibrations.add(
             scan.operator,
-            kind=_KINDS[type(request)],
-            instrument=self._bench.instrument or "",
-            standard=request.standard,
+            kind=self.kind,
+            instrument=self.bench.instrument or "",
+            standard=self.request.standard,
             measurement=measurement,
-            checks_id=checked and checked.id,
             document=document,
             error=error,
         )
         scan.result = {"calibration_id": calibration_id}
         if error:
             raise CalibrationError(error)
-        if not isinstance(request, DriftRequest) and request.accept:
-            self._calibrations.accept(calibration_id, scan.operator)
+        if self.request.accept:
+            calibrations.accept(calibration_id, scan.operator)
 
-    def _fit(
-        self, request: CalibrationRequest | DriftRequest | IntensityRequest, measurement: Measurement
-    ) -> Any:
-        if isinstance(request, IntensityRequest):
-            return calibrate_intensity(as_spectra([measurement]), request.standard)
-        raw = as_spectra([measurement], calibrated=False)
-        if isinstance(request, DriftRequest):
-            assert measurement.wavenumber
-            return check_drift(raw, request.standard, measurement.wavenumber.value)
-        lamp: Spectra | None = None
-        if request.lamp_scan_id:
-            lamp = as_spectra([self._archive.reference(request.lamp_scan_id, "lamp")])
-        return calibrate(raw, request.standard, laser_nm=raw.laser_nm, lamp=lamp)
+
+class WavenumberScan(FittedScan[requests.CalibrationRequest]):
+    kind = CalibrationKind.WAVENUMBER
+
+    def admit(self) -> None:
+        find_standard(self.request.standard)
+        self._lamp()
+        super().admit()
+
+    def fit(self, measurement: Measurement) -> tuple[BaseModel, None]:
+        raw = as_spectra([measurement])
+        return calibrate(raw, self.request.standard, laser_nm=raw.laser_nm, lamp=self._lamp()), None
+
+    def _lamp(self) -> Spectra | None:
+        scan_id = self.request.lamp_scan_id
+        return as_spectra([self.intake.archive.reference(scan_id, "lamp")]) if scan_id else None
+
+
+class DriftScan(FittedScan[requests.DriftRequest]):
+    kind = CalibrationKind.DRIFT
+
+    def admit(self) -> None:
+        find_standard(self.request.standard)
+        if self.bench.calibration.wavenumber is None:
+            raise NotReady("there is no calibration to check: calibrate first")
+        super().admit()
+
+    def fit(self, measurement: Measurement) -> tuple[BaseModel, str | None]:
+        checked = measurement.wavenumber = self.bench.calibration.wavenumber
+        assert checked
+        check = check_drift(as_spectra([measurement], calibrated=False), self.request.standard, checked.value)
+        drifted = f"the axis has drifted: bands are {check.error_cm1:.1f} cm⁻¹ off. Calibrate again"
+        return check, None if check.passed else drifted
+
+
+class IntensityScan(FittedScan[requests.IntensityRequest]):
+    kind = CalibrationKind.INTENSITY
+
+    def admit(self) -> None:
+        find_certificate(self.request.standard)
+        self.require_calibration()
+        super().admit()
+
+    def fit(self, measurement: Measurement) -> tuple[BaseModel, None]:
+        measurement.wavenumber = self.bench.calibration.wavenumber
+        return calibrate_intensity(as_spectra([measurement]), self.request.standard), None

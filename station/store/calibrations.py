@@ -4,7 +4,6 @@ import sqlite3
 import threading
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,12 @@ from ramanlive.reasons import Reason
 from ramanlive.station.changes import Changes
 from ramanlive.station.errors import NotReady
 from ramanlive.station.measurement import Measurement, Row
-from ramanlive.station.scans.recorder import Document
+from ramanlive.station.replies.calibrations import (
+    CalibrationEntry,
+    CalibrationKind,
+    CalibrationState,
+    CalibrationStatus,
+)
 from ramanlive.station.store.database import Store
 from ramanlive.station.store.measurements import Archive, save_measurement
 
@@ -25,17 +29,42 @@ from ramanlive.station.store.measurements import Archive, save_measurement
 class ActiveCalibration:
     """`made` is the wavenumber calibration's row, and `check` that of its latest drift check."""
 
+    max_age_h: float
     wavenumber: Row[Calibration] | None = None
     intensity: Row[IntensityCalibration] | None = None
     made: sqlite3.Row | None = None
     check: sqlite3.Row | None = None
 
-    @cached_property
-    def _made_at(self) -> datetime | None:
-        return datetime.fromisoformat(self.made["at"]) if self.made else None
+    @property
+    def state(self) -> CalibrationState:
+        if self.made is None:
+            return CalibrationState.MISSING
+        if self.check and not self.check["passed"]:
+            return CalibrationState.FAILED
+        age_h = (datetime.now(UTC) - datetime.fromisoformat(self.made["at"])).total_seconds() / 3600
+        return CalibrationState.EXPIRED if age_h > self.max_age_h else CalibrationState.VALID
 
-    def age_h(self) -> float | None:
-        return (datetime.now(UTC) - self._made_at).total_seconds() / 3600 if self._made_at else None
+    @property
+    def refusal(self) -> Reason | None:
+        """What a spectrum that is measured now gets, unless the state is valid."""
+        fault = {
+            CalibrationState.MISSING: "The spectrometer is not calibrated",
+            CalibrationState.FAILED: "The calibration failed its last drift check",
+            CalibrationState.EXPIRED: f"The calibration is more than {self.max_age_h:g} h old",
+        }.get(self.state)
+        if fault is None:
+            return None
+        return Reason("uncalibrated", f"{fault}. Place a standard and calibrate, then scan again.")
+
+    def status(self) -> CalibrationStatus:
+        return CalibrationStatus(
+            state=self.state,
+            id=self.wavenumber and self.wavenumber.id,
+            at=self.made and self.made["at"],
+            standard=self.made and self.made["standard"],
+            max_age_h=self.max_age_h,
+            intensity_id=self.intensity and self.intensity.id,
+        )
 
 
 class Calibrations:
@@ -47,41 +76,29 @@ class Calibrations:
         self._changes = changes
         self._max_age_h = max_age_h
         self._lock = threading.Lock()
-        self._in_force: dict[str, ActiveCalibration] = {}
+        self._active: dict[str, ActiveCalibration] = {}
 
-    def in_force(self, instrument: str) -> ActiveCalibration:
-        if (known := self._in_force.get(instrument)) is None:
+    def active(self, instrument: str) -> ActiveCalibration:
+        if (known := self._active.get(instrument)) is None:
             with self._lock:
-                known = self._in_force[instrument] = self._look_up(instrument)
+                known = self._active[instrument] = self._look_up(instrument)
         return known
-
-    def standing(self, in_force: ActiveCalibration) -> tuple[str, Reason | None]:
-        """valid, missing, failed or expired, with the refusal that the last three give."""
-        if (age_h := in_force.age_h()) is None:
-            state, fault = "missing", "The spectrometer is not calibrated"
-        elif in_force.check and not in_force.check["passed"]:
-            state, fault = "failed", "The calibration failed its last drift check"
-        elif age_h > self._max_age_h:
-            state, fault = "expired", f"The calibration is more than {self._max_age_h:g} h old"
-        else:
-            return "valid", None
-        return state, Reason("uncalibrated", f"{fault}. Place a standard and calibrate, then scan again.")
 
     def add(
         self,
         operator: str,
         *,
-        kind: str,
+        kind: CalibrationKind,
         instrument: str,
         document: str | None,
         error: str | None = None,
         standard: str | None = None,
         measurement: Measurement | None = None,
-        checks_id: int | None = None,
     ) -> int:
-        """Keep an attempt, good or bad. `kind` is wavenumber, intensity or drift."""
+        """Keep an attempt, good or bad. A drift check is of the calibration that its measurement carries."""
+        checked = measurement.wavenumber if measurement and kind == CalibrationKind.DRIFT else None
         with self._lock, self._store.transaction(operator) as writer:
-            self._in_force.clear()
+            self._active.clear()
             return writer.insert_signed(
                 "calibrations",
                 f"calibration.{kind}",
@@ -91,7 +108,7 @@ class Calibrations:
                 standard=standard,
                 passed=int(error is None),
                 measurement_id=measurement and save_measurement(writer, measurement),
-                checks_id=checks_id,
+                checks_id=checked and checked.id,
                 document=document,
                 error=error,
             )
@@ -106,7 +123,7 @@ class Calibrations:
 
     def choose(self, kind: str, instrument: str, calibration_id: int | None, operator: str) -> None:
         with self._lock, self._store.transaction(operator) as writer:
-            self._in_force.clear()
+            self._active.clear()
             detail = {"kind": kind, "calibration_id": calibration_id}
             slot = f"{kind} {instrument}"
             writer.insert_signed("choices", "calibration.accept", detail, slot=slot, chosen_id=calibration_id)
@@ -121,38 +138,23 @@ class Calibrations:
             "SELECT id FROM calibrations WHERE instrument = 'files' AND document = ?", document
         ):
             return Row(row["id"], calibration)
-        return Row(self.add(operator, kind="wavenumber", instrument="files", document=document), calibration)
+        row_id = self.add(operator, kind=CalibrationKind.WAVENUMBER, instrument="files", document=document)
+        return Row(row_id, calibration)
 
-    def status(self, instrument: str) -> Document:
-        in_force = self.in_force(instrument)
-        return {
-            "state": self.standing(in_force)[0],
-            "id": in_force.wavenumber and in_force.wavenumber.id,
-            "at": in_force.made and in_force.made["at"],
-            "standard": in_force.made and in_force.made["standard"],
-            "max_age_h": self._max_age_h,
-            "intensity_id": in_force.intensity and in_force.intensity.id,
-        }
-
-    def describe(self, calibration_id: int) -> Document:
+    def describe(self, calibration_id: int) -> CalibrationEntry:
         return self._describe(self._store.row("calibrations", calibration_id))
 
-    def describe_all(self, limit: int, before: int | None) -> list[Document]:
+    def describe_all(self, limit: int, before: int | None) -> list[CalibrationEntry]:
         sql = "SELECT * FROM calibrations WHERE id < coalesce(?, id + 1) ORDER BY id DESC LIMIT ?"
         return [self._describe(row) for row in self._store.rows(sql, before, limit)]
 
-    def _describe(self, row: sqlite3.Row) -> Document:
-        shown = {
-            name: row[name] for name in ("id", "at", "operator", "kind", "standard", "checks_id", "error")
-        }
-        in_force = self.in_force(row["instrument"])
-        return shown | {
-            "passed": bool(row["passed"]),
-            "active": any(
-                each and each.id == row["id"] for each in (in_force.wavenumber, in_force.intensity)
-            ),
-            "result": row["document"] and orjson.loads(row["document"]),
-        }
+    def _describe(self, row: sqlite3.Row) -> CalibrationEntry:
+        active = self.active(row["instrument"])
+        return CalibrationEntry(
+            **{name: row[name] for name in CalibrationEntry.model_fields.keys() & set(row.keys())},
+            active=any(each and each.id == row["id"] for each in (active.wavenumber, active.intensity)),
+            result=row["document"] and orjson.loads(row["document"]),
+        )
 
     def _look_up(self, instrument: str) -> ActiveCalibration:
         chosen: dict[str, Any] = {}
@@ -163,4 +165,4 @@ class Calibrations:
             chosen["made"] = self._store.row("calibrations", wavenumber.id)
             latest = "SELECT * FROM calibrations WHERE checks_id = ? ORDER BY id DESC LIMIT 1"
             chosen["check"] = next(iter(self._store.rows(latest, wavenumber.id)), None)
-        return ActiveCalibration(**chosen)
+        return ActiveCalibration(self._max_age_h, **chosen)

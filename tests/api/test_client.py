@@ -85,7 +85,9 @@ def test_errors_name_their_cause(client, station, url):
 def test_importing_the_client_loads_no_server_or_model_code():
     code = "import sys, ramanlive.api.client; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"fastapi", "numba", "scipy", "ramanlive.station", "ramanlive.models"} & set(loaded.split())
+    assert not {"fastapi", "numba", "scipy", "sqlite3", "ramanlive.models"} & set(loaded.split())
+    of_station = [name for name in loaded.split() if name.startswith("ramanlive.station.")]
+    assert all(name.startswith("ramanlive.station.replies") for name in of_station)
 
 
 def test_the_command_finds_the_token_in_the_data_folder(cli, client, url, tmp_path):

@@ -14,5 +14,16 @@ def test_the_committed_document_is_current():
     )
 
 
+def test_every_json_reply_has_a_schema():
+    without = [
+        f"{method} {path} {status}"
+        for path, methods in describe_api().openapi()["paths"].items()
+        for method, operation in methods.items()
+        for status, response in operation["responses"].items()
+        if response.get("content", {}).get("application/json", {}).get("schema") == {}
+    ]
+    assert without == []
+
+
 if __name__ == "__main__":
     COMMITTED.write_bytes(json.dumps(describe_api().openapi(), indent=1, ensure_ascii=False).encode() + b"\n")

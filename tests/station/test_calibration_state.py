@@ -19,7 +19,7 @@ def measure(station, sample, request):
 
 
 def axis_error_cm1(station):
-    calibration = station.bench.in_force().wavenumber.value
+    calibration = station.bench.calibration.wavenumber.value
     truth = station.devices.simulator.truth.shift_cm1
     inside = (truth > calibration.valid_range_cm1[0]) & (truth < calibration.valid_range_cm1[1])
     return np.abs(np.array(calibration.shift_cm1) - truth)[inside].mean()
@@ -39,11 +39,11 @@ def test_no_class_until_a_calibration_is_accepted(tmp_path):
 @pytest.mark.parametrize("sample", ["polystyrene", "glass", "healthy"])
 def test_a_failed_calibration_keeps_the_last_good_one(tmp_path, sample):
     with sim_station(tmp_path) as station:
-        before = station.status()["calibration"]
+        before = station.status().calibration
         failed = measure(station, sample, CalibrationRequest(standard="paracetamol"))
         assert failed["state"] == "failed"
-        assert station.status()["calibration"] == before
-        assert [each["passed"] for each in station.calibrations.describe_all(10, None)] == [False, True]
+        assert station.status().calibration == before
+        assert [each.passed for each in station.calibrations.describe_all(10, None)] == [False, True]
         with pytest.raises(NotReady):
             station.calibrations.accept(failed["calibration_id"], "tester")
         assert not refusal(station)
@@ -63,7 +63,7 @@ def test_a_failed_drift_check_refuses_until_recalibration_and_across_a_restart(t
         assert "drifted" in measure(station, "polystyrene", DriftRequest(standard="polystyrene"))["error"]
         assert "drift check" in refusal(station)[1]
     with sim_station(tmp_path, ready=False) as station:
-        assert station.status()["calibration"]["state"] == "failed"
+        assert station.status().calibration.state == "failed"
     with sim_station(tmp_path) as station:
         assert not refusal(station)
 
@@ -77,7 +77,7 @@ def test_a_calibration_does_not_follow_to_another_laser_line(tmp_path):
     with sim_station(tmp_path):
         pass
     with sim_station(tmp_path, ready=False, laser_nm=784.2) as station:
-        assert station.status()["calibration"]["state"] == "missing"
+        assert station.status().calibration.state == "missing"
 
 
 def test_an_unknown_standard_is_refused_before_any_light(tmp_path):
@@ -92,7 +92,7 @@ def test_a_lamp_and_a_standard_calibrate_together(tmp_path):
             station, "silicon", CalibrationRequest(standard="silicon", lamp_scan_id=lamp["id"])
         )
         assert finished["error"] is None
-        assert station.bench.in_force().wavenumber.value.lamp_lines
+        assert station.bench.calibration.wavenumber.value.lamp_lines
         assert axis_error_cm1(station) < 0.5
 
 

@@ -173,7 +173,7 @@ def test_abort_turns_the_laser_off_and_keeps_the_arming(scanning):
     station.scans.abort(scan_id, "tester")
     assert ended(station, scan_id)["state"] == "aborted"
     assert not bench.truth.emitting
-    assert station.status()["laser"]["armed"]
+    assert station.status().laser.armed
 
 
 def test_stop_cuts_the_laser_halts_the_stage_and_empties_the_queue(scanning, monkeypatch):
@@ -215,8 +215,8 @@ def test_a_spectrometer_fault_disarms_keeps_the_spectra_and_reconnects(scanning,
     assert (failed["state"], failed["error"]) == ("failed", "the cable is out")
     assert failed["done"] > 0
     assert not bench.truth.emitting
-    assert not station.status()["laser"]["armed"]
-    eventually(lambda: station.obstacle() is None)
+    assert not station.status().laser.armed
+    eventually(lambda: station.not_ready_reason() is None)
 
 
 def test_closing_turns_the_laser_off_and_a_restart_does_not_arm(tmp_path):
@@ -226,7 +226,7 @@ def test_closing_turns_the_laser_off_and_a_restart_does_not_arm(tmp_path):
     assert not station.devices.simulator.truth.emitting
     with sim_station(tmp_path, ready=False) as station:
         assert station.scans.describe(scan_id)["state"] == "failed"
-        assert not station.status()["laser"]["armed"]
+        assert not station.status().laser.armed
         actions = [entry["action"] for entry in station.history.audit(0, 100)]
         assert actions.index("laser.arm") < actions.index("laser.disarm")
 
@@ -254,7 +254,7 @@ def test_ending_with_the_laser_unconfirmed_is_an_error(tmp_path, monkeypatch):
     def lose_the_laser_and_end():
         with sim_station(tmp_path, ready=False) as station:
             monkeypatch.setattr(station.devices.laser, "status", lambda: LaserStatus(emitting=True))
-            eventually(station.obstacle)
+            eventually(station.not_ready_reason)
 
     with pytest.raises(DeviceError, match="MAY STILL BE ON"):
         lose_the_laser_and_end()

@@ -54,9 +54,9 @@ def rearm(station):
     def armed():
         with suppress(NotReady):
             station.arm(50, "tester")
-            return station.obstacle() is None
+            return station.not_ready_reason() is None
 
-    eventually(lambda: station.status()["laser"]["armed"] or armed(), 60)
+    eventually(lambda: station.status().laser.armed or armed(), 60)
 
 
 @pytest.mark.parametrize(("spectrometer", "laser"), [("qepro", "cobolt"), ("scpi", "ips")])
@@ -95,7 +95,7 @@ def test_another_spectrometer_on_the_same_port_is_not_accepted(tmp_path):
         wires.spectrometer.device.serial = "SIM-OTHER"
         wires.spectrometer.faults.inject("disconnect")
         assert scan(station)["state"] == "failed"
-        eventually(lambda: "SIM-OTHER" in (station.obstacle() or ""))
+        eventually(lambda: "SIM-OTHER" in (station.not_ready_reason() or ""))
 
 
 def test_a_manual_laser_gets_its_dark_by_prompting(tmp_path):

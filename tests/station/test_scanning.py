@@ -73,7 +73,7 @@ def test_a_diagnosis_links_to_all_that_made_it(station):
     assert raw["devices"]["spectrometer"]["serial"] == station.bench.detector.link.info.serial
     assert (raw["settings"]["exposure_s"], raw["settings"]["power_mw"]) == (0.1, 50)
     assert raw["diagnosis"]["model_sha256"] == cell_model().sha256
-    assert raw["diagnosis"]["calibration_id"] == station.status()["calibration"]["id"]
+    assert raw["diagnosis"]["calibration_id"] == station.status().calibration.id
 
 
 def test_a_dark_belongs_to_its_exposure_and_temperature(station, monkeypatch):
@@ -94,7 +94,7 @@ def test_a_stale_dark_is_taken_again_with_the_laser_off_and_still_armed(tmp_path
         assert len({answer["dark_id"] for answer in answers}) == 3
         darks = [station.history.raw_record(answer["id"])["dark"] for answer in answers]
         assert max(np.ptp(np.quantile(dark, [0.05, 0.95])) for dark in darks) < 100
-        assert station.status()["laser"]["armed"]
+        assert station.status().laser.armed
 
 
 @pytest.mark.parametrize("sample", ["high grade", "polystyrene"])
@@ -182,10 +182,10 @@ def test_a_running_scan_keeps_its_model(slow):
 
 def test_the_live_view_stores_nothing_and_gives_way(slow, monkeypatch):
     live = slow.submit(LiveRequest(), "tester")
-    eventually(lambda: slow.bench.live_frame["number"] > 2)
+    eventually(lambda: slow.bench.live_frame.number > 2)
     assert slow.history.last_diagnosis_id() == 0
     assert scan(slow)["state"] == slow.scans.describe(live)["state"] == "completed"
-    monkeypatch.setattr("ramanlive.station.bench.bench.UNWATCHED_LIVE_VIEW_S", 0.05)
+    monkeypatch.setattr("ramanlive.station.scans.procedures.UNWATCHED_LIVE_VIEW_S", 0.05)
     assert finish(slow, LiveRequest())["state"] == "completed"
     assert not slow.devices.simulator.truth.emitting
 

@@ -1,0 +1,48 @@
+"""Models, and their training."""
+
+from pydantic import Field
+
+from ramanlive.station.replies import Document, Reply
+from ramanlive.station.replies.scans import ScanState
+
+
+class ModelEntry(Reply):
+    id: int
+    at: str
+    operator: str
+    name: str
+    sha256: str
+    info: Document = Field(description="What the model says about itself, with its validation.")
+    active: bool
+
+
+class ActiveModel(Reply):
+    id: int
+    name: str
+    previous_id: int | None
+    kind: str
+    classes: list[str]
+    range_cm1: tuple[float, float]
+    simulated: bool
+
+
+class ScoreMap(Reply):
+    axes: list[str]
+    points: dict[str, list[tuple[float, float]]]
+
+
+class Training(Reply):
+    name: str
+    state: ScanState = ScanState.RUNNING
+    done: int = 0
+    total: int | None = None
+    model_id: int | None = None
+    error: str | None = None
+
+
+class LabelledClass(Reply):
+    label: str
+    scans: int
+    groups: int
+    scans_without_group: int
+    spectra: int
