@@ -1,6 +1,6 @@
 """What the station needs from a device.
 
-One thread uses a device at a time; only `Laser.cut` and `Stage.halt` may come from another. Every call
+One thread uses a device at a time; only `cut` and `halt` may come from another. Every call
 has a deadline and raises `DeviceError` on failure, after which the station calls `close`, then `connect`.
 """
 
@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from ramanlive.arrays import Bools, Floats
+from ramanlive.arrays import Bools, Floats, Picture
 from ramanlive.spectra import AxisUnit, Spectra
 
 
@@ -119,6 +119,45 @@ class Stage(Protocol):
     def halt(self) -> None: ...
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Camera(Protocol):
+    def connect(self) -> DeviceInfo: ...
+
+    def capture(self, cancel: threading.Event) -> Picture:
+        """A picture whose exposure began after this call. Raises `Cancelled` if `cancel` is set."""
+
+    def close(self) -> None: ...
+
+
+@runtime_checkable
+class FocusDrive(Protocol):
+    def connect(self) -> DeviceInfo: ...
+
+    def move_to(self, z_um: float, cancel: threading.Event) -> None:
+        """Return once the arrival is read back. On `cancel`, halt and raise `Cancelled`."""
+
+    def position_um(self) -> float: ...
+
+    def halt(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+@runtime_checkable
+class Shutter(Protocol):
+    """In the laser's beam. The station drives it only as part of a `Laser`, under the same safety rules."""
+
+    def connect(self) -> DeviceInfo: ...
+
+    def set_open(self, is_open: bool) -> None: ...
+
+    def is_open(self) -> bool:
+        """As read from the device."""
+
+    def close(self) -> None:
+        """Let go of the device. It is `set_open(False)` that blocks the beam."""
 
 
 @runtime_checkable

@@ -5,7 +5,17 @@ from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, cast
 
-from ramanlive.acquisition.interfaces import Inbox, Laser, Playback, Spectrometer, Stage
+from ramanlive.acquisition.interfaces import (
+    Camera,
+    FocusDrive,
+    Inbox,
+    Laser,
+    Playback,
+    Shutter,
+    Spectrometer,
+    Stage,
+)
+from ramanlive.acquisition.shuttered import ShutteredLaser
 from ramanlive.errors import InputError
 
 # Each is a module of `drivers` with a `from_url`. Other packages register theirs as entry points.
@@ -13,6 +23,9 @@ _BUILT_IN = {
     "spectrometer": ("folder", "qepro", "replay", "scpi", "seabreeze"),
     "laser": ("cobolt", "ips"),
     "stage": ("ms2000",),
+    "camera": (),
+    "focus_drive": (),
+    "shutter": (),
 }
 
 
@@ -80,14 +93,31 @@ def open_spectrometer(url: str) -> Spectrometer | Playback | Inbox:
     return cast(Spectrometer | Playback | Inbox, _open("spectrometer", url))
 
 
-def open_laser(url: str) -> Laser:
-    """The driver that `url` names, not yet connected."""
-    return cast(Laser, _open("laser", url))
+def open_laser(url: str | None, shutter_url: str | None = None) -> Laser:
+    """The driver that `url` names, not yet connected. With a shutter, the two as one laser."""
+    if shutter_url:
+        return ShutteredLaser(open_shutter(shutter_url), open_laser(url) if url else None)
+    return cast(Laser, _open("laser", url or ""))
 
 
 def open_stage(url: str) -> Stage:
     """The driver that `url` names, not yet connected."""
     return cast(Stage, _open("stage", url))
+
+
+def open_camera(url: str) -> Camera:
+    """The driver that `url` names, not yet connected."""
+    return cast(Camera, _open("camera", url))
+
+
+def open_focus(url: str) -> FocusDrive:
+    """The driver that `url` names, not yet connected."""
+    return cast(FocusDrive, _open("focus_drive", url))
+
+
+def open_shutter(url: str) -> Shutter:
+    """The driver that `url` names, not yet connected."""
+    return cast(Shutter, _open("shutter", url))
 
 
 def _open(kind: str, text: str) -> Any:

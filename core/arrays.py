@@ -6,3 +6,5 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+# Grey levels as the camera gave them, rows first.
+Picture = NDArray[np.uint8] | NDArray[np.uint16]

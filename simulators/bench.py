@@ -1,4 +1,4 @@
-"""A whole micro-spectrometer: one sample under one objective, seen by three devices."""
+"""A whole micro-spectrometer: one sample under one objective, seen by its devices."""
 
 import numpy as np
 
@@ -8,10 +8,16 @@ from ramanlive.simulators.cells import CLASSES
 from ramanlive.simulators.clock import Clock
 from ramanlive.simulators.devices import SimulatedLaser, SimulatedSpectrometer, SimulatedStage
 from ramanlive.simulators.illumination import Focus
-from ramanlive.simulators.slides import CHOICES, MIXED_SLIDE, MixedSlide, Slide, Smear, Uniform
+from ramanlive.simulators.materials import REFERENCES
+from ramanlive.simulators.microscope import SimulatedCamera, SimulatedFocusDrive, SimulatedShutter
+from ramanlive.simulators.slides import MIXED_SLIDE, MixedSlide, Slide, Smear, Uniform
+from ramanlive.simulators.specimens import SCATTERED, TISSUE_SECTION, TRAY, Scattered, TissueSection, Tray
 from ramanlive.simulators.spectrograph import Spectrograph
 
-_INSTRUMENT, _CELLS, _NUMBERED_PATIENTS, _NEW_PATIENTS = range(4)
+_PATIENTS_SLIDES = (*CLASSES, *SCATTERED, TISSUE_SECTION, TRAY)
+CHOICES = (*CLASSES, MIXED_SLIDE, *SCATTERED, TISSUE_SECTION, TRAY, "glass", *REFERENCES)
+
+_INSTRUMENT, _CELLS, _NUMBERED_PATIENTS, _NEW_PATIENTS, _CAMERA = range(5)
 
 
 class SimulatedBench:
@@ -40,10 +46,14 @@ class SimulatedBench:
         self.spectrometer = SimulatedSpectrometer(self.clock, self.focus, self.spectrograph, f"SIM-S{seed}")
         self.laser = SimulatedLaser(self.focus, f"SIM-L{seed}")
         self.stage = SimulatedStage(self.clock, self.focus, f"SIM-X{seed}")
+        camera_rng = np.random.default_rng([seed, _CAMERA])
+        self.camera = SimulatedCamera(self.clock, self.focus, camera_rng, f"SIM-C{seed}")
+        self.focus_drive = SimulatedFocusDrive(self.clock, self.focus, f"SIM-Z{seed}")
+        self.shutter = SimulatedShutter(self.focus, f"SIM-B{seed}")
         self.truth = Truth(self)
 
     def place(self, name: str, patient: int | None = None) -> None:
-        """Put one of `choices` under the objective. Without `patient`, a smear comes from a new one."""
+        """Put one of `choices` under the objective. Without `patient`, a specimen is a new one's."""
         chosen = {choice.casefold(): choice for choice in CHOICES}.get(name.casefold())
         if chosen is None:
             raise InputError(f"the simulated bench has no {name!r}: choose from {', '.join(CHOICES)}")
@@ -63,12 +73,18 @@ class SimulatedBench:
     def _slide(self, name: str, patient: int | None) -> Slide:
         if name == MIXED_SLIDE:
             return MixedSlide(self._cell_rng)
-        if name not in CLASSES:
+        if name not in _PATIENTS_SLIDES:
             return Uniform(name)
-        if patient is None:
-            return Smear(name, self._new_patient_rng, self._cell_rng)
-        patient_rng = np.random.default_rng([self.seed, _NUMBERED_PATIENTS, CLASSES.index(name), patient])
-        return Smear(name, patient_rng, self._cell_rng)
+        rng = self._new_patient_rng
+        if patient is not None:
+            rng = np.random.default_rng(
+                [self.seed, _NUMBERED_PATIENTS, _PATIENTS_SLIDES.index(name), patient]
+            )
+        if name in SCATTERED:
+            return Scattered(CLASSES[SCATTERED.index(name)], rng)
+        if name == TISSUE_SECTION:
+            return TissueSection(rng, self._cell_rng)
+        return Tray(rng) if name == TRAY else Smear(name, rng, self._cell_rng)
 
 
 class Truth:
@@ -84,9 +100,23 @@ class Truth:
 
     @property
     def emitting(self) -> bool:
-        return self._bench.focus.power_mw > 0
+        return self._bench.focus.beam_mw > 0
+
+    @property
+    def under_laser(self) -> str:
+        """As `class_at`, for where the slide really is, backlash included."""
+        return self.class_at(*self._bench.focus.lit_um())
+
+    @property
+    def defocus_um(self) -> float:
+        return self._bench.focus.defocus_um()
+
+    @property
+    def objective_hit(self) -> bool:
+        """Whether the objective was ever driven into a slide."""
+        return self._bench.focus.objective_hit
 
     def class_at(self, x_um: float, y_um: float) -> str:
-        """A class, "glass" or the name of a standard."""
+        """A class, "glass", "clump", "debris" or the name of a standard."""
         with self._bench.focus.lock:
             return self._bench.focus.slide.spot_at(x_um, y_um).name

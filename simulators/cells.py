@@ -64,8 +64,22 @@ def cell(label: str, makeup: Floats, rng: np.random.Generator) -> Spot:
     return Spot(label, _BANDS, heights, 900.0 * rng.lognormal(0.0, 0.3), rng.normal(700.0, 120.0))
 
 
+def clump(label: str, makeup: Floats, rng: np.random.Generator) -> Spot:
+    """Cells on top of each other, with mucus that fluoresces."""
+    one = cell(label, makeup, rng)
+    return Spot("clump", _BANDS, one.heights * np.where(_IS_GLASS, 0.3, 2.0), 12 * one.fluorescence)
+
+
+def debris(rng: np.random.Generator) -> Spot:
+    return Spot("debris", _BANDS, _HEIGHTS * _IS_GLASS, 20_000.0 * rng.lognormal(0.0, 0.3))
+
+
 def glass() -> Spot:
     return Spot("glass", _BANDS, 1.6 * _HEIGHTS * _IS_GLASS, fluorescence=80.0)
+
+
+def lies_on_glass(spot: Spot) -> bool:
+    return spot.bands is _BANDS
 
 
 def _vary(component_sd: Floats, band_sd: float, rng: np.random.Generator) -> Floats:

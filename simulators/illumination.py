@@ -1,4 +1,4 @@
-"""The laser, stage and slide as one history of what was lit, which any exposure can be read from."""
+"""The laser, stage, focus and slide as one history of what was lit, which any exposure can be read from."""
 
 import math
 import threading
@@ -6,6 +6,7 @@ from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ramanlive.simulators import cells
 from ramanlive.simulators.clock import Clock
 from ramanlive.simulators.materials import Spot
 from ramanlive.simulators.slides import Slide
@@ -17,6 +18,10 @@ _SETTLING_S = 0.004
 _BLEACHING_DOSE_MJ = 60.0
 _UNBLEACHABLE = 0.35
 _HISTORY = 4096
+# The sample gives half its signal this far from the focus.
+_DEPTH_UM = 4.0
+_WORKING_DISTANCE_UM = 200.0
+_GLASS = cells.glass()
 
 
 class Light(NamedTuple):
@@ -34,15 +39,21 @@ class _Period:
     spot: Spot
     power_mw: float
     dose_mj: float
+    defocus_um: float = 0.0
 
     def dose_at(self, time_s: float) -> float:
         return self.dose_mj + self.power_mw * max(0.0, time_s - self.start_s)
 
-    def light(self, start_s: float, end_s: float) -> Light:
+    def lights(self, start_s: float, end_s: float) -> list[Light]:
         before, after = self.dose_at(start_s), self.dose_at(end_s)
         decay = math.exp(-before / _BLEACHING_DOSE_MJ) - math.exp(-after / _BLEACHING_DOSE_MJ)
         fluorescing_mj = _UNBLEACHABLE * (after - before) + (1 - _UNBLEACHABLE) * _BLEACHING_DOSE_MJ * decay
-        return Light(self.spot, end_s - start_s, after - before, fluorescing_mj)
+        share = 1 / (1 + (self.defocus_um / _DEPTH_UM) ** 2)
+        lights = [Light(self.spot, end_s - start_s, share * (after - before), share * fluorescing_mj)]
+        if share < 1 and cells.lies_on_glass(self.spot):
+            stray_mj = (1 - share) * (after - before)
+            lights.append(Light(_GLASS, end_s - start_s, stray_mj, stray_mj))
+        return lights
 
 
 class Focus:
@@ -52,11 +63,42 @@ class Focus:
         self.lock = threading.RLock()
         self.slide = slide
         self.power_mw = 0.0
+        self.shutter_open = True
+        self.z_um = 0.0
+        self.objective_hit = False
+        self._placed_z_um = 0.0
+        self._slack_um: Point = (0.0, 0.0)
         self._clock = clock
+        self._rest: Point = (0.0, 0.0)
         self._origin: Point = (0.0, 0.0)
         self._target: Point = (0.0, 0.0)
         self._move_s: tuple[float, float] | None = None
         self._periods = deque([_Period(0.0, slide.spot_at(0.0, 0.0), 0.0, 0.0)], maxlen=_HISTORY)
+
+    @property
+    def beam_mw(self) -> float:
+        """What reaches the sample."""
+        return self.power_mw if self.shutter_open else 0.0
+
+    def set_shutter(self, is_open: bool) -> None:
+        with self.lock:
+            now_s = self._catch_up()
+            self.shutter_open = is_open
+            self._begin(now_s, self._periods[-1].spot)
+
+    def set_z(self, z_um: float) -> None:
+        with self.lock:
+            now_s = self._catch_up()
+            self.z_um = z_um
+            self._begin(now_s, self._periods[-1].spot)
+
+    def lit_um(self) -> Point:
+        """The place on the slide that is under the laser. After a move towards minus, the slide lags."""
+        return self._rest[0] + self._slack_um[0], self._rest[1] + self._slack_um[1]
+
+    def defocus_um(self) -> float:
+        surface_um = self.slide.surface_um(*self.lit_um())
+        return self.z_um - (self._placed_z_um if surface_um is None else surface_um)
 
     def set_power(self, power_mw: float) -> None:
         with self.lock:
@@ -67,8 +109,9 @@ class Focus:
     def set_slide(self, slide: Slide) -> None:
         with self.lock:
             now_s = self._catch_up()
-            self.slide = slide
-            self._begin(now_s, slide.spot_at(*self.position_um()))
+            if slide is not self.slide:
+                self.slide, self._placed_z_um = slide, self.z_um
+            self._come_to_rest(now_s, self.position_um())
 
     def start_move(self, target: Point) -> None:
         with self.lock:
@@ -81,7 +124,7 @@ class Focus:
             self._target = self.position_um()
             if self._move_s:
                 self._move_s = None
-                self._begin(self._clock.now_s(), self.slide.spot_at(*self._target))
+                self._come_to_rest(self._clock.now_s(), self._target)
 
     def arrival_s(self) -> float | None:
         """None while the stage is at rest."""
@@ -105,7 +148,7 @@ class Focus:
             self._catch_up()
             for period in reversed(self._periods):
                 if period.start_s < end_s:
-                    lights.append(period.light(max(start_s, period.start_s), end_s))
+                    lights += period.lights(max(start_s, period.start_s), end_s)
                     end_s = period.start_s
                 if end_s <= start_s:
                     break
@@ -114,11 +157,21 @@ class Focus:
     def _catch_up(self) -> float:
         now_s = self._clock.now_s()
         if self._move_s and self._move_s[1] <= now_s:
-            self._begin(self._move_s[1], self.slide.spot_at(*self._target))
+            self._come_to_rest(self._move_s[1], self._target)
             self._move_s = None
         return now_s
+
+    def _come_to_rest(self, time_s: float, position_um: Point) -> None:
+        slack_x, slack_y = (
+            min(max(lit - new, 0.0), self.slide.backlash_um)
+            for lit, new in zip(self.lit_um(), position_um, strict=True)
+        )
+        self._rest, self._slack_um = position_um, (slack_x, slack_y)
+        self._begin(time_s, self.slide.spot_at(*self.lit_um()))
 
     def _begin(self, time_s: float, spot: Spot) -> None:
         last = self._periods[-1]
         last.spot.dose_mj = last.dose_at(time_s)
-        self._periods.append(_Period(time_s, spot, self.power_mw, spot.dose_mj))
+        defocus_um = self.defocus_um()
+        self.objective_hit |= defocus_um > _WORKING_DISTANCE_UM
+        self._periods.append(_Period(time_s, spot, self.beam_mw, spot.dose_mj, defocus_um))
