@@ -7,9 +7,9 @@ import typer
 
 from ramanlive.cli._output import JsonFlag, print_json
 from ramanlive.cli._reading import AxisUnitOption, LaserNm
-from ramanlive.cli.spectra._peak_list import listed_shifts_cm1
 from ramanlive.errors import InputError
 from ramanlive.files import replacing
+from ramanlive.formats import listed_shifts_cm1
 from ramanlive.spectra import Spectra
 
 if TYPE_CHECKING:

@@ -3,6 +3,7 @@
 from ramanlive.formats._assemble import columns_with_facts
 from ramanlive.formats._datasets import NOT_SPECTRA
 from ramanlive.formats._reading import merge, read, read_chunks, read_dataset, read_many
+from ramanlive.formats._text.peak_list import listed_shifts_cm1
 from ramanlive.formats._writing import UnlikeChunks, jcamp_text, table_text, write
 
 __all__ = [
@@ -10,6 +11,7 @@ __all__ = [
     "UnlikeChunks",
     "columns_with_facts",
     "jcamp_text",
+    "listed_shifts_cm1",
     "merge",
     "read",
     "read_chunks",

@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
 from ramanlive.formats._text.headers import ROLES
+from ramanlive.limits import SAME_LASER_NM
 from ramanlive.spectra import AxisUnit, Spectra
 
 CHUNK_VALUES = 2**20
-_SAME_LASER_NM = 2.0
 _TRUTH = dict.fromkeys(("true", "yes", "1", "wahr", "vrai"), True)
 _TRUTH |= dict.fromkeys(("false", "no", "0", "falsch", "faux"), False)
 # No leading zeros and at most 15 digits: anything else is an identifier that a float would change.
@@ -92,7 +92,7 @@ def with_facts(spectra: Spectra) -> Spectra:
     facts: dict[str, Any] = {}
     if "laser_nm" in columns:
         known = columns["laser_nm"][~np.isnan(columns["laser_nm"])]
-        tolerance_nm = 0 if spectra.axis_unit == "nm" else _SAME_LASER_NM
+        tolerance_nm = 0 if spectra.axis_unit == "nm" else SAME_LASER_NM
         if known.size and known.max() <= known.min() + tolerance_nm:
             facts["laser_nm"] = float(np.sort(known)[known.size // 2])
         if len(np.unique(columns["laser_nm"])) == 1:

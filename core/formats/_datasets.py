@@ -20,7 +20,7 @@ from ramanlive.formats._text.cells import as_columns, pop_axis_unit
 from ramanlive.formats._text.dialect import Dialect
 from ramanlive.formats._text.escaping import unescape
 from ramanlive.formats._text.headers import IDENTITIES, axis_unit_in, column_name
-from ramanlive.formats._text.lines import FILLED, LineBlock, text_batches
+from ramanlive.formats._text.lines import LineBlock, filled_lines, text_batches
 from ramanlive.formats._text.workbook import check_unpacked_size, read_workbook, worksheets
 from ramanlive.formats._vendors import reading_as
 from ramanlive.spectra import Spectra
@@ -164,7 +164,7 @@ def _as_sheet(path: Path) -> _Sheet | None:
 
 
 def _parse_sheet(path: Path, batches: Iterator[LineBlock]) -> _Sheet | None:
-    lines = ((number, line) for batch in batches for number, line in batch.numbered() if FILLED.search(line))
+    lines = filled_lines(batches)
     top = list(islice(lines, 12))
     for at, (_, line) in enumerate(top[:-1]):
         if len(line) > 2000 or not _FILE_HEADING.search(line):

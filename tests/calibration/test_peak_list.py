@@ -1,7 +1,7 @@
 import pytest
 
 from ramanlive import InputError
-from ramanlive.cli.spectra._peak_list import listed_shifts_cm1
+from ramanlive.formats import listed_shifts_cm1
 
 
 def from_file(tmp_path, text):
@@ -30,6 +30,9 @@ def test_typed_whole_numbers_and_doubtful_commas():
         "shift;height\n620,9;16\n1001,4;100\n",
         "shift,height\n620.9,16\n1001.4,100\n",
         'shift,height\n"620,9",16\n"1001,4",100\n',
+        '620.9\n"1,001.4"\n',
+        "620,9;ring\n1.001,4;ring\n",
+        "620,9;ring\n1 001,4;ring\n",
         "# bands\n620.9\tring\n1001.4\tring\n",
     ],
 )
@@ -49,9 +52,7 @@ def test_a_header_tells_two_columns_from_a_decimal_comma(tmp_path):
         "#VALUE!\n620.9\n",
         "about 620.9\n1001.4\n",
         "NaN,ring\n620.9,ring\n",
-        '"1,001.4"\n',
-        "1.001,4;ring\n",
-        "1 001,4;ring\n",
+        "1.001;ring\n",
     ],
 )
 def test_a_doubtful_line_is_named(tmp_path, text):

@@ -84,9 +84,11 @@ def test_valid_utf8_is_never_taken_for_a_code_page(saved, label):
     assert read(saved(f"label,400,500\n{label},1,2\n")).columns["label"][0] == label
 
 
-def test_an_accent_far_down_a_large_file_decides_the_encoding(saved):
-    text = HEADER + ROWS[0] * 5000 + ROWS[1].replace("p2", "Zoë")
-    assert read(saved(text.encode("cp1252"))).columns["group"][-1] == "Zoë"
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_an_accent_far_down_a_large_file_is_kept(saved, encoding, line_end):
+    text = (HEADER + ROWS[0] * 5000 + ROWS[1].replace("p2", "Zoë")).replace("\n", line_end)
+    assert read(saved(text.encode(encoding))).columns["group"][4999:].tolist() == ["p1", "Zoë"]
 
 
 @pytest.mark.parametrize(

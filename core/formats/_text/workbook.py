@@ -17,7 +17,7 @@ from ramanlive.formats._vendors import reading_as
 from ramanlive.spectra import Spectra
 
 MAX_UNPACKED_BYTES = 4 * 2**30
-_FEWEST_POINTS_BESIDE_NOTES = 16
+_MIN_POINTS_BESIDE_NOTES = 16
 
 
 def check_unpacked_size(archive: zipfile.ZipFile) -> None:
@@ -56,7 +56,7 @@ def read_workbook(path: Path, given: Overrides) -> Iterator[Spectra]:
             except InputError as error:
                 faults.append(InputError(f"sheet {title!r}: {error}"))
         long = [
-            title for title, (first, _) in readable.items() if first.axis.size >= _FEWEST_POINTS_BESIDE_NOTES
+            title for title, (first, _) in readable.items() if first.axis.size >= _MIN_POINTS_BESIDE_NOTES
         ]
         if faults and not long:
             raise faults[0]
