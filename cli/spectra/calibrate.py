@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ramanlive.cli._options import AxisUnitOption, LaserNm
 from ramanlive.cli._output import JsonFlag, print_json
-from ramanlive.cli._reading import AxisUnitOption, LaserNm
 from ramanlive.errors import InputError
 from ramanlive.files import replacing
 from ramanlive.formats import listed_shifts_cm1

@@ -6,20 +6,21 @@ from typing import Annotated
 
 import typer
 
+from ramanlive.cli._options import with_data_options
 from ramanlive.cli._output import JsonFlag, note, print_json
-from ramanlive.cli._reading import AxisUnitOption, LaserNm
 from ramanlive.errors import InputError
-from ramanlive.formats import UnlikeChunks, read_chunks, read_many, write
+from ramanlive.formats import DataOptions, UnlikeChunks, read_chunks, read_many, write
 from ramanlive.spectra import Spectra
 
 
+@with_data_options
 def command(
     files: Annotated[list[Path], typer.Argument(help="Files of spectra, folders, zip archives or sheets.")],
     output: Annotated[Path, typer.Option("-o", "--output", help="A .csv table, or .jdx for JCAMP-DX.")],
-    laser_nm: LaserNm = None,
-    axis_unit: AxisUnitOption = None,
     resample: Annotated[bool, typer.Option("--resample", help="Put files on different axes on one.")] = False,
     as_json: JsonFlag = False,
+    *,
+    options: DataOptions,
 ) -> None:
     """Gather spectra into one CSV table or JCAMP-DX file, with their numbers unchanged."""
     if output.exists() and any(path.exists() and path.samefile(output) for path in files):
@@ -36,13 +37,13 @@ def command(
     def streamed() -> bool:
         """One large map passes in bounded memory. Parts that differ need a view of the whole."""
         try:
-            write(output, counted(read_chunks(files[0], laser_nm=laser_nm, axis_unit=axis_unit)))
+            write(output, counted(read_chunks(files[0], options, target_as="label")))
         except UnlikeChunks:
             return False
         return True
 
     if len(files) > 1 or resample or not streamed():
-        write(output, counted([read_many(files, laser_nm=laser_nm, axis_unit=axis_unit, resample=resample)]))
+        write(output, counted([read_many(files, options, target_as="label", resample=resample)]))
     if as_json:
         print_json(summary)
     else:

@@ -1,32 +1,32 @@
 """`ramanlive process`: calibrate and preprocess files into one table."""
 
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ramanlive.cli._options import with_data_options
 from ramanlive.cli._output import JsonFlag, note, print_json
-from ramanlive.cli._reading import AxisUnitOption, LaserNm
 from ramanlive.errors import InputError
+from ramanlive.formats import DataOptions, UnlikeChunks, read, read_each, write
 from ramanlive.spectra import Spectra
 
 _STEPS_HELP = "Steps by name, such as despike,crop:600:1800,savgol:width_cm1=12,arpls,vector."
 
 
+@with_data_options
 def command(
     files: Annotated[list[Path], typer.Argument(help="Files of spectra, folders, zip archives or sheets.")],
     output: Annotated[Path, typer.Option("-o", "--output", help="A .csv table, or .jdx for JCAMP-DX.")],
     steps: Annotated[str | None, typer.Option(help=_STEPS_HELP)] = None,
     recipe: Annotated[Path | None, typer.Option(help="Steps as a TOML file.")] = None,
     calibration: Annotated[Path | None, typer.Option(help="A file from `ramanlive calibrate`.")] = None,
-    laser_nm: LaserNm = None,
-    axis_unit: AxisUnitOption = None,
     as_json: JsonFlag = False,
+    *,
+    options: DataOptions,
 ) -> None:
     """Apply a calibration and preprocessing steps: only those given."""
-    from ramanlive.formats import UnlikeChunks, read, read_chunks, write
     from ramanlive.processing import Recipe
     from ramanlive.processing.batch import Batch, mark_clipping
     from ramanlive.processing.calibration import load_calibration
@@ -40,7 +40,7 @@ def command(
 
     def read_reference(path: str) -> Spectra:
         protect(Path(path))
-        return read(path, laser_nm=laser_nm)
+        return read(path, laser_nm=options.laser_nm)
 
     for path in (*files, recipe, calibration):
         protect(path)
@@ -48,21 +48,19 @@ def command(
         Recipe.from_toml(recipe, read_reference) if recipe else Recipe.from_names(steps or "", read_reference)
     )
     calibrated = load_calibration(calibration) if calibration else None
-    read_parts = partial(read_chunks, laser_nm=laser_nm, axis_unit=axis_unit)
 
     def chunks() -> Iterator[Spectra]:
-        for path in files:
-            for chunk in read_parts(path):
-                try:
-                    if calibrated:
-                        chunk = calibrated.apply(mark_clipping(chunk))
-                    elif chosen.needs_shifts or (laser_nm and chunk.axis_unit == "nm"):
-                        chunk = chunk.replace(axis=chunk.shift_cm1, axis_unit="cm-1")
-                except InputError as error:
-                    raise InputError(f"{path}: {error}") from None
-                if len(files) > 1:
-                    chunk = chunk.replace(columns={"file": [str(path)] * len(chunk)} | chunk.columns)
-                yield chunk
+        for path, chunk in read_each(files, options, target_as="label"):
+            try:
+                if calibrated:
+                    chunk = calibrated.apply(mark_clipping(chunk))
+                elif chosen.needs_shifts or (options.laser_nm and chunk.axis_unit == "nm"):
+                    chunk = chunk.replace(axis=chunk.shift_cm1, axis_unit="cm-1")
+            except InputError as error:
+                raise InputError(f"{path}: {error}") from None
+            if len(files) > 1:
+                chunk = chunk.replace(columns={"file": [str(path)] * len(chunk)} | chunk.columns)
+            yield chunk
 
     batch = Batch(chosen, chunks)
     try:

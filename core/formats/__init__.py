@@ -2,13 +2,17 @@
 
 from ramanlive.formats._assemble import columns_with_facts
 from ramanlive.formats._datasets import NOT_SPECTRA
-from ramanlive.formats._reading import merge, read, read_chunks, read_dataset, read_many
+from ramanlive.formats._options import DataOptions, column_of, columns_from_name
+from ramanlive.formats._reading import merge, read, read_chunks, read_dataset, read_each, read_many
 from ramanlive.formats._text.peak_list import listed_shifts_cm1
 from ramanlive.formats._writing import UnlikeChunks, jcamp_text, table_text, write
 
 __all__ = [
     "NOT_SPECTRA",
+    "DataOptions",
     "UnlikeChunks",
+    "column_of",
+    "columns_from_name",
     "columns_with_facts",
     "jcamp_text",
     "listed_shifts_cm1",
@@ -16,6 +20,7 @@ __all__ = [
     "read",
     "read_chunks",
     "read_dataset",
+    "read_each",
     "read_many",
     "table_text",
     "write",

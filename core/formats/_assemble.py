@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
+from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.headers import ROLES
 from ramanlive.limits import SAME_LASER_NM
 from ramanlive.spectra import AxisUnit, Spectra
@@ -21,16 +21,12 @@ _TRUTH |= dict.fromkeys(("false", "no", "0", "falsch", "faux"), False)
 _QUANTITY = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]\d\d?)?")
 
 
-@dataclass(frozen=True)
-class Overrides:
-    """What the user says about a file. It overrides what the file says."""
-
-    laser_nm: float | None = None
-    axis_unit: AxisUnit | None = None
-
-
 def assemble(
-    axis: ArrayLike, unit: AxisUnit | None, intensity: ArrayLike, columns: Mapping[str, Any], given: Overrides
+    axis: ArrayLike,
+    unit: AxisUnit | None,
+    intensity: ArrayLike,
+    columns: Mapping[str, Any],
+    given: DataOptions,
 ) -> Spectra:
     """`unit` is None where the file states none. A column may be one value for all, or None for unknown."""
     with np.errstate(invalid="ignore"):  # Damaged binary files hold signalling NaNs.
@@ -111,9 +107,12 @@ def with_facts(spectra: Spectra) -> Spectra:
     return spectra.replace(columns=columns, **(unknown | facts))
 
 
-def with_numeric_columns(spectra: Spectra) -> Spectra:
-    """Carried columns become floats where that merges no two different cells."""
-    return spectra.replace(columns={name: _typed(name, column) for name, column in spectra.columns.items()})
+def with_numeric_columns(spectra: Spectra, keep: str | None = None) -> Spectra:
+    """Carried columns become floats where that merges no two different cells. `keep` stays text."""
+    typed = {
+        name: column if name == keep else _typed(name, column) for name, column in spectra.columns.items()
+    }
+    return spectra.replace(columns=typed)
 
 
 def _typed(name: str, column: NDArray[Any]) -> NDArray[Any]:

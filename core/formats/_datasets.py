@@ -5,7 +5,7 @@ import re
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ramanlive.errors import InputError
-from ramanlive.formats._assemble import Overrides
 from ramanlive.formats._detect import naming, read_delimited, read_file, reader_for
+from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.cells import as_columns, pop_axis_unit
 from ramanlive.formats._text.dialect import Dialect
 from ramanlive.formats._text.escaping import unescape
@@ -40,7 +40,7 @@ class _Sheet:
     line_numbers: list[int]
 
 
-def read_any(path: Path, given: Overrides) -> Iterator[Spectra]:
+def read_any(path: Path, given: DataOptions) -> Iterator[Spectra]:
     """The parts of a file or of a collection. Those of a collection name their `file`."""
     with naming(path):
         is_file = reader_for(path) is not None
@@ -66,7 +66,7 @@ def with_defaults(part: Spectra, defaults: dict[str, str]) -> Spectra:
     return part
 
 
-def _archive(path: Path, given: Overrides) -> Iterator[Spectra]:
+def _archive(path: Path, given: DataOptions) -> Iterator[Spectra]:
     with tempfile.TemporaryDirectory() as scratch:
         with naming(path), reading_as("zip"), zipfile.ZipFile(path) as archive:
             check_unpacked_size(archive)
@@ -82,7 +82,7 @@ def _archive(path: Path, given: Overrides) -> Iterator[Spectra]:
             raise InputError(str(error).replace(str(root), str(path))) from error
 
 
-def _tree(root: Path, given: Overrides, within: Path | None = None) -> Iterator[Spectra]:
+def _tree(root: Path, given: DataOptions, within: Path | None = None) -> Iterator[Spectra]:
     files = sorted(_files(root), key=_natural_order)
     if not files:
         raise InputError(f"{root}: no files of spectra in it")
@@ -95,14 +95,16 @@ def _tree(root: Path, given: Overrides, within: Path | None = None) -> Iterator[
                 yield from _listed(path, sheet, given, within)
                 return
     depths = {len(path.relative_to(root).parts) - 1: path for path in files}
-    if len(depths) > 1 or max(depths) > len(IDENTITIES):
+    by_folders = len(depths) == 1 and max(depths) <= len(IDENTITIES)
+    if not by_folders and not given.names:
         odd = " and ".join(str(depths[depth]) for depth in sorted({min(depths), max(depths)}))
-        raise InputError(f"{odd}: put every file at the same depth, as label/file or label/group/file")
+        raise InputError(
+            f"{odd}: put every file at the same depth, as label/file or label/group/file, or give --names"
+        )
     for path in files:
         relative = path.relative_to(root)
-        defaults = dict(zip(IDENTITIES, map(unescape, relative.parts[:-1]), strict=False)) | {
-            "file": relative.as_posix()
-        }
+        folders = map(unescape, relative.parts[:-1] if by_folders else ())
+        defaults = dict(zip(IDENTITIES, folders, strict=False)) | {"file": relative.as_posix()}
         for part in read_file(path, given):
             yield with_defaults(part, defaults)
 
@@ -124,7 +126,7 @@ def _natural_order(path: Path) -> list[str]:
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) + part for part in path.parts]
 
 
-def _listed(path: Path, sheet: _Sheet, given: Overrides, within: Path | None = None) -> Iterator[Spectra]:
+def _listed(path: Path, sheet: _Sheet, given: DataOptions, within: Path | None = None) -> Iterator[Spectra]:
     first_lines: dict[Path, int] = {}
     for row, number in enumerate(sheet.line_numbers):
         columns = {name: column[row : row + 1] for name, column in sheet.columns.items()}
@@ -138,7 +140,10 @@ def _listed(path: Path, sheet: _Sheet, given: Overrides, within: Path | None = N
             unit = pop_axis_unit(columns, None)
         laser_nm = float(columns.pop("laser_nm", [np.nan])[0])
         listed_laser_nm = None if np.isnan(laser_nm) else laser_nm
-        for part in read_file(member, Overrides(given.laser_nm or listed_laser_nm, given.axis_unit or unit)):
+        for part in read_file(
+            member,
+            replace(given, laser_nm=given.laser_nm or listed_laser_nm, axis_unit=given.axis_unit or unit),
+        ):
             listed = {name: np.repeat(column, len(part)) for name, column in columns.items()}
             part.columns = listed | {
                 name: column

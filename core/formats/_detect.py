@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ramanlive.errors import InputError
 from ramanlive.files import PathLike
-from ramanlive.formats._assemble import Overrides
+from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.layout import read_text
 from ramanlive.formats._text.lines import text_batches
 from ramanlive.formats._text.workbook import read_workbook
@@ -21,7 +21,7 @@ from ramanlive.formats._vendors.spc import read_spc
 from ramanlive.formats._vendors.wdf import read_wdf
 from ramanlive.spectra import Spectra
 
-Reader = Callable[[Path, Overrides], Iterator[Spectra]]
+Reader = Callable[[Path, DataOptions], Iterator[Spectra]]
 
 _SIGNATURES: dict[bytes, Reader] = {
     rb"WDF1": read_wdf,
@@ -55,7 +55,7 @@ _UNSUPPORTED = {
 }
 
 
-def read_file(path: Path, given: Overrides) -> Iterator[Spectra]:
+def read_file(path: Path, given: DataOptions) -> Iterator[Spectra]:
     """A file's spectra a part at a time, with the facts of the bench still as columns."""
     with naming(path):
         reader = reader_for(path)
@@ -87,7 +87,7 @@ def reader_for(path: Path) -> Reader | None:
     return read_json if re.match(rb'[\[\s]*\{\s*"', plain) else read_delimited
 
 
-def read_delimited(path: Path, given: Overrides) -> Iterator[Spectra]:
+def read_delimited(path: Path, given: DataOptions) -> Iterator[Spectra]:
     return read_text(text_batches(path), given)
 
 

@@ -27,7 +27,9 @@ def join(parts: list[Spectra], *, resample: bool = True) -> Spectra:
     if odd is not None:
         pair = f"{_describe(parts[0])} and {_describe(odd)}"
         if not resample:
-            raise InputError(f"the axes of {pair} differ: convert them apart, or allow --resample")
+            raise InputError(
+                f"the axes of {pair} differ: keep them apart, or put them on one with `convert --resample`"
+            )
         if unit == "pixel":
             raise InputError(f"{pair} have different pixels: calibrate them first (`process --calibration`)")
         grid = _shared_grid(parts)

@@ -1,53 +1,80 @@
-"""The public readers. In each, `laser_nm` and `axis_unit` override what a file says."""
+"""The public readers. Each takes a `DataOptions`, or its fields as keywords."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ramanlive.files import PathLike
-from ramanlive.formats._assemble import Overrides, columns_with_facts, with_facts, with_numeric_columns
+from ramanlive.formats._assemble import columns_with_facts, with_facts, with_numeric_columns
 from ramanlive.formats._datasets import read_any, with_defaults
 from ramanlive.formats._detect import naming, read_file
 from ramanlive.formats._join import join
-from ramanlive.spectra import AxisUnit, Spectra
+from ramanlive.formats._options import DataOptions, Selection
+from ramanlive.spectra import Spectra
 
 
-def read(path: PathLike, *, laser_nm: float | None = None, axis_unit: AxisUnit | None = None) -> Spectra:
-    """Every spectrum in one file, whatever its format."""
-    parts = list(read_file(Path(path), Overrides(laser_nm, axis_unit)))
+def read(
+    path: PathLike, options: DataOptions | None = None, *, resample: bool = False, **said: Any
+) -> Spectra:
+    """Every spectrum in one file, whatever its format. Axes that differ are refused, unless `resample`."""
+    options = _options(options, said)
+    parts = list(read_file(Path(path), options))
     with naming(path):
-        return with_numeric_columns(with_facts(join(parts)))
+        spectra = options.apply(join(parts, resample=resample), file=str(Path(path).absolute()))
+        return with_numeric_columns(with_facts(spectra), keep=options.target)
 
 
 def read_dataset(
-    path: PathLike, *, laser_nm: float | None = None, axis_unit: AxisUnit | None = None
+    path: PathLike,
+    options: DataOptions | None = None,
+    *,
+    target_as: str | None = None,
+    file_name: str | None = None,
+    **said: Any,
 ) -> Spectra:
-    """A file, a folder tree (label/group/file), a zip of one, or a sheet that lists files, on one axis."""
-    parts = list(read_any(Path(path), Overrides(laser_nm, axis_unit)))
+    """A file, a folder tree (label/group/file), a zip of one, or a sheet that lists files, on one axis.
+
+    The target column keeps its name, or gets `target_as`. `file_name` stands for the path's in `names`.
+    """
+    options = _options(options, said)
+    parts = [part for _, part in _chosen([path], options, target_as, file_name)]
     with naming(path):
-        return with_numeric_columns(with_facts(join(parts)))
+        return with_numeric_columns(with_facts(join(parts)), keep=target_as or options.target)
 
 
-def read_chunks(
-    path: PathLike, *, laser_nm: float | None = None, axis_unit: AxisUnit | None = None
-) -> Iterator[Spectra]:
-    """What `read_dataset` takes, a few megabytes at a time and not resampled. Carried columns stay text."""
-    for part in read_any(Path(path), Overrides(laser_nm, axis_unit)):
+def read_each(
+    paths: Sequence[PathLike],
+    options: DataOptions | None = None,
+    *,
+    target_as: str | None = None,
+    file_name: str | None = None,
+    **said: Any,
+) -> Iterator[tuple[Path, Spectra]]:
+    """The chunks of several inputs, each with the input that it came from."""
+    for path, part in _chosen(paths, _options(options, said), target_as, file_name):
         with naming(path):
             chunk = with_facts(part)
-        yield chunk
+        yield path, chunk
+
+
+def read_chunks(path: PathLike, options: DataOptions | None = None, **said: Any) -> Iterator[Spectra]:
+    """What `read_dataset` takes, a few megabytes at a time and not resampled. Carried columns stay text."""
+    return (chunk for _, chunk in read_each([path], options, **said))
 
 
 def read_many(
     paths: Sequence[PathLike],
+    options: DataOptions | None = None,
     *,
-    laser_nm: float | None = None,
-    axis_unit: AxisUnit | None = None,
     resample: bool = False,
+    target_as: str | None = None,
+    **said: Any,
 ) -> Spectra:
     """Several files or collections as one set, with a `file` column. Carried columns stay text."""
-    given = Overrides(laser_nm, axis_unit)
     parts = [
-        with_defaults(part, {"file": str(path)}) for path in paths for part in read_any(Path(path), given)
+        with_defaults(part, {"file": str(path)})
+        for path, part in _chosen(paths, _options(options, said), target_as)
     ]
     return with_facts(join(parts, resample=resample))
 
@@ -56,3 +83,24 @@ def merge(sets: Iterable[Spectra], *, resample: bool = True) -> Spectra:
     """One set on one axis, with every column that any has. Axes that differ are resampled, or refused."""
     parts = [part.replace(columns=columns_with_facts(part)) for part in sets]
     return with_facts(join(parts, resample=resample))
+
+
+def _options(options: DataOptions | None, said: dict[str, Any]) -> DataOptions:
+    return replace(options, **said) if options else DataOptions(**said)
+
+
+def _chosen(
+    paths: Sequence[PathLike],
+    options: DataOptions,
+    target_as: str | None = None,
+    file_name: str | None = None,
+) -> Iterator[tuple[Path, Spectra]]:
+    selection = Selection(options, target_as)
+    for path in map(Path, paths):
+        name = file_name or str(path.absolute())
+        for part in read_any(path, options):
+            with naming(path):
+                chosen = selection.of(part, name)
+            if len(chosen):
+                yield path, chosen
+    selection.check()

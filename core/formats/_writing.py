@@ -5,17 +5,17 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 from urllib.parse import quote, urlencode
 
 import numpy as np
 import orjson
-from numpy.typing import NDArray
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
 from ramanlive.files import PathLike, replacing
 from ramanlive.formats._assemble import columns_with_facts
+from ramanlive.formats._text.cells import as_text
 from ramanlive.formats._text.dialect import Dialect
 from ramanlive.formats._text.escaping import escape, guard
 from ramanlive.formats._text.headers import IDENTITIES
@@ -75,7 +75,7 @@ def _table_lines(chunks: Iterable[Spectra]) -> Iterator[bytes]:
 
 def _named_columns(spectra: Spectra) -> dict[str, list[str]]:
     columns = {
-        name: list(map(escape, _cells(column))) for name, column in columns_with_facts(spectra).items()
+        name: list(map(escape, as_text(column))) for name, column in columns_with_facts(spectra).items()
     }
     # A label, group or specimen marks a table as in cm⁻¹ unless it says otherwise.
     if spectra.axis_unit != "cm-1" or columns.keys().isdisjoint(IDENTITIES):
@@ -84,17 +84,6 @@ def _named_columns(spectra: Spectra) -> dict[str, list[str]]:
         if not name.strip() or Dialect(",").is_number(name):
             raise InputError(f"a column named {name!r} could not be told from the axis: rename it")
     return columns
-
-
-def _cells(column: NDArray[Any]) -> list[str]:
-    def cell(value: object) -> str:
-        if isinstance(value, bool):
-            return str(value).lower()
-        if isinstance(value, float):
-            return "" if np.isnan(value) else str(value).removesuffix(".0")
-        return "" if value is None else str(value)
-
-    return [cell(value) for value in column.tolist()]
 
 
 def _line(cells: list[str], values: Floats) -> bytes:
@@ -130,7 +119,7 @@ def _write_jcamp(file: BinaryIO, chunks: Iterable[Spectra]) -> None:
 
 def _jcamp_block(spectrum: Spectra, block_id: int | None) -> bytes:
     """Pairs of numbers, as the even spacing of the usual form would move a spectrometer's points."""
-    cells = {name: _cells(column)[0] for name, column in columns_with_facts(spectrum).items()}
+    cells = {name: as_text(column)[0] for name, column in columns_with_facts(spectrum).items()}
     title = next(filter(None, map(cells.get, ("name", "sample", "specimen", "label", "file"))), "spectrum")
     # Percent-encoding keeps users' text ASCII, on its line, and clear of the format's ## and $$.
     own = urlencode({name: guard(text) for name, text in cells.items()}, errors="replace")

@@ -9,7 +9,8 @@ import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
-from ramanlive.formats._assemble import Overrides, assemble
+from ramanlive.formats._assemble import assemble
+from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.cells import as_columns, pop_axis_unit
 from ramanlive.formats._text.column_roles import Plan, Trace, plan_columns
 from ramanlive.formats._text.dialect import Dialect, check_last_number, with_thousands
@@ -39,7 +40,7 @@ class _Section:
     dialect: Dialect
     wanted: dict[int, int]
     remarks: list[str]
-    given: Overrides
+    given: DataOptions
     held: list[_Points] = field(default_factory=list)
     held_lines: int = 0
     points: int = 0
@@ -153,7 +154,7 @@ def _period(axis: Floats) -> int:
 
 
 def read_columns(
-    batches: Iterator[LineBlock], above: list[str], delimiter: str, given: Overrides
+    batches: Iterator[LineBlock], above: list[str], delimiter: str, given: DataOptions
 ) -> Iterator[Spectra]:
     first = next(batches)
     dialect, plan = _survey(first.lines, above, delimiter)

@@ -10,7 +10,8 @@ import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
-from ramanlive.formats._assemble import CHUNK_VALUES, Overrides, assemble, counts_up, monotonic
+from ramanlive.formats._assemble import CHUNK_VALUES, assemble, counts_up, monotonic
+from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.cells import as_columns, pop_axis_unit
 from ramanlive.formats._text.dialect import Dialect, check_last_number, with_thousands
 from ramanlive.formats._text.headers import IDENTITIES, ROLES, axis_unit_in, column_name, read_settings
@@ -65,7 +66,7 @@ def read_header(cells: list[str], delimiter: str) -> Header | None:
 
 
 def read_rows(
-    batches: Iterator[LineBlock], header: Header, above: list[str], delimiter: str, given: Overrides
+    batches: Iterator[LineBlock], header: Header, above: list[str], delimiter: str, given: DataOptions
 ) -> Iterator[Spectra]:
     first = next(batches)
     sample = [Dialect(delimiter).split(line) for line in islice(filter(FILLED.search, first.lines), 8)]

@@ -36,6 +36,17 @@ def _column(name: str, cells: Sequence[str], dialect: Dialect) -> NDArray[Any]:
     return np.array(texts, dtype=str)
 
 
+def as_text(column: NDArray[Any]) -> list[str]:
+    def cell(value: object) -> str:
+        if isinstance(value, bool):
+            return str(value).lower()
+        if isinstance(value, float):
+            return "" if np.isnan(value) else str(value).removesuffix(".0")
+        return "" if value is None else str(value)
+
+    return [cell(value) for value in column.tolist()]
+
+
 def pop_axis_unit(columns: dict[str, NDArray[Any]], unit: AxisUnit | None) -> AxisUnit | None:
     """The unit in the `axis_unit` column, which overrides `unit`."""
     stated = {stated_unit(text) for text in set(columns.pop("axis_unit", ())) if text}

@@ -9,7 +9,8 @@ import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
-from ramanlive.formats._assemble import Overrides, counts_up, monotonic
+from ramanlive.formats._assemble import counts_up, monotonic
+from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.by_column import read_columns
 from ramanlive.formats._text.by_row import Header, read_header, read_rows
 from ramanlive.formats._text.dialect import Dialect, find_delimiter
@@ -47,7 +48,7 @@ class _Top:
         return list(islice((row for row in rows if len(row) > 1), count))
 
 
-def read_text(batches: Iterator[LineBlock], given: Overrides) -> Iterator[Spectra]:
+def read_text(batches: Iterator[LineBlock], given: DataOptions) -> Iterator[Spectra]:
     head = next(batches, LineBlock(1, []))
     filled = [at for at, line in enumerate(head.lines[:_MAX_HEADER_LINES]) if FILLED.search(line)]
     if not filled:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ramanlive.errors import InputError
-from ramanlive.formats._assemble import Overrides
+from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.layout import NoSpectra, read_text
 from ramanlive.formats._text.lines import BATCH_CHARS, LineBlock
 from ramanlive.formats._vendors import reading_as
@@ -43,7 +43,7 @@ def worksheets(path: Path) -> Iterator[dict[str, Iterator[LineBlock]]]:
             }
 
 
-def read_workbook(path: Path, given: Overrides) -> Iterator[Spectra]:
+def read_workbook(path: Path, given: DataOptions) -> Iterator[Spectra]:
     with worksheets(path) as sheets:
         readable: dict[str, tuple[Spectra, Iterator[Spectra]]] = {}
         faults = []

@@ -15,7 +15,8 @@ import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
-from ramanlive.formats._assemble import Overrides, assemble
+from ramanlive.formats._assemble import assemble
+from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.cells import as_columns
 from ramanlive.formats._text.dialect import Dialect
 from ramanlive.formats._text.headers import read_settings, stated_unit
@@ -50,7 +51,7 @@ class _Block:
         return value
 
 
-def read_jcamp(path: Path, given: Overrides) -> Iterator[Spectra]:
+def read_jcamp(path: Path, given: DataOptions) -> Iterator[Spectra]:
     found = False
     for block in _blocks(path):
         if block.table:
@@ -86,7 +87,7 @@ def _blocks(path: Path) -> Iterator[_Block]:
         raise InputError("the file is cut off before its ##END: copy or export it again")
 
 
-def _spectrum(block: _Block, given: Overrides) -> Spectra:
+def _spectrum(block: _Block, given: DataOptions) -> Spectra:
     records = block.records
     kind = records.get("DATATYPE", "").upper()
     if re.search("NMR|MASS|INTERFEROGRAM", kind):

@@ -6,14 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from ramanlive.errors import InputError
-from ramanlive.formats._assemble import Overrides, assemble
+from ramanlive.formats._assemble import assemble
+from ramanlive.formats._options import DataOptions
 from ramanlive.formats._vendors import reading_as
 from ramanlive.spectra import AxisUnit, Spectra
 
 _AXIS_UNITS: dict[str, AxisUnit] = {"WN": "cm-1", "NM": "nm", "PNT": "pixel"}
 
 
-def read_opus(path: Path, given: Overrides) -> Iterator[Spectra]:
+def read_opus(path: Path, given: DataOptions) -> Iterator[Spectra]:
     import brukeropus
 
     with reading_as("Bruker OPUS"), np.errstate(all="ignore"):

@@ -7,20 +7,21 @@ import numpy as np
 import orjson
 
 from ramanlive.errors import InputError
-from ramanlive.formats._assemble import Overrides, assemble
+from ramanlive.formats._assemble import assemble
+from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.lines import text_batches
 from ramanlive.formats._vendors import reading_as
 from ramanlive.spectra import Spectra
 
 
-def read_json(path: Path, given: Overrides) -> Iterator[Spectra]:
+def read_json(path: Path, given: DataOptions) -> Iterator[Spectra]:
     with reading_as("JSON"):
         yield from _records(
             orjson.loads("".join("".join(batch.lines) for batch in text_batches(path))), given
         )
 
 
-def _records(document: object, given: Overrides) -> Iterator[Spectra]:
+def _records(document: object, given: DataOptions) -> Iterator[Spectra]:
     for record in document if isinstance(document, list) and document else [document]:
         if isinstance(record, dict) and "RawSpectra" in record:
             frames = np.atleast_2d(np.array(record["RawSpectra"], dtype=float).T)

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from ramanlive.arrays import Floats
-from ramanlive.formats._assemble import Overrides, assemble, counts_up
+from ramanlive.formats._assemble import assemble, counts_up
+from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.headers import axis_unit_in, refuse_foreign_unit, stated_unit
 from ramanlive.formats._vendors import WholeReads, reading_as
 from ramanlive.spectra import AxisUnit, Spectra
 
 
-def read_sif(path: Path, given: Overrides) -> Iterator[Spectra]:
+def read_sif(path: Path, given: DataOptions) -> Iterator[Spectra]:
     """Each track of each frame is one spectrum."""
     import sif_parser
 

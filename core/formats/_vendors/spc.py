@@ -14,7 +14,8 @@ import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
-from ramanlive.formats._assemble import CHUNK_VALUES, Overrides, assemble
+from ramanlive.formats._assemble import CHUNK_VALUES, assemble
+from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.headers import axis_unit_in, read_settings
 from ramanlive.formats._vendors import WholeReads, reading_as
 from ramanlive.limits import MAX_POINTS
@@ -49,7 +50,7 @@ class _Header(NamedTuple):
     flogoff: int
 
 
-def read_spc(path: Path, given: Overrides) -> Iterator[Spectra]:
+def read_spc(path: Path, given: DataOptions) -> Iterator[Spectra]:
     with WholeReads(path) as file, reading_as(".spc"):
         header = _Header(*_HEADER.unpack(file.read(_HEADER.size)))
         title = header.fcatxt.partition(b"\0")[0].decode("latin-1")

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from ramanlive.errors import InputError
-from ramanlive.formats._assemble import CHUNK_VALUES, Overrides, assemble
+from ramanlive.formats._assemble import CHUNK_VALUES, assemble
+from ramanlive.formats._options import DataOptions
 from ramanlive.formats._vendors import WholeReads, reading_as
 from ramanlive.spectra import AxisUnit, Spectra
 
@@ -17,7 +18,7 @@ _POSITIONS = {"Spatial_X": "x_um", "Spatial_Y": "y_um", "Spatial_Z": "z_um"}
 _MICRONS = {"Nanometre": 1e-3, "Micron": 1.0, "Millimetres": 1e3, "Metres": 1e6}
 
 
-def read_wdf(path: Path, given: Overrides) -> Iterator[Spectra]:
+def read_wdf(path: Path, given: DataOptions) -> Iterator[Spectra]:
     import wdf
 
     with WholeReads(path) as file, reading_as("Renishaw .wdf"):
