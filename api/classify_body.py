@@ -15,6 +15,7 @@ from ramanlive.station.requests import Name
 
 Values = Annotated[list[float], Field(max_length=MAX_POINTS, fail_fast=True)]
 Rows = Annotated[list[Values], Field(max_length=MAX_SPECTRA_PER_REQUEST, fail_fast=True)]
+Code = Annotated[str, Field(max_length=64)]
 
 
 def _shape(intensity: object) -> str:
@@ -32,6 +33,9 @@ class ClassifyRequest(BaseModel):
     ]
     sample: Name | None = None
     laser_nm: float | None = None
+    intensity_corrected: bool | None = None
+    refused: list[Code] | None = Field(None, description="A table's column of that name: one per spectrum.")
+    refused_cm1: list[Code] | None = None
 
 
 _ROW = TypeAdapter(Values, config=ConfigDict(strict=True, allow_inf_nan=False))
@@ -44,7 +48,9 @@ def parse(body: bytes) -> tuple[Spectra, str | None, bool]:
     rows, rest = _take_rows(body)
     request = ClassifyRequest.model_validate_json(rest)
     intensity = rows if rows and request.intensity == [[]] else request.intensity
-    spectra = Spectra(request.shift_cm1, intensity, laser_nm=request.laser_nm)
+    columns = request.model_dump(include={"refused", "refused_cm1"}, exclude_none=True)
+    bench = request.model_dump(include={"laser_nm", "intensity_corrected"})
+    spectra = Spectra(request.shift_cm1, intensity, columns=columns, **bench)
     return spectra, request.sample, _shape(request.intensity) == "rows"
 
 

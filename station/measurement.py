@@ -14,11 +14,15 @@ from ramanlive.errors import InputError
 from ramanlive.models import Diagnosis, Model
 from ramanlive.processing import combine_frames
 from ramanlive.processing.calibration import Calibration, IntensityCalibration
+from ramanlive.processing.carried_refusals import CODE_COLUMN, SPAN_COLUMN
 from ramanlive.reasons import Reason
 from ramanlive.spectra import AxisUnit, Spectra
 from ramanlive.station.store.audit import to_json
 
 Value = TypeVar("Value")
+
+NUMERIC_DETAILS = ("x_um", "y_um", "exposure_s")
+_REFUSAL_COLUMNS = (CODE_COLUMN, SPAN_COLUMN)
 
 NO_MODEL = Reason(
     "no_model", "No model is active. The spectrum is stored: activate a model and reprocess it."
@@ -95,7 +99,7 @@ def already_measured(
     carried = {
         name: column.tolist()
         for name, column in spectra.columns.items()
-        if name in ("x_um", "y_um", "exposure_s") and column.dtype.kind in "fiu"
+        if name in _REFUSAL_COLUMNS or (name in NUMERIC_DETAILS and column.dtype.kind in "fiu")
     }
     return [
         Measurement(
@@ -120,6 +124,11 @@ def as_spectra(batch: Sequence[Measurement], *, calibrated: bool = True) -> Spec
         first.setup.axis,
         first.setup.axis_unit,
         [measurement.combined()[0] for measurement in batch],
+        columns={
+            name: [each.details.get(name) or "" for each in batch]
+            for name in _REFUSAL_COLUMNS
+            if any(name in each.details for each in batch)
+        },
         saturated=saturated,
         laser_nm=first.setup.laser_nm,
         intensity_corrected=first.setup.intensity_corrected,
@@ -162,7 +171,7 @@ def _diagnose_batch(batch: list[Measurement], model: Model | None) -> Sequence[D
             spectra = as_spectra(batch)
             # A client's bare arrays may come from the simulator as well as not.
             simulated = None if batch[0].setup.source == "upload" else spectra.simulated
-            mismatch = bench_mismatch(model, spectra.laser_nm, spectra.intensity_corrected, simulated)
+            mismatch = bench_mismatch(model, None, None, simulated)
             if mismatch is None:
                 return model.classify(spectra)
             objection = Reason("wrong_bench", f"The model does not fit: {mismatch}. Activate one that does.")

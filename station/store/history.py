@@ -144,7 +144,8 @@ class History:
                 for name in ("x_um", "y_um", "exposure_s"):
                     if name in batch[0].details:
                         columns[name] = [measurement.details[name] for measurement in batch]
-                yield without_saturated_points(as_spectra(batch)).replace(columns=columns)
+                spectra = without_saturated_points(as_spectra(batch))
+                yield spectra.replace(columns=spectra.columns | columns)
 
     def audit(self, after: int, limit: int) -> list[Document]:
         sql = "SELECT * FROM audit WHERE action != 'store' AND id > ? ORDER BY id LIMIT ?"
