@@ -55,11 +55,15 @@ class Frame:
 
 @dataclass(frozen=True, kw_only=True)
 class LaserStatus:
-    """As read from the device. `fault` is a sentence, such as "the interlock is open"."""
+    """As read from the device. `fault` is a sentence, such as "the interlock is open".
+
+    So is `waiting_for`, which says why the light that was asked for is not there yet.
+    """
 
     emitting: bool
     power_mw: float | None = None
     fault: str | None = None
+    waiting_for: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,8 @@ from contextlib import contextmanager, suppress
 
 import serial
 
-from ramanlive.acquisition.transport import BITS_PER_BYTE, MAX_LINE_BYTES
+from ramanlive.acquisition.recording import intercepted
+from ramanlive.acquisition.transport import BITS_PER_BYTE, MAX_BAUD, MAX_LINE_BYTES, Transport
 from ramanlive.acquisition.urls import DeviceUrl
 from ramanlive.errors import DeviceError
 
@@ -17,7 +18,6 @@ SERIAL_OPTIONS = ("baud", "dtr", "rts", "timeout_s")
 _SLICE_S = 0.02
 _WRITE_TIMEOUT_S = 0.5
 _CLOSE_TIMEOUT_S = 2.0
-_MAX_BAUD = 4_000_000
 
 
 class SerialTransport:
@@ -30,11 +30,12 @@ class SerialTransport:
         self._port: serial.SerialBase | None = None
 
     @classmethod
-    def from_url(cls, url: DeviceUrl, default_baud: int) -> "SerialTransport":
+    def from_url(cls, url: DeviceUrl, default_baud: int) -> Transport:
         baud = int(
-            url.number("baud", 300, _MAX_BAUD) or (_MAX_BAUD if _is_socket(url.address) else default_baud)
+            url.number("baud", 300, MAX_BAUD) or (MAX_BAUD if _is_socket(url.address) else default_baud)
         )
-        return cls(str(url), url.address, baud, dtr=url.flag("dtr", False), rts=url.flag("rts", False))
+        dtr, rts = url.flag("dtr", False), url.flag("rts", False)
+        return intercepted(cls(str(url), url.address, baud, dtr=dtr, rts=rts))
 
     def open(self) -> None:
         self.close()

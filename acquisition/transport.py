@@ -27,5 +27,6 @@ class Transport(Protocol):
 
 
 MAX_LINE_BYTES = 2**21
+MAX_BAUD = 4_000_000
 # Start bit, eight data bits, stop bit.
 BITS_PER_BYTE = 10

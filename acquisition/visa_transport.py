@@ -12,11 +12,17 @@ import pyvisa
 from pyvisa.constants import StatusCode
 from pyvisa.resources import MessageBasedResource, SerialInstrument
 
-from ramanlive.acquisition.transport import BITS_PER_BYTE, MAX_LINE_BYTES
+from ramanlive.acquisition.recording import intercepted
+from ramanlive.acquisition.transport import BITS_PER_BYTE, MAX_BAUD, MAX_LINE_BYTES, Transport
+from ramanlive.acquisition.urls import DeviceUrl
 from ramanlive.errors import DeviceError
 
 _OPEN_TIMEOUT_MS = 3000
 _WRITE_TIMEOUT_S = 0.5
+
+
+def is_socket(resource: str) -> bool:
+    return resource.upper().endswith("::SOCKET")
 
 
 class VisaTransport:
@@ -24,9 +30,8 @@ class VisaTransport:
 
     def __init__(self, name: str, resource: str, baud: int) -> None:
         self.name = name
-        self.is_socket = resource.upper().endswith("::SOCKET")
         self._is_serial = resource.upper().startswith("ASRL")
-        self.is_stream = self.is_socket or self._is_serial
+        self.is_stream = is_socket(resource) or self._is_serial
         self._resource = resource
         self._baud = baud
         self._session: MessageBasedResource | None = None
@@ -36,12 +41,16 @@ class VisaTransport:
             Path(tempfile.gettempdir(), f"ramanlive-{digest}.lock"), blocking=False, thread_local=False
         )
 
+    @classmethod
+    def from_url(cls, url: DeviceUrl, default_baud: int) -> Transport:
+        return intercepted(cls(str(url), url.address, int(url.number("baud", 300, MAX_BAUD) or default_baud)))
+
     def open(self) -> None:
         self._hang_up()
         try:
             if not self._owner.is_locked:
                 self._owner.acquire()
-            manager = pyvisa.ResourceManager("@py" if self.is_socket else "")
+            manager = pyvisa.ResourceManager("@py" if is_socket(self._resource) else "")
             session = manager.open_resource(self._resource, open_timeout=_OPEN_TIMEOUT_MS)
             self._session = cast(MessageBasedResource, session)
             self._session.read_termination = "\n"

@@ -1,5 +1,6 @@
 """`ips:RESOURCE`: Innovative Photonic Solutions' digital U-type lasers, over VISA."""
 
+import re
 from contextlib import suppress
 
 from ramanlive.acquisition import checks
@@ -13,6 +14,8 @@ from ramanlive.errors import DeviceError, InputError
 
 _OFF = "LASER:EN 0"
 _OFF_TRIES = 3
+# Either can persist in flash, and then an outside signal or a duty cycle changes the power.
+_MODES = {"LASER:MODE:ANALOG": "analog", "LASER:MODE:DIGITAL": "PWM"}
 # By board state. 1 is "passed its self-test", and 3 is "normal".
 _FAULTS = {1: None, 2: "it failed its self-test", 3: None, 4: "it reports a hardware fault"}
 
@@ -36,9 +39,17 @@ class Ips:
         self.turn_off()
         try:
             maker, kind, serial, wavelength, _ = (field.strip() for field in identity.split(","))
-            wavelength_nm = number(wavelength)
+            wavelength_nm = _quantity(wavelength)
         except ValueError:
             raise self._link.garbled("*IDN?", identity) from None
+        for mode, name in _MODES.items():
+            if self._link.query(f"{mode}?", switch):
+                self._link.send(f"{mode} 0")
+                if self._link.query(f"{mode}?", switch):
+                    raise DeviceError(
+                        f"{self._link.name} stays in its {name} mode, which changes the power: "
+                        "switch that off with the maker's software"
+                    )
         return LaserInfo(
             model=f"{maker} {kind}",
             serial=serial,
@@ -55,7 +66,7 @@ class Ips:
         current_ma = round(self._threshold_ma + power_mw / self._mw_per_ma)
         self._errors()
         self._set(f"LASER:CUR {current_ma}")
-        if abs((actual_ma := link.query("LASER:SET?", number)) - current_ma) >= 1:
+        if abs((actual_ma := link.query("LASER:SET?", _quantity)) - current_ma) >= 1:
             raise DeviceError(
                 f"{link.name} reads back {actual_ma:g} mA after being set to {current_ma} mA: "
                 "choose a lower power"
@@ -81,7 +92,7 @@ class Ips:
 
     def status(self) -> LaserStatus:
         enabled = self._link.query("LASER:EN?", switch)
-        power_mw = self._link.query("LASER:POW?", number)
+        power_mw = self._link.query("LASER:POW?", _quantity)
         return checks.judge_laser(enabled, power_mw, self._wanted_mw, self._fault())
 
     def close(self) -> None:
@@ -104,6 +115,11 @@ class Ips:
         return _FAULTS.get(state, f"its board is not ready (state {state})")
 
 
+def _quantity(reply: str) -> float:
+    """Numbers may carry their unit, as in `785nm` and `0.0 mW`."""
+    return number(re.sub(r"(nm|mW|mA)$", "", reply, flags=re.IGNORECASE))
+
+
 def from_url(url: DeviceUrl) -> Ips:
     url.expect("ASRL4::INSTR", "threshold_ma", "mw_per_ma", "baud", "timeout_s")
     threshold_ma, mw_per_ma = url.number("threshold_ma", 0, 5000), url.number("mw_per_ma", 0.01, 2)
@@ -112,5 +128,5 @@ def from_url(url: DeviceUrl) -> Ips:
             f"{url} is set by current, not by power: add ?threshold_ma=...&mw_per_ma=... "
             "from a plot of its power against current"
         )
-    transport = VisaTransport(str(url), url.address, int(url.number("baud", 300, 4_000_000) or 115_200))
+    transport = VisaTransport.from_url(url, default_baud=115_200)
     return Ips(transport, threshold_ma=threshold_ma, mw_per_ma=mw_per_ma, timeout_s=url.timeout_s(0.5))

@@ -1,6 +1,5 @@
 """`qepro:PORT`: the Ocean QE Pro over RS-232."""
 
-import secrets
 import struct
 import threading
 import time
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import polynomial
 
-from ramanlive.acquisition import checks
+from ramanlive.acquisition import checks, recording
 from ramanlive.acquisition.interfaces import Frame, SpectrometerInfo
 from ramanlive.acquisition.protocols import ocean_binary
 from ramanlive.acquisition.protocols.ocean_binary import Flag, MessageType
@@ -42,8 +41,7 @@ class QePro:
         self._timeout_s = timeout_s
         self._cooling_c = cooling_c
         self._linearise = linearise
-        # Random, so that a reply left over from another process matches no request of this one.
-        self._regarding = secrets.randbits(31)
+        self._regarding = recording.first_message_number()
         self._unread_bytes = ocean_binary.SPECTRUM_BYTES
         self._info: SpectrometerInfo | None = None
         self._linearity: Floats = np.ones(1)
@@ -228,7 +226,7 @@ def _describe(kind: MessageType) -> str:
 
 def from_url(url: DeviceUrl) -> QePro:
     url.expect("COM3", *SERIAL_OPTIONS, "cooling_c", "linearise")
-    cooling_c = url.number("cooling_c", -40, 40)
+    cooling_c = url.number("cooling_c", *ocean_binary.COOLING_RANGE_C)
     return QePro(
         SerialTransport.from_url(url, default_baud=115_200),
         timeout_s=url.timeout_s(1.0),

@@ -15,7 +15,7 @@ from ramanlive.acquisition.protocols.scpi import ScpiLink
 from ramanlive.acquisition.protocols.scpi_profile import Profile, Setting, Sweep, load_profile
 from ramanlive.acquisition.transport import Transport
 from ramanlive.acquisition.urls import DeviceUrl
-from ramanlive.acquisition.visa_transport import VisaTransport
+from ramanlive.acquisition.visa_transport import VisaTransport, is_socket
 from ramanlive.arrays import Floats
 from ramanlive.errors import Cancelled, DeviceError
 
@@ -80,7 +80,8 @@ class Scpi:
         wait_s = exposure_s + (self._actual_s if self._actual_s > 0 else 0.0)
         self._set_exposure(exposure_s)
         values = self._fresh_values(info.axis.size, wait_s, cancel)
-        same_axis = self._profile.exposure or np.array_equal(self._axis_nm(info.axis.size), info.axis)
+        with self._link.until(cancel):
+            same_axis = self._profile.exposure or np.array_equal(self._axis_nm(info.axis.size), info.axis)
         if values.size != info.axis.size or not same_axis:
             raise DeviceError(
                 f"{self._name} sent {values.size} values that do not fit its axis of {info.axis.size}: "
@@ -141,15 +142,14 @@ class Scpi:
         due = time.monotonic() + wait_s
         try:
             checks.pause(self._name, 0, cancel)
-            if self._profile.sweep:
-                self._sweep(self._profile.sweep, wait_s, cancel)
-            return self._link.values(
-                self._profile.spectrum, points, 0 if self._profile.sweep else wait_s, cancel
-            )
+            with self._link.until(cancel):
+                if self._profile.sweep:
+                    self._sweep(self._profile.sweep, wait_s, cancel)
+                return self._link.values(self._profile.spectrum, points, 0 if self._profile.sweep else wait_s)
         except Cancelled:
             if self._profile.sweep and self._profile.abort:
                 with suppress(DeviceError):
-                    self._link.command(self._profile.abort)
+                    self._link.interrupt(self._profile.abort)
             else:
                 self._busy_until = due
             raise
@@ -188,7 +188,8 @@ def _comparable(reply: str) -> float | str:
 def from_url(url: DeviceUrl) -> Scpi:
     url.expect("TCPIP::192.168.0.20::5025::SOCKET", "profile", "baud", "timeout_s")
     profile = load_profile(url.options.get("profile", "spektralwerk"))
-    transport = VisaTransport(str(url), url.address, int(url.number("baud", 300, 4_000_000) or profile.baud))
-    if not transport.is_socket:
+    if not is_socket(url.address):
         profile = profile.model_copy(update={"login": (), "reconnect_after_s": None})
-    return Scpi(transport, profile, timeout_s=url.timeout_s(2.0))
+    return Scpi(
+        VisaTransport.from_url(url, profile.baud), profile, timeout_s=url.timeout_s(profile.timeout_s)
+    )

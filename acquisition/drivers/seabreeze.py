@@ -1,11 +1,13 @@
 """`seabreeze:SERIAL`: Ocean's USB spectrometers, through the optional seabreeze package."""
 
+import functools
 import itertools
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import suppress
+from contextlib import closing, suppress
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
@@ -37,7 +39,7 @@ class SeaBreeze:
         open_device: Callable[[], Any],
         *,
         timeout_s: float = 5.0,
-        cooling_c: float = -10.0,
+        cooling_c: float | None = None,
         linearise: bool = True,
     ) -> None:
         self._name = name
@@ -111,9 +113,8 @@ class SeaBreeze:
         if processing := device.f.spectrum_processing:
             processing.set_scans_to_average(1)
             processing.set_boxcar_width(0)
-        if cooler := device.f.thermo_electric:
-            cooler.set_temperature_setpoint_degrees_celsius(self._cooling_c)
-            cooler.enable_tec(True)
+        if self._cooling_c is not None:
+            self._cool(device.f.thermo_electric, self._cooling_c)
         # seabreeze reports 2**18 - 1 for the QE Pro, whose counts stop lower.
         full_scale = ocean_binary.FULL_SCALE if self._is_qepro else float(device.max_intensity)
         self._dark_pixels = list(device.f.spectrometer.get_electric_dark_pixel_indices())
@@ -130,8 +131,18 @@ class SeaBreeze:
             axis_unit="nm",
             full_scale=full_scale,
             min_exposure_s=min_us / 1e6,
-            max_exposure_s=max_us / 1e6,
+            # The Python backend refuses the upper limit itself.
+            max_exposure_s=(max_us - 1) / 1e6,
         )
+
+    def _cool(self, cooler: Any, cooling_c: float) -> None:
+        low_c, high_c = ocean_binary.COOLING_RANGE_C
+        if not cooler:
+            raise DeviceError(f"{self._name} has no cooler that seabreeze can set: remove ?cooling_c=")
+        if self._is_qepro and not low_c <= cooling_c <= high_c:
+            raise DeviceError(f"{self._name} holds only {low_c:g} to {high_c:g} °C: change ?cooling_c=")
+        cooler.set_temperature_setpoint_degrees_celsius(cooling_c)
+        cooler.enable_tec(True)
 
     def _is_busy(self) -> bool:
         return self._call_in_progress is not None and not self._call_in_progress[0].done()
@@ -168,21 +179,62 @@ class SeaBreeze:
                 )
 
 
+def _cpp_devices(backend: Any) -> list[Any]:
+    return list(_api(backend).list_devices())
+
+
+def _python_devices(backend: Any) -> list[Any]:
+    """USB only: the backend's own listing resets every Ocean device, and asks the network for more."""
+    import libusb_package
+    from seabreeze.pyseabreeze.transport import USBTransport
+
+    # pyusb keeps the first libusb that it loads, and Windows has none of its own.
+    libusb_package.get_libusb1_backend()
+    return [backend.SeaBreezeDevice(handle) for handle in USBTransport.list_devices()]
+
+
+@functools.cache
+def _api(backend: Any) -> Any:
+    """One for the process, since its devices end with it."""
+    return backend.SeaBreezeAPI()
+
+
+def open_by_serial(serial: str) -> Any:
+    """Only the C++ backend can clear a QE Pro's buffer. Only the Python one knows HDX, HR2/4/6, SR and ST."""
+    from seabreeze.spectrometers import Spectrometer
+
+    seen = []
+    for name, devices in (("cseabreeze", _cpp_devices), ("pyseabreeze", _python_devices)):
+        try:
+            backend = import_module(f"seabreeze.{name}")
+            for device in devices(backend):
+                # `seabreeze.use` would fix one backend for the life of the process.
+                if (found := _serial_of(device)) == serial:
+                    return type("Spectrometer", (Spectrometer,), {"_backend": backend})(device)
+                seen.append(found)
+        except ImportError as error:
+            seen.append(f"nothing through {name} ({error})")
+    raise LookupError(f"found {', '.join(dict.fromkeys(seen)) or 'no spectrometer'}")
+
+
+def _serial_of(device: Any) -> str:
+    try:
+        device.open()
+        with closing(device):
+            return str(device.serial_number).strip("\0 ")
+    # The Python backend lets its transports' errors through.
+    except Exception:
+        return "one that is in use"
+
+
 def from_url(url: DeviceUrl) -> SeaBreeze:
     url.expect("QEP01234", "timeout_s", "cooling_c", "linearise")
     if find_spec("seabreeze") is None:
-        raise InputError(f"{url} needs the seabreeze package: pip install seabreeze")
-
-    def open_device() -> Any:
-        from seabreeze.spectrometers import Spectrometer
-
-        return Spectrometer.from_serial_number(url.address)
-
-    cooling_c = url.number("cooling_c", -40, 40)
+        raise InputError(f"{url} needs the seabreeze package: pip install '.[seabreeze]' in the clone")
     return SeaBreeze(
         str(url),
-        open_device,
+        lambda: open_by_serial(url.address),
         timeout_s=url.timeout_s(5.0),
-        cooling_c=-10.0 if cooling_c is None else cooling_c,
+        cooling_c=url.number("cooling_c", -40, 40),
         linearise=url.flag("linearise", True),
     )

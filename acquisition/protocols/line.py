@@ -10,12 +10,14 @@ import time
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
+from ramanlive.acquisition import checks
 from ramanlive.acquisition.transport import Transport
 from ramanlive.errors import Cancelled, DeviceError
 
 Value = TypeVar("Value")
 
 _QUIET_S = 0.02
+_POLL_S = 0.05
 
 
 class Refused(DeviceError):
@@ -29,6 +31,8 @@ class LineLink:
     ----------
     probe
         A query whose reply never changes and answers no other query.
+    gap_s
+        The least time that the device needs between two commands.
     acknowledgements
         Replies to commands that set something. `interrupt` leaves these unread, so queries skip them.
     refusal
@@ -42,6 +46,7 @@ class LineLink:
         ending: str,
         probe: str,
         timeout_s: float,
+        gap_s: float = 0.0,
         acknowledgements: Collection[str] = (),
         refusal: Callable[[str], str | None] = lambda _: None,
     ) -> None:
@@ -49,7 +54,11 @@ class LineLink:
         self.timeout_s = timeout_s
         self.interruptions = 0
         self.in_step = False
+        # If set, a wait for a reply ends with this event.
+        self.cancel: threading.Event | None = None
         self._transport = transport
+        self._gap_s = gap_s
+        self._free_at = 0.0
         self._ending = ending
         self._probe = probe
         self._acknowledgements = acknowledgements
@@ -58,12 +67,15 @@ class LineLink:
         self._probe_may_repeat = False
         self._writing = threading.RLock()
 
-    def identify(self) -> str:
-        """Start a conversation on an open transport, and return the reply to the probe."""
+    def discard_input(self) -> None:
         deadline = time.monotonic() + self.timeout_s
         while self._transport.read_line(_QUIET_S) and time.monotonic() < deadline:
             pass
         self.in_step, self._probe_may_repeat = True, False
+
+    def identify(self) -> str:
+        """Start a conversation on an open transport, and return the reply to the probe."""
+        self.discard_input()
         # Twice, because the first reply may be left over from an earlier connection.
         first, second = self.query(self._probe, str), self.query(self._probe, str)
         if first != second:
@@ -76,16 +88,22 @@ class LineLink:
         return second
 
     def send(self, command: str, *, unless_interrupted_since: int | None = None) -> None:
-        with self._writing:
-            if unless_interrupted_since not in (None, self.interruptions):
-                raise Cancelled(f"{self.name} was stopped")
-            self._transport.write((command + self._ending).encode())
+        while True:
+            with self._writing:
+                if unless_interrupted_since not in (None, self.interruptions):
+                    raise Cancelled(f"{self.name} was stopped")
+                if (wait_s := self._free_at - time.monotonic()) <= 0:
+                    self._transport.write((command + self._ending).encode())
+                    self._free_at = time.monotonic() + self._gap_s
+                    return
+            time.sleep(wait_s)
 
-    def interrupt(self, command: str) -> None:
-        """Send at once, and wait for no reply."""
+    def interrupt(self, *commands: str) -> None:
+        """Send ahead of any other command, and wait for no reply."""
         with self._writing:
             self.interruptions += 1
-            self.send(command)
+            for command in commands:
+                self.send(command)
 
     def command(self, command: str, *, unless_interrupted_since: int | None = None) -> None:
         """The acknowledgement may be an earlier command's, so read the result back."""
@@ -119,11 +137,20 @@ class LineLink:
             self.in_step = self._probe_may_repeat = True
 
     def read_line(self, command: str, deadline: float) -> str:
-        left_s = deadline - time.monotonic()
-        line = self._transport.read_line(left_s) if left_s > 0 else b""
+        line = self.first_byte(deadline, self.cancel) if self.cancel else b""
+        if (left_s := deadline - time.monotonic()) > 0:
+            line += self._transport.read_line(left_s)
         if not line.endswith(b"\n"):
             raise self.unanswered(command, line)
         return line.decode(errors="replace").strip()
+
+    def first_byte(self, deadline: float, cancel: threading.Event) -> bytes:
+        """Of the next reply, past any line endings. Empty if time ran out."""
+        while (left_s := deadline - time.monotonic()) > 0:
+            checks.pause(self.name, 0, cancel)
+            if first := self._transport.read(1, _POLL_S if self._transport.is_stream else left_s).strip():
+                return first
+        return b""
 
     def unanswered(self, command: str, received: bytes = b"") -> DeviceError:
         fault = f"cut short its reply to {command!r}" if received else f"did not answer {command!r} in time"
@@ -142,6 +169,8 @@ class LineLink:
         while True:
             reply = self.read_line(command, deadline)
             if reason := self._refusal(reply):
+                # Until the probe's reply is known, there is nothing to get back in step with.
+                self.in_step = not self._probe_reply
                 raise Refused(f"{self.name} refused {command!r}: {reason}")
             if "\ufffd" in reply:
                 raise self.garbled(command, reply)

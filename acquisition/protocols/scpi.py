@@ -2,13 +2,13 @@
 
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 import numpy as np
 
-from ramanlive.acquisition import checks
+from ramanlive.acquisition import recording
 from ramanlive.acquisition.protocols.line import LineLink, Refused
 from ramanlive.acquisition.protocols.scpi_profile import Profile, Values
 from ramanlive.acquisition.transport import MAX_LINE_BYTES, Transport
@@ -17,7 +17,6 @@ from ramanlive.errors import DeviceError
 
 Value = TypeVar("Value")
 
-_POLL_S = 0.05
 _MAX_QUEUED_ERRORS = 32
 # Query, device, execution and command error, in the event status register.
 _ERROR_BITS = 0b111100
@@ -58,8 +57,23 @@ class ScpiLink:
     def close(self) -> None:
         self._transport.close()
 
+    @contextmanager
+    def until(self, cancel: threading.Event) -> Iterator[None]:
+        """In this block, every wait for a reply ends with `cancel`."""
+        self._lines.cancel = cancel
+        try:
+            yield
+        finally:
+            self._lines.cancel = None
+
     def command(self, command: str) -> None:
         self._request(command, has_reply=False)
+
+    def interrupt(self, command: str) -> None:
+        """Wait for no reply, since the device may be busy. The next request gets back in step."""
+        self._redial()
+        self._lines.interrupt(command)
+        self._lines.in_step, self._used_at = False, time.monotonic()
 
     def query(self, query: str, parse: Callable[[str], Value]) -> Value:
         reply, _ = self._request(query)
@@ -70,11 +84,9 @@ class ScpiLink:
         except ValueError:
             raise self._garbled(query, reply) from None
 
-    def values(
-        self, spec: Values, points: int, wait_s: float = 0.0, cancel: threading.Event = _NEVER
-    ) -> Floats:
+    def values(self, spec: Values, points: int, wait_s: float = 0.0) -> Floats:
         """`points` and `wait_s` set the deadline: about how much is due, and how long it takes to measure."""
-        reply, is_block = self._request(spec.query, wait_s=wait_s, points=points, cancel=cancel)
+        reply, is_block = self._request(spec.query, wait_s=wait_s, points=points)
         if is_block == (spec.format == "text"):
             raise DeviceError(
                 f"{self.name} answered {spec.query!r} with {'a binary block' if is_block else 'text'}, "
@@ -89,13 +101,7 @@ class ScpiLink:
             raise self._garbled(spec.query, reply) from None
 
     def _request(
-        self,
-        command: str,
-        *,
-        has_reply: bool = True,
-        wait_s: float = 0.0,
-        points: int = 0,
-        cancel: threading.Event = _NEVER,
+        self, command: str, *, has_reply: bool = True, wait_s: float = 0.0, points: int = 0
     ) -> tuple[bytes, bool]:
         """The reply, and whether it came as a block."""
         in_line = self._profile.status_in_line
@@ -106,7 +112,7 @@ class ScpiLink:
         self._lines.send(f"*CLS;{command};*ESR?" if in_line else command)
         reply, is_block, status = b"", False, b""
         if has_reply or in_line:
-            reply, is_block, status = self._receive(command, wait_s, points, cancel)
+            reply, is_block, status = self._receive(command, wait_s, points)
         self._lines.in_step, self._used_at = True, time.monotonic()
         if in_line and not status.strip().lstrip(b"+").isdigit():
             raise self._garbled(command, status)
@@ -116,11 +122,9 @@ class ScpiLink:
                 raise self._refused(command, errors)
         return reply, is_block
 
-    def _receive(
-        self, command: str, wait_s: float, points: int, cancel: threading.Event
-    ) -> tuple[bytes, bool, bytes]:
+    def _receive(self, command: str, wait_s: float, points: int) -> tuple[bytes, bool, bytes]:
         transport = self._transport
-        first = self._first_byte(command, time.monotonic() + wait_s + self.timeout_s, cancel)
+        first = self._first_byte(command, time.monotonic() + wait_s + self.timeout_s)
         if first != b"#":
             line = first + self._rest_of_line(command, transport.transfer_s(_TEXT_BYTES_PER_VALUE * points))
             reply, _, status = line.rpartition(b";") if self._profile.status_in_line else (line, b"", b"")
@@ -133,11 +137,9 @@ class ScpiLink:
         status = self._rest_of_line(command, 0).removeprefix(b";") if self._profile.status_in_line else b""
         return block, True, status
 
-    def _first_byte(self, command: str, deadline: float, cancel: threading.Event) -> bytes:
-        while (left_s := deadline - time.monotonic()) > 0:
-            checks.pause(self.name, 0, cancel)
-            if first := self._transport.read(1, _POLL_S if self._transport.is_stream else left_s).strip():
-                return first
+    def _first_byte(self, command: str, deadline: float) -> bytes:
+        if first := self._lines.first_byte(deadline, self._lines.cancel or _NEVER):
+            return first
         # A query that the device did not understand gets no reply, only an entry in the queue.
         errors = []
         with suppress(DeviceError):
@@ -174,12 +176,11 @@ class ScpiLink:
         self._transport.open()
         self._lines.in_step = True
         for number, step in enumerate(self._profile.login, start=1):
-            self._lines.send(step.send)
-            # Not named by its text, which may be a password.
-            if (
-                self._lines.read_line(f"login step {number}", time.monotonic() + self.timeout_s)
-                != step.expect
-            ):
+            # Neither recorded nor named by its text, which may be a password.
+            with recording.withheld():
+                self._lines.send(step.send)
+            reply = self._lines.read_line(f"login step {number}", time.monotonic() + self.timeout_s)
+            if reply.casefold() != step.expect.casefold():
                 raise DeviceError(f"{self.name} refused login step {number}: check the profile's login")
 
     def _garbled(self, command: str, reply: bytes) -> DeviceError:

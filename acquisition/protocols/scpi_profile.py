@@ -73,6 +73,7 @@ class Profile(_Table):
 
     line_ending: Literal["\n", "\r\n", "\r"] = "\n"
     baud: int = Field(9600, ge=300)
+    timeout_s: Positive = 2.0
     error_query: Query = "SYST:ERR?"
     status_in_line: bool = False
     reconnect_after_s: Annotated[float, Field(ge=0, le=5)] | None = None

@@ -7,6 +7,7 @@ from ramanlive.simulators.bench import SimulatedBench
 from ramanlive.simulators.wire.scpi import ScpiDevice, ScpiError, parameter
 
 _SWEEP_S = 0.2
+_PAUSE_S, _PAUSE_EVERY_S = 30.0, 600.0
 _MW_PER_COUNT = 1e-12
 _FORMATS = {"ASCII": "", "REAL,32": "<f4", "REAL,64": "<f8"}
 
@@ -47,10 +48,14 @@ class Aq6373Device(ScpiDevice):
         return super().can_commit(fault, request) and not (fault == "corrupt" and "TRAC" in request.upper())
 
     def answer(self, request: str, fault: str | None) -> bytes:
+        clock = self.bench.clock
+        # It takes no remote commands while it zeroes itself.
+        if (left_s := -clock.now_s() % _PAUSE_EVERY_S) < _PAUSE_S and clock.now_s() > _PAUSE_S:
+            clock.wait_until(clock.now_s() + left_s, self.stopping)
         was_asked, self._awaits_password = self._awaits_password, request.upper().startswith("OPEN ")
         if self._awaits_password:
             return b"AUTHENTICATE CRAM-MD5.\r\n"
-        return b"READY\r\n" if was_asked else super().answer(request, fault)
+        return b"ready\r\n" if was_asked else super().answer(request, fault)
 
     def _set_sweep_mode(self, text: str) -> None:
         self._sweep_mode = int(parameter(text, 1, 4))

@@ -24,18 +24,24 @@ class IpsDevice(ScpiDevice):
     def __init__(self, bench: SimulatedBench) -> None:
         self.serial = f"SIM-I{bench.seed}"
         self.state = 3
+        # Either can persist in flash. An open analog input, or PWM at half duty, changes the output.
+        self.modes = {"analog": False, "digital": False}
         self._enabled = False
         self._current_ma = _MAX_MA
         super().__init__(
             bench,
             {
-                "*IDN?": lambda _: f"IPS, HPU, {self.serial}, {LASER_NM}, 0x8100",
+                "*IDN?": lambda _: f"IPS, HPU, {self.serial}, {LASER_NM:g}nm, 0x8100",
                 "LASER:ENable": self._enable,
                 "LASER:ENable?": lambda _: f"{self._enabled or bench.focus.power_mw > 0:d}",
                 "LASER:CURrent": self._set_current,
-                "LASER:CURrent?": lambda _: f"{self._current_ma * (bench.focus.power_mw > 0):.1f}",
-                "LASER:SETpoint?": lambda _: f"{self._current_ma:.1f}",
-                "LASER:POWer?": lambda _: f"{bench.focus.power_mw:.1f}",
+                "LASER:CURrent?": lambda _: f"{self._current_ma * (bench.focus.power_mw > 0):.1f} mA",
+                "LASER:SETpoint?": lambda _: f"{self._current_ma:.1f} mA",
+                "LASER:POWer?": lambda _: f"{bench.focus.power_mw:.1f} mW",
+                "LASER:MODE:ANALOG": lambda text: self.modes.update(analog=bool(parameter(text, 0, 1))),
+                "LASER:MODE:ANALOG?": lambda _: f"{self.modes['analog']:d}",
+                "LASER:MODE:DIGITAL": lambda text: self.modes.update(digital=bool(parameter(text, 0, 1))),
+                "LASER:MODE:DIGITAL?": lambda _: f"{self.modes['digital']:d}",
                 "STATus?": lambda _: f"{self.state},0",
                 "ERRor?": lambda _: "0, 0, No error",
             },
@@ -43,7 +49,7 @@ class IpsDevice(ScpiDevice):
 
     def answer(self, request: str, fault: str | None) -> bytes:
         reply = super().answer(request, fault)
-        power_mw = (self._current_ma - _THRESHOLD_MA) * _MW_PER_MA
+        power_mw = (self._current_ma - _THRESHOLD_MA) * _MW_PER_MA / 2 ** sum(self.modes.values())
         if self._enabled and power_mw != self.bench.focus.power_mw:
             self.bench.laser.clear_fault()
             self.bench.laser.turn_off()

@@ -18,7 +18,6 @@ from ramanlive.simulators.wire.device import WireDevice
 
 _NAMES = {kind.value: kind.name.replace("_", " ") for kind in MessageType}
 _CAPACITY = 15_698
-_ROOM_C = 22.0
 _COMPRESSION_PER_COUNT = -1.5e-7
 _UNKNOWN_KIND, _WRONG_LENGTH, _BAD_VALUE, _NOT_READY, _NO_SUCH_TERM = 2, 5, 6, 7, 12
 
@@ -58,6 +57,7 @@ class QeProDevice(WireDevice[Message]):
         self.integration_us = 100_000
         self.trigger_mode = 0
         self.cooling = 1
+        self.room_c = 22.0
         self.setpoint_c = optics.DETECTOR_C
         self._rng = np.random.default_rng(bench.seed)
         self._buffer: deque[_Run] = deque()
@@ -121,13 +121,13 @@ class QeProDevice(WireDevice[Message]):
             case MessageType.SET_COOLING:
                 self.cooling = int(_operand("B", operand, 0, 1))
             case MessageType.SET_SETPOINT:
-                self.setpoint_c = _operand("f", operand, -50, 50)
+                self.setpoint_c = _operand("f", operand, -15, 40)
             case _:
                 return self._look_up(kind, operand)
         return b""
 
     def _look_up(self, kind: int, operand: bytes) -> bytes:
-        temperature_c = max(self.setpoint_c, _ROOM_C - 40) if self.cooling else _ROOM_C
+        temperature_c = max(self.setpoint_c, self.room_c - 40) if self.cooling else self.room_c
         values: dict[int, tuple[str, float]] = {
             MessageType.GET_SERIAL_LENGTH: ("B", 32),
             MessageType.GET_IDLE: ("B", self._exposing_since_s is None),

@@ -81,9 +81,10 @@ def test_qepro_accepts_a_device_without_checksums_but_not_one_that_drops_them(mo
 
 
 def test_qepro_does_not_measure_until_it_has_cooled():
-    with wired("qepro", cooling_c=-30) as (_, driver):
+    with wired("qepro", cooling_c=-15) as (server, driver):
+        server.device.room_c = 30
         driver.connect()
-        with pytest.raises(DeviceError, match=r"at -18\.0 °C, not yet steady at -30"):
+        with pytest.raises(DeviceError, match=r"at -10\.0 °C, not yet steady at -15"):
             driver.expose(0.1, NEVER)
 
 
