@@ -1,6 +1,8 @@
 // Put the page together, and show the view that the address names.
 
 import { banners } from "./shell/banners.js";
+import { steerBarcodes } from "./shell/barcodes.js";
+import { ignoreDoublePresses } from "./shell/double-presses.js";
 import { benchBar } from "./shell/bench-bar.js";
 import { CalibrateView } from "./views/calibrate.js";
 import { CollectView } from "./views/collect.js";
@@ -15,7 +17,8 @@ import { simulatorControls } from "./shell/simulator.js";
 import { connect } from "./lib/events.js";
 import { themeSwitch } from "./lib/theme.js";
 
-// A view has `element` and `show(id)`, and may have `hide()`. It is made when first opened, and then kept.
+// A view has `element` and `show(id)`, and may have `hide()` and an `idField` for barcodes.
+// It is made when first opened, and then kept.
 const VIEWS = {
   diagnose: DiagnoseView,
   map: MapView,
@@ -45,6 +48,18 @@ function route() {
   current.show(id && Number(id));
 }
 
+const ownIdField = () => (current.idField?.input.disabled === false ? current.idField : null);
+
+function idFieldOfDiagnose() {
+  if (current !== made.diagnose) {
+    history.pushState(null, "", "#diagnose");
+    route();
+  }
+  return ownIdField();
+}
+
+ignoreDoublePresses();
+steerBarcodes(ownIdField, idFieldOfDiagnose);
 document.querySelector(".masthead").append(simulatorControls());
 document.querySelector("header").append(benchBar(), banners());
 document.querySelector("footer").append(themeSwitch(), sessionControls());

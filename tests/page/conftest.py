@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from browsing import CHROMIUM_OPTIONS, visiting
+from browsing import CHROMIUM_OPTIONS, Keyboard, visiting
 from playwright.sync_api import sync_playwright
 from rig import serving, sim_station
 
@@ -29,6 +29,12 @@ def client(station):
 
 
 @pytest.fixture
-def page(browser, client):
-    with visiting(browser, client.link) as opened:
+def page(request, browser, client):
+    """See `failing` for a test that makes requests fail."""
+    with visiting(browser, client.link, expected=getattr(request, "param", "").split()) as opened:
         yield opened
+
+
+@pytest.fixture
+def keys(page):
+    return Keyboard(page)

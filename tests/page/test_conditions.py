@@ -1,10 +1,11 @@
 """The page by keyboard, on small screens, under load and through a restart."""
 
 import re
+import threading
 from contextlib import ExitStack
 
 import pytest
-from browsing import DESKTOP, TABLET, add_old_scans, fill, go, press, result, scan, visiting
+from browsing import DESKTOP, TABLET, add_old_scans, expect_verdict, fill, go, press, result, scan, visiting
 from playwright.sync_api import expect
 from rig import eventually, serving, sim_station
 
@@ -50,11 +51,13 @@ def test_the_keyboard_alone_scans_reopens_stops_and_arms(page, station):
 
     expect(page.get_by_label("Sample")).to_be_focused()
     enter("K1")
-    expect(result(page)).to_contain_text("Probability")
+    expect_verdict(page, "K1")
     tab_to(page.get_by_role("button", name="Stop"), "Shift+Tab")
     enter()
     tab_to(page.get_by_label("Laser power"), "Shift+Tab")
-    enter("30")
+    page.keyboard.type("30")
+    tab_to(page.get_by_role("button", name="Arm"))
+    page.keyboard.press("Space")
     eventually(lambda: station.guard.power_mw == 30)
     tab_to(page.get_by_role("link", name="History"), "Shift+Tab")
     enter()
@@ -97,7 +100,7 @@ def test_a_restart_is_announced_and_the_page_carries_on(browser, tmp_path):
             fill(page, "Sample", "cut short")
             fill(page, "Spectra", 9999)
             press(page, "Scan")
-            expect(result(page)).to_contain_text("Probability")
+            expect(page.get_by_text(re.compile(r"Spectrum \d+ of"))).to_be_visible()
             first.close()
             expect(page.get_by_text("Connection to the service lost")).to_be_visible()
             expect(page.get_by_text("Laser state unknown")).to_be_visible()
@@ -117,19 +120,20 @@ def test_a_restart_is_announced_and_the_page_carries_on(browser, tmp_path):
                 expect(page.get_by_label("Sample")).to_be_empty()
 
 
-def test_a_hidden_tab_gives_up_its_stream_and_catches_up(page, client):
-    def set_hidden(hidden):
-        page.evaluate(
-            """(value) => {
-                Object.defineProperty(document, "hidden", { value, configurable: true });
-                document.dispatchEvent(new Event("visibilitychange"));
-            }""",
-            hidden,
-        )
-
-    expect(page.get_by_text("Laser armed")).to_be_visible()
-    with page.expect_event("requestfailed", lambda request: request.url.endswith("/v1/events")):
-        set_hidden(True)
-    client.post("/v1/stop")
-    set_hidden(False)
-    expect(page.get_by_text("Laser off, disarmed")).to_be_visible()
+def test_any_number_of_tabs_leave_a_connection_for_stop(page, client, station, monkeypatch):
+    """Every tab is in sight, and each is stuck in a slow request too."""
+    tabs = [page.context.new_page() for _ in range(7)]
+    for tab in tabs:
+        tab.route("**/plotly.js", lambda route: route.fulfill(body="", content_type="text/javascript"))
+        tab.goto(str(client.base_url))
+        expect(tab.get_by_text("Laser armed")).to_be_visible()
+    release = threading.Event()
+    monkeypatch.setattr(station.history, "scans", lambda *_, **__: release.wait(120) and [])
+    try:
+        for tab in tabs:
+            go(tab, "History")
+        press(page, "Stop")
+        for tab in (page, *tabs):
+            expect(tab.get_by_text("Laser off, disarmed")).to_be_visible()
+    finally:
+        release.set()

@@ -4,7 +4,7 @@ import csv
 import re
 
 import pytest
-from browsing import choose, fill, go, place, press, reading, result, scan, traces, visiting
+from browsing import choose, expect_verdict, fill, go, place, press, reading, result, scan, traces, visiting
 from playwright.sync_api import expect
 from rig import cell_model, cohort, rest_scan, serving, sim_station
 
@@ -24,14 +24,13 @@ def test_a_scan_shows_its_diagnosis_and_evidence_and_a_refusal_says_what_to_do(p
     scan(page, "S1", 5)
     last = stored(client)[-1]
     spectrum = client.get(f"/v1/diagnoses/{last['id']}/spectrum").json()
-    expect(result(page)).to_contain_text(f"S1{last['label']}Probability")
-    expect(page.locator(".bar > :first-child")).to_have_text(list(last["probabilities"]))
+    expect(page.locator(".probabilities .bar > :first-child")).to_have_text(list(last["probabilities"]))
     expect(page.locator(".bands .figure").first).to_have_text(
         f"{spectrum['bands'][0]['shift_cm1'] + 1e-6:.0f} cm⁻¹"
     )
     verdict = client.get("/v1/specimens", params={"sample": "S1"}).json()
-    expect(page.locator(".specimen")).to_contain_text(
-        f"{verdict['votes'][verdict['label']]} of 5 spectra agree"
+    expect(result(page)).to_contain_text(
+        f"S1{verdict['label']}In {verdict['votes'][verdict['label']]} of 5 spectra. {verdict['statement']}"
     )
     drawn = traces(page, "Spectrum")
     assert [drawn[name]["y"] for name in ("Raw", "Baseline", "Processed")] == [
@@ -46,7 +45,7 @@ def test_a_scan_shows_its_diagnosis_and_evidence_and_a_refusal_says_what_to_do(p
     scan(page, "S2")
     expect(result(page)).to_contain_text(f"S2Refused{stored(client)[-1]['reasons'][0]['message']}")
     expect(page.locator(".bar, .bands li")).to_have_count(0)
-    expect(page.locator(".specimen")).to_contain_text("Inconclusive")
+    expect(page.locator("main")).not_to_contain_text("Scan more")
 
 
 def test_exposure_live_view_abort_stop_and_arm(browser, tmp_path):
@@ -77,6 +76,7 @@ def test_exposure_live_view_abort_stop_and_arm(browser, tmp_path):
         press(page, "Stop")
         expect(page.get_by_text("Laser off, disarmed")).to_be_visible()
         assert not station.devices.simulator.truth.emitting
+        expect_verdict(page, "long")
         press(page, "Scan")
         expect(result(page)).to_contain_text("Not startedThe laser is not armed")
 
@@ -155,13 +155,15 @@ def test_a_map_fills_and_a_point_shows_its_spectrum(page, client):
 
     def expect_on_show(diagnosis):
         expect(page.get_by_text(f"Spectrum {diagnosis['id']} of 21")).to_be_visible()
-        expect(page.locator(".headline")).to_have_text(diagnosis["label"] or "Refused")
+        expect(page.locator(".probabilities :is(.chosen, .tag)")).to_contain_text(
+            diagnosis["label"] or "Refused"
+        )
         counts = client.get(f"/v1/diagnoses/{diagnosis['id']}/spectrum").json()["counts"]
         assert traces(page, "Spectrum")["Raw"]["y"] == counts
 
     page.locator(".map .nsewdrag").click()
     expect_on_show(at[0, 0])
-    page.get_by_role("group", name="Class map").press("ArrowUp")
+    page.keyboard.press("ArrowUp")
     expect_on_show(at[0, 20])
 
 

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from browsing import fill, go, press, reading, result, scan, traces, visiting
+from browsing import fill, go, press, reading, result, samples, scan, traces, visiting
 from playwright.sync_api import expect
 from rig import TOKEN, cell_model, cohort, rest_scan, serving, station_settings
 
@@ -35,6 +35,12 @@ def test_a_bare_spectrometer_prompts_for_the_laser_and_names_what_is_missing(bro
         fill(page, "Exposure (s)", 0.1)
         press(page, "Acquire")
         expect(page.locator(".prompt")).to_contain_text("Block the laser beam")
+        go(page, "Diagnose")
+        fill(page, "Sample", "too soon")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("Next: too soon. The bench is still measuring")).to_be_visible()
+        assert samples(client) == []
+        go(page, "Calibrate")
         bench.laser.turn_off()
         press(page, "Continue")
         expect(page.locator(".prompt")).to_contain_text("Unblock the laser beam")
@@ -66,8 +72,8 @@ def test_a_replayed_file_shows_a_repaired_spike_and_a_quantity(browser, tmp_path
         expect(page.get_by_role("button", name="Live view")).to_be_hidden()
         scan(page, "S1", 3)
         values = [each["quantity"]["value"] for each in client.get("/v1/diagnoses").json()["items"]]
-        expect(result(page)).to_contain_text(f"{values[-1]:.4g}grade")
-        expect(page.locator(".specimen .verdict")).to_have_text(f"{np.mean(values):.4g}")
+        expect(page.locator(".probabilities")).to_contain_text(f"{values[-1]:.4g}grade")
+        expect(result(page)).to_contain_text(f"{np.mean(values):.4g}grade")
         assert cells.axis[500] in traces(page, "Spectrum")["Repaired"]["x"]
         assert f"{np.mean(values):.4g}" in client.get("/v1/specimens/report", params={"sample": "S1"}).text
         go(page, "Models")
@@ -98,7 +104,9 @@ def test_a_watched_folder_shows_each_file_and_class_names_stay_text(browser, tmp
         go(page, "Diagnose")
         write(inbox / "row.csv", cells[-3:].replace(columns={"x_um": [0.0, 5, 10], "y_um": [0.0, 0, 0]}))
         expect(result(page)).to_contain_text(f"row.csv{marked_up}")
-        go(page, "History")
+        for row in range(4):
+            write(inbox / f"together {row}.csv", cells[row : row + 1].replace(columns={}))
+        expect(page.locator(".arrivals a", has_text="together")).to_have_count(4)
         go(page, "row.csv")
         page.locator(".map .nsewdrag").hover()
         expect(page.locator(".hovertext")).to_contain_text(marked_up)

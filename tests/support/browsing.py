@@ -1,8 +1,10 @@
 """Drive the bench page in Chromium."""
 
+import time
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
 DESKTOP = {"viewport": {"width": 1366, "height": 768}}
@@ -41,6 +43,20 @@ def visiting(browser, link, *, screen=DESKTOP, expected=()):
     assert origins - {""} == {urlsplit(link).netloc}
 
 
+def failing(expected):
+    """Marks a test whose `page` may log failed requests with these words."""
+    return pytest.mark.parametrize("page", [expected], indirect=True, ids=[""])
+
+
+def scans(client, kind="scan"):
+    """Oldest first."""
+    return client.get("/v1/scans", params={"kind": kind, "limit": 1000}).json()["items"][::-1]
+
+
+def samples(client):
+    return [each["sample"] for each in scans(client)]
+
+
 def result(page):
     return page.get_by_role("status")
 
@@ -66,14 +82,41 @@ def place(page, name):
         choose(page, "Under the objective", name)
 
 
+def expect_verdict(page, sample):
+    expect(page.locator(".result[aria-busy=false] .subject")).to_have_text(sample)
+
+
 def scan(page, sample, spectra=1):
-    """Returns once the scan's last diagnosis is on show."""
+    """Returns once the scan has ended and its verdict is on show."""
     page.get_by_label("Sample").fill(sample)
     fill(page, "Spectra", spectra)
     page.get_by_role("button", name="Scan").click()
-    expect(result(page)).to_have_attribute("aria-busy", "false")
-    if spectra > 1:
-        expect(page.get_by_text(f"Spectrum {spectra} of {spectra}")).to_be_visible()
+    expect_verdict(page, sample)
+
+
+class Keyboard:
+    """Keys with time stamps of their own, so that a busy machine cannot turn a reader into a typist."""
+
+    NAMED = {"\n": ("Enter", 13, "\r"), "\t": ("Tab", 9, ""), " ": (" ", 32, " ")}  # noqa: RUF012
+
+    def __init__(self, page):
+        self._session = page.context.new_cdp_session(page)
+        self._clock_s = 0
+
+    def send(self, text, key_s, pause_s=2):
+        self._clock_s = max(self._clock_s + pause_s, time.time())
+        for character in text:
+            key, code, typed = self.NAMED.get(character, (character, 0, character))
+            event = {"key": key, "windowsVirtualKeyCode": code, "timestamp": self._clock_s}
+            self._session.send("Input.dispatchKeyEvent", event | {"type": "keyDown", "text": typed})
+            self._session.send("Input.dispatchKeyEvent", event | {"type": "keyUp"})
+            self._clock_s += key_s
+
+    def type(self, text):
+        self.send(text, 0.12)
+
+    def read(self, barcode, ending="\n"):
+        self.send(barcode + ending, 0.008)
 
 
 def traces(page, description):

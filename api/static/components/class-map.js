@@ -5,9 +5,9 @@ import { classColour, significant } from "../lib/format.js";
 import { paced } from "../lib/throttle.js";
 import { axis, COLOURS, legend, plain, Plot } from "../lib/plot.js";
 
-const MOST_MARKED_CELLS = 625;
-const [LEAST_REST_MS, MOST_REST_MS] = [150, 3000];
-const MOST_CELLS = 1_000_000;
+const MAX_MARKED_CELLS = 625;
+const [MIN_REST_MS, MAX_REST_MS] = [150, 3000];
+const MAX_CELLS = 1_000_000;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 const REFUSED_COLOUR = "rgba(135, 147, 161, 0.35)";
 
@@ -23,7 +23,7 @@ export function raster({ scan, points }) {
   if (!points.length || points.some(({ x_um, y_um }) => x_um === null || y_um === null)) return null;
   const [x, y] = [distinct(points.map(({ x_um }) => x_um)), distinct(points.map(({ y_um }) => y_um))];
   const step_um = (x.length > 1 ? x[1] - x[0] : y[1] - y[0]) || 0;
-  return step_um && x.length * y.length <= MOST_CELLS ? { x, y, step_um } : null;
+  return step_um && x.length * y.length <= MAX_CELLS ? { x, y, step_um } : null;
 }
 
 function layer({ x, y, step_um }, z, more) {
@@ -47,6 +47,8 @@ export class ClassMap {
     this.#onPick = onPick;
     this.element = el("section.card.map", el("div.card-head", el("h2", "Class map"), this.#legend), this.#plot.element);
     this.#plot.element.tabIndex = 0;
+    // Plotly swallows the press that would have moved the focus here.
+    this.#plot.element.addEventListener("pointerdown", () => this.#plot.element.focus());
     this.#plot.element.addEventListener("keydown", (event) => this.#step(event));
   }
 
@@ -82,7 +84,7 @@ export class ClassMap {
       hovertemplate: "%{hovertext}<br>%{x:.6~g}, %{y:.6~g} µm<extra></extra>",
     };
     const marked = (read) =>
-      x.length * y.length <= MOST_MARKED_CELLS && { text: ofCells(read).map((row) => row.map((text) => text ?? "")), texttemplate: "%{text}" };
+      x.length * y.length <= MAX_MARKED_CELLS && { text: ofCells(read).map((row) => row.map((text) => text ?? "")), texttemplate: "%{text}" };
     const traces = [];
     if (points.some(({ value }) => value !== undefined)) {
       const scale = { colorscale: "Viridis", showscale: true, colorbar: { thickness: 12, outlinewidth: 0 } };
@@ -109,7 +111,7 @@ export class ClassMap {
       yaxis: axis("y (µm)", { ...extent(y), scaleanchor: "x" }),
       shapes: picked ? [{ type: "rect", ...around(picked), line: { width: 3 } }] : [],
     });
-  }, LEAST_REST_MS, 2, MOST_REST_MS);
+  }, MIN_REST_MS, 2, MAX_REST_MS);
 
   #pickCell(column, row) {
     const index = this.#cells[row]?.[column];

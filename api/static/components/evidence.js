@@ -4,24 +4,46 @@ import { get } from "../lib/api.js";
 import { card, el, fill } from "../lib/dom.js";
 import { classColour, probability, significant, spectra } from "../lib/format.js";
 import { axis, legend, Plot } from "../lib/plot.js";
+import { messages } from "./result-card.js";
 
 const SYMBOLS = [["circle", "●"], ["square", "■"], ["triangle-up", "▲"], ["diamond", "◆"], ["triangle-down", "▼"]];
 const BARS_IN_SIGHT = 3;
 const CROSS = "M-3,-9H3V-3H9V3H3V9H-3V3H-9V-3H-3Z";
 const symbol = (index) => SYMBOLS[index % SYMBOLS.length];
 
-export function probabilityBars({ probabilities, label }, classes) {
+/** `values` maps each of `classes` to a number, and `whole` fills a bar. */
+function bars(classes, values, whole, text, chosen) {
   // A few classes keep their places from one spectrum to the next. Of many, the likely ones must be in sight.
-  const ordered = [...classes.entries()];
-  if (classes.length > BARS_IN_SIGHT) ordered.sort(([, a], [, b]) => probabilities[b] - probabilities[a]);
-  return ordered.map(([index, name]) =>
+  const ordered = classes.map((name, index) => [name, Object.hasOwn(values, name) ? values[name] : 0, classColour(index)]);
+  if (classes.length > BARS_IN_SIGHT) ordered.sort(([, a], [, b]) => b - a);
+  return ordered.map(([name, value, colour]) =>
     el(
-      name === label ? "div.bar.chosen" : "div.bar",
+      name === chosen ? "div.bar.chosen" : "div.bar",
       el("span", { title: name }, name),
-      el("span.track", el("span", { style: `width: ${100 * probabilities[name]}%; background: ${classColour(index)}` })),
-      el("span.figure", probability(probabilities[name])),
+      el("span.track", el("span", { style: `width: ${(100 * value) / whole}%; background: ${colour}` })),
+      el("span.figure", text(value)),
     ),
   );
+}
+
+/** What one spectrum says. */
+export function spectrumAnswer({ outcome, label, probabilities, quantity, reasons, uncertain }) {
+  if (outcome === "refused") return el("p", el("span.tag.caution", "Refused"), " ", messages(reasons));
+  if (quantity) {
+    const error = quantity.rmsecv == null ? "" : `, typical error ±${significant(quantity.rmsecv, 2)}`;
+    return [el("p.verdict", significant(quantity.value)), el("p.hint", quantity.name + error)];
+  }
+  const nearTie = uncertain && el("p", el("span.tag.caution", "Uncertain"), el("span.hint", " Near a tie."));
+  return [bars(Object.keys(probabilities), probabilities, 1, probability, !uncertain && label), nearTie];
+}
+
+/** How many spectra gave each class, and how many none. */
+export function tally(classes, votes, answered, refused) {
+  const count = (number) => number.toLocaleString();
+  return [
+    classes.length ? bars(classes, votes, answered || 1, count) : el("p", `${spectra(answered)} answered.`),
+    refused > 0 && el("p.hint", `${count(refused)} refused.`),
+  ];
 }
 
 export function bandList(bands) {
@@ -36,23 +58,6 @@ export function bandList(bands) {
       ),
     ),
   );
-}
-
-export function verdictText({ label, reasons, votes, answered, spectra: total }) {
-  return [
-    el("p.verdict", label ?? "Inconclusive"),
-    el("p.hint", label === null ? reasons[0].message : `${votes[label]} of ${spectra(answered)} agree.`),
-    label !== null && total > answered && el("p.hint", `${total - answered} more refused.`),
-  ];
-}
-
-export function meanText(points) {
-  const values = points.map(({ value }) => value).filter((value) => value !== undefined);
-  if (!values.length) return null;
-  const mean = values.reduce((sum, value) => sum + value) / values.length;
-  const squares = values.reduce((sum, value) => sum + (value - mean) ** 2, 0);
-  const spread = values.length > 1 ? `, SD ${significant(Math.sqrt(squares / (values.length - 1)), 2)}` : "";
-  return [el("p.verdict", significant(mean)), el("p.hint", `Mean of this scan's ${spectra(values.length)}${spread}.`)];
 }
 
 const scoreMaps = new Map();

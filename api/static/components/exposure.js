@@ -1,8 +1,8 @@
 // How each spectrum is measured. Scans and maps share these settings, and the browser remembers them.
 
 import { el, field, numberInput, numberOf, setOptions } from "../lib/dom.js";
+import { remember } from "../lib/memory.js";
 
-const STORAGE_KEY = "exposure";
 const frameCount = { min: 1, max: 1000, step: 1, required: true };
 const seconds = { min: 1e-6, max: 3600, required: true };
 
@@ -50,15 +50,9 @@ export function exposureSettings() {
   return { exposure_s: "auto", ...Object.fromEntries(inUse.map(([name, input]) => [name, numberOf(input)])) };
 }
 
-for (const [name, value] of Object.entries(JSON.parse(localStorage.getItem(STORAGE_KEY)) ?? {})) {
-  if (name in inputs) inputs[name].value = value;
-}
+remember("exposure", inputs, localStorage);
 update();
-panel.addEventListener("input", () => {
-  update();
-  const values = Object.entries(inputs).map(([name, input]) => [name, input.value]);
-  localStorage.setItem(STORAGE_KEY, JSON.stringify(Object.fromEntries(values)));
-});
+panel.addEventListener("input", update);
 exposureMenu.addEventListener("keydown", (event) => {
   if (event.key !== "Escape") return;
   exposureMenu.open = false;

@@ -1,23 +1,20 @@
-// Everything about one diagnosis of a scan: the newest, unless a person has picked another.
+// A scan on show: its specimen's verdict, and the evidence of one spectrum. That is the newest, unless a person picks another.
 
 import { get, url } from "../lib/api.js";
 import { card, el, fill, setText } from "../lib/dom.js";
-import { bandList, meanText, probabilityBars, ScoreCard, trainingPoints, verdictText } from "./evidence.js";
+import { bandList, ScoreCard, spectrumAnswer, tally, trainingPoints } from "./evidence.js";
 import { paced } from "../lib/throttle.js";
 import { ResultCard } from "./result-card.js";
 import { SpectrumCard } from "./spectrum-card.js";
 import { on } from "../lib/events.js";
-
-const [VERDICT_LEAST_MS, VERDICT_MOST_MS] = [300, 60_000];
-// The service reads every spectrum of the sample for a verdict, so ask seldom when that is slow.
-const VERDICT_REST_FACTOR = 10;
 
 export class Inspector {
   spectrum = new SpectrumCard();
   #scores = new ScoreCard();
   #probabilities = el("div.scroll");
   #bands = el("div");
-  #verdict = el("div");
+  #tally = el("div.scroll");
+  #tallyTitle = el("h2");
   #report = el("a", { target: "_blank", hidden: true }, "Report");
   #slider = el("input", { type: "range", min: 1, "aria-label": "Spectrum number" });
   #position = el("span.figure");
@@ -25,8 +22,8 @@ export class Inspector {
   #run = null;
   #picked = null;
   #diagnosis = null;
-  /** How many points the run had when the verdict on show was asked for. */
-  #judged = 0;
+  /** A promise of the verdict, from the end of the scan until the verdict may have changed. */
+  #verdict = null;
   #onShow;
 
   /** `onShow(index, diagnosis)` is called for each diagnosis that comes on show. */
@@ -39,33 +36,37 @@ export class Inspector {
     this.element = el(
       "div.inspector",
       this.result.element,
-      el("section.card.probabilities", el("h2", "Probabilities"), this.#probabilities),
-      el("section.card.specimen", el("div.card-head", el("h2", "Specimen verdict"), this.#report), this.#verdict),
+      el("section.card.probabilities", el("h2", "This spectrum"), this.#probabilities),
+      el("section.card.specimen", el("div.card-head", this.#tallyTitle, this.#report), this.#tally),
       this.spectrum.element,
       el("div.reasons", this.#scores.element, card("Bands that drove it", this.#bands)),
     );
-    on("connected", this.refresh);
+    on("connected verdict", () => {
+      this.#verdict = null;
+      this.refresh();
+    });
   }
 
   /** At once, so that nothing of one sample is ever seen under the name of the next. */
   clear(placeholder = "") {
-    this.#run = this.#picked = this.#diagnosis = null;
-    this.#judged = 0;
+    this.#run = this.#picked = this.#diagnosis = this.#verdict = null;
+    setText(this.#tallyTitle, "Whole specimen");
     this.#report.hidden = this.#stepper.hidden = true;
     this.result.element.removeAttribute("aria-busy");
     this.spectrum.clear(placeholder);
     this.#scores.clear(placeholder && "Its place among the classes appears here.");
-    for (const part of [this.#probabilities, this.#bands, this.#verdict]) fill(part);
+    for (const part of [this.#probabilities, this.#bands, this.#tally]) fill(part);
   }
 
   /** Call it whenever the run changes. */
   show(run) {
     if (run !== this.#run) this.clear();
     this.#run = run;
-    if (this.#diagnosis === null) {
-      const loading = run.scan.done > 0 && run.ended;
-      if (loading) this.result.say("busy", run.scan.sample, "Loading…");
-      else this.result.showScan(run.scan);
+    if (!this.#verdict) {
+      const { labels, done, refused } = run.scan;
+      this.result.showScan(run.scan);
+      if (done) this.result.element.setAttribute("aria-busy", true);
+      if (done) this.#showTally("This scan so far", tally(run.classes, labels, done - refused, refused));
     }
     if (run.points.length) this.refresh();
   }
@@ -88,39 +89,39 @@ export class Inspector {
       this.#onShow?.(index, diagnosis);
       this.#draw(diagnosis, spectrum, training);
     }
-    this.result.element.setAttribute("aria-busy", !run.ended || (this.#picked ?? run.points.length - 1) !== index);
     this.#stepper.hidden = run.points.length < 2;
     this.#slider.max = run.points.length;
     this.#slider.value = (this.#picked ?? index) + 1;
     setText(this.#position, `Spectrum ${index + 1} of ${run.points.length}`);
-    if (run.ended) await this.#judge();
-    else this.#judgeSoon();
+    if (run.ended && run.points.length === run.scan.done && (this.#picked ?? run.points.length - 1) === index) await this.#showVerdict();
   });
 
   #draw(diagnosis, spectrum, training) {
-    const none = diagnosis.quantity ? "This model gives a quantity, not a class." : "None for a refused spectrum.";
-    this.result.showDiagnosis(diagnosis);
-    fill(this.#probabilities, diagnosis.probabilities ? probabilityBars(diagnosis, this.#run.classes) : el("p.hint", none));
-    fill(this.#bands, diagnosis.outcome === "refused" ? el("p.hint", none) : bandList(spectrum.bands));
+    fill(this.#probabilities, spectrumAnswer(diagnosis));
+    fill(this.#bands, diagnosis.outcome === "refused" ? el("p.hint", "None for a refused spectrum.") : bandList(spectrum.bands));
     this.spectrum.show(spectrum, diagnosis.scan_id);
     if (training) this.#scores.show(training, spectrum.position);
     else this.#scores.clear("A refused spectrum is not placed.");
   }
 
-  #judgeSoon = paced(() => this.#run?.ended === false && this.#judge(), VERDICT_LEAST_MS, VERDICT_REST_FACTOR, VERDICT_MOST_MS);
+  #showTally(title, content) {
+    setText(this.#tallyTitle, title);
+    fill(this.#tally, content);
+  }
 
-  async #judge() {
+  async #showVerdict() {
     const run = this.#run;
-    const count = run.points.length;
-    if (!this.#diagnosis || count === this.#judged) return;
-    const { sample, model_id } = this.#diagnosis;
-    const text =
-      model_id === null
-        ? el("p.hint", "None without a model.")
-        : (meanText(run.points) ?? verdictText(await get("specimens", { sample, model_id })));
-    if (run !== this.#run || count < this.#judged) return;
-    this.#judged = count;
-    fill(this.#verdict, text);
-    Object.assign(this.#report, { href: url("specimens/report", { sample, model_id }), hidden: model_id === null });
+    const { scan } = run;
+    const { model_id } = this.#diagnosis;
+    const query = { sample: scan.sample, model_id };
+    const asked = (this.#verdict ??= model_id === null || scan.withdrawn ? Promise.resolve(null) : get("specimens", query));
+    const verdict = await asked;
+    if (asked !== this.#verdict) return;
+    if (scan.withdrawn) this.result.showScan(scan);
+    else this.result.showVerdict(scan, verdict, this.#diagnosis);
+    this.result.element.setAttribute("aria-busy", false);
+    const refused = Object.values(verdict?.refusals ?? {}).reduce((sum, count) => sum + count, 0);
+    this.#showTally("Whole specimen", verdict && tally(Object.keys(verdict.votes), verdict.votes, verdict.answered, refused));
+    Object.assign(this.#report, { href: url("specimens/report", query), hidden: !verdict });
   }
 }

@@ -26,8 +26,8 @@ export function outcome({ state, labels, refused, done }) {
 
 export class ScanList {
   #rows = el("div.scroll.grow");
-  #newer = button("", "Newer", () => this.#turn(() => this.#cursors.pop()));
-  #older = button("", "Older", () => this.#turn(() => this.#cursors.push(this.items.at(-1).id)));
+  #newer = button(".repeats", "Newer", () => this.#turn(() => this.#cursors.pop()));
+  #older = button(".repeats", "Older", () => this.#turn(() => this.#cursors.push(this.items.at(-1).id)));
   #page = el("span.hint", { "aria-live": "polite" });
   /** The `before` of each page that was turned to. */
   #cursors = [];
@@ -35,7 +35,7 @@ export class ScanList {
   #options;
   items = [];
 
-  /** `columns` maps each heading to a function of the scan. `query()` gives the filters. */
+  /** `columns` maps each heading to a function of the scan. `query()` gives the filters. `onShow()` follows each refresh. */
   constructor(options) {
     this.#options = options;
     this.element = el("div.stack.grow", this.#rows, el("div.row.card-foot", this.#page, this.#newer, this.#older));
@@ -49,6 +49,8 @@ export class ScanList {
 
   #turn(move) {
     move();
+    // Until the next page is here, the buttons would turn from this one again.
+    this.#newer.disabled = this.#older.disabled = true;
     this.#rows.scrollTop = 0;
     this.refresh();
   }
@@ -65,6 +67,7 @@ export class ScanList {
     this.#older.disabled = items.length <= PAGE_ITEMS;
     this.#newer.disabled = !this.#cursors.length;
     this.#page.textContent = `Page ${this.#cursors.length + 1}`;
+    this.#options.onShow?.();
     if (this.#shown === (this.#shown = JSON.stringify(items))) return;
     const { columns, whenEmpty } = this.#options;
     const focusedId = this.#rows.contains(document.activeElement) && document.activeElement.closest("tr")?.dataset.id;

@@ -1,5 +1,8 @@
 // Calls to the REST API.
 
+const LANES = ["lane 1", "lane 2", "lane 3", "lane 4"];
+const [START_RETRIES, RETRY_MS, START_TIMEOUT_MS] = [4, 400, 15_000];
+
 /** `status` is 0 when the service did not answer. */
 export class ApiError extends Error {
   constructor(message, status) {
@@ -29,11 +32,38 @@ export async function call(address, options) {
   return reply;
 }
 
-export const get = (path, query) => call(url(path, query));
-export const remove = (path) => call(url(path), { method: "DELETE" });
-export const upload = (path, file, query) => call(url(path, query), { method: "POST", body: file });
+/**
+ * A browser allows six connections to a host, over all its tabs. The event stream has one and slow requests share
+ * these four, so Stop always finds one free.
+ */
+function inLane(request) {
+  // Browsers have locks only on this PC's own address, and under TLS.
+  if (!navigator.locks) return request();
+  return new Promise((resolve, reject) => {
+    let taken;
+    for (const lane of LANES) navigator.locks.request(lane, () => (taken ? null : (taken = request().then(resolve, reject))));
+  });
+}
 
-export function post(path, body = {}) {
-  const headers = { "Content-Type": "application/json" };
-  return call(url(path), { method: "POST", headers, body: JSON.stringify(body) });
+export const get = (path, query) => inLane(() => call(url(path, query)));
+export const remove = (path) => call(url(path), { method: "DELETE" });
+export const upload = (path, file, query) => inLane(() => call(url(path, query), { method: "POST", body: file }));
+
+export function post(path, body = {}, { headers, ...options } = {}) {
+  return call(url(path), { method: "POST", headers: { "Content-Type": "application/json", ...headers }, body: JSON.stringify(body), ...options });
+}
+
+/** Post a request that starts a scan. If the reply is lost it asks again, under a key that lets the scan start only once. */
+export async function start(path, body) {
+  const headers = { "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  // Not for long: the slide may have been changed by the time that a late request arrives.
+  const signal = AbortSignal.timeout(START_TIMEOUT_MS);
+  for (let retries = START_RETRIES; ; retries--) {
+    try {
+      return await post(path, body, { headers, signal });
+    } catch (error) {
+      if (error.status !== 0 || !retries) throw error;
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
+  }
 }

@@ -30,7 +30,23 @@ export function field(label, control) {
   return el("div.field", el("label", { for: control.id }, label), control);
 }
 
-export function button(selector, text, onclick) {
+/** `action`, except while its last call is still under way. */
+function oneAtATime(action) {
+  let busy = false;
+  return async (event) => {
+    if (busy) return;
+    busy = true;
+    try {
+      await action(event);
+    } finally {
+      busy = false;
+    }
+  };
+}
+
+/** Only a button of the class "repeats" acts on every press. */
+export function button(selector, text, action) {
+  const onclick = selector.includes(".repeats") ? action : oneAtATime(action);
   return el(`button${selector}`, { type: "button", onclick }, text);
 }
 
@@ -41,6 +57,9 @@ export function nameInput(attributes = {}) {
 export function numberInput(value, attributes = {}) {
   return el("input.number", { type: "number", step: "any", value, ...attributes });
 }
+
+/** Null for an empty field. */
+export const textOf = (input) => input.value.trim() || null;
 
 export function numberOf(input) {
   return input.value === "" ? undefined : input.valueAsNumber;
@@ -55,9 +74,10 @@ export function setOptions(select, options) {
 }
 
 export function form(selector, onSubmit, ...children) {
+  const submit = oneAtATime(onSubmit);
   const onsubmit = (event) => {
     event.preventDefault();
-    onSubmit();
+    submit();
   };
   return el(`form${selector}`, { onsubmit }, ...children);
 }

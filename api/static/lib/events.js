@@ -1,11 +1,5 @@
 // What the page knows of the station, kept current by the event stream.
 
-import { call, get, url } from "./api.js";
-
-const RETRY_MS = 1000;
-const HEARTBEAT_MS = 5000;
-const HEARTBEAT_TIMEOUT_MS = 8000;
-
 /** `lost` is true while the service cannot be reached, and `status` is then out of date. */
 export const station = { status: null, session: null, lost: false };
 
@@ -13,7 +7,7 @@ const events = new EventTarget();
 const emit = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
 
 /**
- * "status": the state changed. "scan": a scan did, which the listener gets. "diagnosis": one was stored.
+ * "status": the state changed. "scan": a scan did, which the listener gets. "diagnosis", "verdict": some were stored.
  * "connected": events may have been missed, so look again.
  */
 export function on(names, listener, signal) {
@@ -31,54 +25,36 @@ export function source({ devices, calibration }) {
   return calibration ? "spectrometer" : (devices.spectrometer?.url.split(":")[0].toLowerCase() ?? null);
 }
 
-let stream, timer, recordSeal;
+const channel = new BroadcastChannel("station");
+
+function receive({ data: [name, detail] }) {
+  if (name === "unauthorised") return dispatchEvent(new Event(name));
+  if (name === "opened") {
+    // Another record, such as the demo's, may now be served at this address, and it reuses every id.
+    if ((sessionStorage.record ??= detail.record) !== detail.record) {
+      disconnect();
+      sessionStorage.clear();
+      return location.reload();
+    }
+    station.session = detail.session;
+  }
+  if (!station.session && name !== "lost") return;
+  if (["opened", "status", "lost"].includes(name)) {
+    Object.assign(station, { status: detail?.status ?? station.status, lost: name === "lost" });
+    emit("status");
+  }
+  // A tab that nobody sees asks the service for nothing, and catches up when it is shown.
+  if (!document.hidden && !["status", "lost"].includes(name)) emit(name === "opened" ? "connected" : name, detail);
+}
 
 export function disconnect() {
-  stream?.close();
-  stream = null;
-  clearTimeout(timer);
+  channel.close();
 }
 
-function lose() {
-  disconnect();
-  timer = setTimeout(connect, RETRY_MS);
-  station.lost = true;
-  emit("status");
+/** All tabs of a browser share one stream, which a worker holds. */
+export function connect() {
+  channel.addEventListener("message", receive);
+  if (window.SharedWorker) new SharedWorker("/static/lib/event-stream.js", { type: "module" });
+  else import("./event-stream.js");
+  document.addEventListener("visibilitychange", () => !document.hidden && station.status && !station.lost && emit("connected"));
 }
-
-// A pulled cable closes nothing, so the stream alone would look healthy.
-async function beat() {
-  const watched = stream;
-  const answered = await call(url("session"), { signal: AbortSignal.timeout(HEARTBEAT_TIMEOUT_MS) }).catch(() => null);
-  if (stream !== watched) return;
-  if (answered) timer = setTimeout(beat, HEARTBEAT_MS);
-  else lose();
-}
-
-export async function connect() {
-  try {
-    station.session = await get("session");
-    const audit = await get("audit", { limit: 1 });
-    // Another record, such as the demo's, may now be served at this address, and it reuses every id.
-    recordSeal ??= audit.items[0]?.chain;
-    if (recordSeal !== audit.items[0]?.chain) return location.reload();
-  } catch (error) {
-    if (error.status !== 401) lose();
-    return;
-  }
-  disconnect();
-  if (document.hidden) return;
-  stream = new EventSource(url("events"));
-  stream.addEventListener("status", ({ data }) => {
-    Object.assign(station, { status: JSON.parse(data), lost: false });
-    emit("status");
-  });
-  stream.addEventListener("status", () => emit("connected"), { once: true });
-  stream.addEventListener("scan", ({ data }) => emit("scan", JSON.parse(data)));
-  stream.addEventListener("diagnosis", () => emit("diagnosis"));
-  stream.addEventListener("error", lose);
-  timer = setTimeout(beat, HEARTBEAT_MS);
-}
-
-// A browser allows six connections to a host. Streams of forgotten tabs must not use up the one that Stop needs.
-document.addEventListener("visibilitychange", () => (document.hidden ? disconnect() : connect()));

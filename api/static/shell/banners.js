@@ -10,19 +10,19 @@ const LOST = "Connection to the service lost. Trying again… What is shown may 
 export function banners() {
   const fault = el("p.banner.bad", { hidden: true });
   const request = el("span");
-  const answer = (action) => (event) => {
-    // The second click of a double click must not answer the next prompt.
-    if (event.detail < 2) post(`scans/${station.status.running.id}/${action}`);
-  };
+  const answer = (action) => () => post(`scans/${station.status.running.id}/${action}`);
   const buttons = [button(".writes", "Cancel", answer("abort")), button(".primary.writes", "Continue", answer("continue"))];
   const prompt = el("div.banner.prompt", { hidden: true }, request, buttons);
+  const waiting = el("p.banner.waiting", { hidden: true });
   on("status", () => {
     const { status, lost } = station;
     const trouble = lost ? LOST : (status.obstacle ?? status.laser?.fault);
     fault.hidden = !trouble;
     setText(fault, trouble ? sentence(trouble) : "");
     prompt.hidden = lost || !status.running?.prompt;
+    waiting.hidden = lost || !status.laser?.waiting_for;
+    setText(waiting, waiting.hidden ? "" : sentence(status.laser.waiting_for));
     setText(request, status?.running?.prompt ?? "");
   });
-  return el("div", { "aria-live": "assertive" }, fault, prompt);
+  return el("div", { "aria-live": "assertive" }, fault, waiting, prompt);
 }

@@ -3,13 +3,15 @@
 import { ApiError } from "../lib/api.js";
 import { button, el, fill } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
+import { whenOutdated } from "./readiness.js";
 
 const SHOWN_MS = 6000;
 const region = document.querySelector("#notice");
-let timer;
+let timer, stopWatching;
 
 export function clearNotice() {
   clearTimeout(timer);
+  stopWatching?.();
   fill(region);
 }
 
@@ -29,5 +31,7 @@ export function warn(text) {
 addEventListener("unhandledrejection", (event) => {
   if (!(event.reason instanceof ApiError)) return;
   event.preventDefault();
-  if (event.reason.status !== 401) warn(event.reason.message);
+  if (event.reason.status === 401) return;
+  warn(event.reason.message);
+  stopWatching = whenOutdated(event.reason, clearNotice);
 });

@@ -1,7 +1,7 @@
 // What stands between the technician and a result.
 
 import { sentence } from "../lib/format.js";
-import { source, station } from "../lib/events.js";
+import { on, source, station } from "../lib/events.js";
 
 const CALIBRATION_FAULTS = {
   missing: "The spectrometer is not calibrated",
@@ -13,7 +13,7 @@ const CALIBRATION_FAULTS = {
 export function cannotTrigger(status) {
   if (source(status) === "folder") return ["Watching", "Save a spectrum into the watched folder, and its result appears here."];
   if (station.session.read_only) return ["Watching", "This token is read-only. Results appear here as they are measured."];
-  if (source(status) === null) return ["No spectrometer", "Start the service with --spectrometer, or drop files in under Collect."];
+  if (source(status) === null) return ["No spectrometer", "This station works on files. Drop them in under Collect."];
   return null;
 }
 
@@ -29,4 +29,13 @@ export function nextStep(status) {
   }
   if (!model) return ["No model", "Spectra will be stored without a diagnosis. Train or add a model under Models."];
   return null;
+}
+
+/** An error that the bench's state caused is out of date once that state changes. Returns a function that ends the watch. */
+export function whenOutdated(error, forget) {
+  const state = () => JSON.stringify([station.lost, station.status && nextStep(station.status)]);
+  const [before, watch] = [state(), new AbortController()];
+  if ([0, 409, 507].includes(error.status)) on("status", () => !station.lost && state() !== before && forget(), watch.signal);
+  if (error.status === 0) on("connected", forget, watch.signal);
+  return () => watch.abort();
 }

@@ -40,6 +40,7 @@ export function sessionControls() {
   const name = el("span");
   const signOut = async () => {
     await remove("session");
+    sessionStorage.clear();
     location.reload();
   };
   onStatus(() => {

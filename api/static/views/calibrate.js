@@ -1,6 +1,6 @@
 // Choose a standard, acquire, review, accept.
 
-import { get, post, remove } from "../lib/api.js";
+import { get, post, remove, start } from "../lib/api.js";
 import { CALIBRATION_NAMES, CalibrationLog } from "./calibration-log.js";
 import { calibrationEvidence } from "./calibration-result.js";
 import { button, card, el, field, fill, form, numberInput, numberOf, setOptions, setText } from "../lib/dom.js";
@@ -122,7 +122,7 @@ export class CalibrateView {
     const kind = this.#task.value;
     const given = (control) => (control.disabled || control.value === "" ? undefined : control.value);
     const wafer = given(this.#wafer);
-    const scan = await post(TASKS[kind].path, {
+    const scan = await start(TASKS[kind].path, {
       standard: wafer ? `silicon:${wafer}` : given(this.#standard),
       lamp_scan_id: given(this.#lamp) && Number(this.#lamp.value),
       exposure_s: numberOf(this.#exposure),

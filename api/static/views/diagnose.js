@@ -1,148 +1,89 @@
-// The opening view: an id in, a diagnosis out.
-// A result is shown only while the Sample field is empty or holds that result's sample.
+// The opening view: an id in, a verdict out.
 
-import { ApiError, get, post } from "../lib/api.js";
-import { BarcodeField } from "../components/barcode-field.js";
-import { button, el, field, form, numberInput, numberOf } from "../lib/dom.js";
+import { ApiError } from "../lib/api.js";
+import { button, el, field, numberInput, numberOf } from "../lib/dom.js";
+import { onStatus, source } from "../lib/events.js";
+import { remember } from "../lib/memory.js";
 import { exposureMenu, exposureSettings } from "../components/exposure.js";
-import { sentence } from "../lib/format.js";
 import { Inspector } from "../components/inspector.js";
-import { signalCounts, watchLive } from "./live-view.js";
-import { clearNotice } from "../shell/notice.js";
-import { paced } from "../lib/throttle.js";
-import { ScanProgress } from "../components/progress.js";
-import { cannotTrigger, nextStep } from "../shell/readiness.js";
-import { Run } from "../lib/scan-follower.js";
-import { on, onStatus, source, station } from "../lib/events.js";
-
-// A program may start scans faster than anyone can read their results.
-const LEAST_SHOWN_MS = 700;
+import { ScanEntry } from "../components/scan-entry.js";
+import { outcome, recordLink, ScanList } from "../components/scan-list.js";
+import { cannotTrigger } from "../shell/readiness.js";
+import { watchLive } from "./live-view.js";
 
 export class DiagnoseView {
-  #sample = new BarcodeField();
   #count = numberInput(1, { min: 1, max: 1_000_000, step: 1, required: true });
-  #scanButton = el("button.primary", "Scan");
-  #liveButton = button("", "Live view", () => (this.#live ? this.#reset() : this.#showLive()));
+  #liveButton = button(".repeats", "Live view", () => (this.#live ? this.#entry.clear() : this.#showLive()));
   #settings = el("div.row.writes", this.#liveButton);
-  #progress = new ScanProgress();
   #inspector = new Inspector({ resultAttributes: { role: "status" } });
-  #run = null;
   #live = null;
-  #newest = null;
-  /** Stands for whatever the result card now tells of. A reply for an earlier subject is dropped. */
-  #subject = null;
+  #entry = new ScanEntry({
+    name: "diagnose",
+    idLabel: "Sample",
+    startText: "Scan",
+    inspector: this.#inspector,
+    fields: field("Spectra", this.#count),
+    request: () => ({ count: numberOf(this.#count) }),
+    isMine: () => !this.#live,
+    advice: () => "Type an id or read a barcode, then press Enter.",
+    onRun: ({ ended }) => (this.#liveButton.disabled = !ended),
+    onClear: () => this.#endLive(),
+  });
+  idField = this.#entry.idField;
+  // Where results arrive by themselves, several may come at once, and only the last gets the card.
+  #arrivals = new ScanList({
+    whenEmpty: "Nothing has arrived yet.",
+    columns: { Sample: recordLink, Result: outcome },
+    query: () => ({ kind: "scan" }),
+  });
 
   constructor() {
-    const entry = [field("Sample", this.#sample.input), field("Spectra", this.#count), this.#scanButton];
-    this.element = el(
-      "div.view",
-      el("div.toolbar", form(".entry", () => this.#scan(), entry), this.#settings, this.#progress.element),
-      this.#inspector.element,
-    );
-    this.#reset();
-    this.#sample.input.addEventListener("input", () => {
-      if (this.#subject && !this.#live && this.#subject.sample !== this.#sample.value) this.#reset();
-    });
-    on("scan", (scan) => this.#adopt(scan));
-    on("connected", async () => {
-      // A page that only watches has no other way to the result that came while it was away.
-      if (cannotTrigger(station.status)) (await get("scans", { kind: "scan", limit: 1 })).items.forEach(this.#adopt, this);
-    });
+    const { form, progress, pause } = this.#entry;
+    const arrivals = el("section.card.arrivals", el("h2", "Latest results"), this.#arrivals.element);
+    const middle = el("div.beside", this.#inspector.element);
+    this.element = el("div.view", el("div.toolbar", form, this.#settings, progress.element), pause, middle);
+    remember("diagnose", { count: this.#count });
     onStatus((status) => {
-      this.#sample.input.disabled = this.#count.disabled = this.#scanButton.disabled = Boolean(cannotTrigger(status));
       this.#settings.hidden = source(status) !== "spectrometer";
-      if (status.running) this.#adopt(status.running);
-      if (!this.#subject) this.#showIdle();
+      if (!cannotTrigger(status) || source(status) === null) arrivals.remove();
+      else if (!arrivals.parentNode) {
+        middle.append(arrivals);
+        this.#arrivals.refresh();
+      }
     });
     document.addEventListener("visibilitychange", () => this.hide());
   }
 
   show() {
     this.#settings.prepend(exposureMenu);
-    this.#sample.focus();
+    this.idField.focus();
     this.#inspector.refresh();
+    if (this.#arrivals.element.isConnected) this.#arrivals.refresh();
   }
 
   hide() {
-    if (this.#live) this.#reset();
+    if (this.#live) this.#entry.clear();
   }
 
-  #reset(subject = null) {
-    this.#run?.close();
+  #endLive() {
     this.#live?.abort();
-    this.#run = this.#live = null;
-    this.#subject = subject;
+    this.#live = null;
+    this.#liveButton.disabled = false;
     this.#liveButton.setAttribute("aria-pressed", false);
-    this.#progress.show(null);
-    this.#inspector.clear(subject ? "" : "The spectrum appears here.");
-    if (!subject) this.#showIdle();
-    return subject;
-  }
-
-  #showIdle() {
-    const { status, lost } = station;
-    const ready = ["Ready", "Type an id or read a barcode, then press Enter."];
-    const text = lost ? ["No connection"] : status ? (cannotTrigger(status) ?? nextStep(status) ?? ready) : ["Connecting…"];
-    this.#inspector.result.say("idle", null, ...text);
-  }
-
-  #showFailure(subject, error) {
-    if (!(error instanceof ApiError)) throw error;
-    if (subject !== this.#subject) return;
-    this.#reset({ sample: subject.sample });
-    this.#inspector.result.say("fault", subject.sample, subject.sample ? "Not started" : "No live view", sentence(error.message));
-  }
-
-  async #scan() {
-    const settings = exposureSettings();
-    if (!settings) return;
-    clearNotice();
-    const sample = this.#sample.use();
-    const subject = this.#reset({ sample, starting: true });
-    this.#inspector.result.say("busy", sample, "Measuring…");
-    try {
-      const scan = await post("scans", { sample, count: numberOf(this.#count), ...settings });
-      if (subject === this.#subject) this.#follow(scan);
-    } catch (error) {
-      this.#showFailure(subject, error);
-    }
-  }
-
-  /** Show a scan that a program, another page or a watched folder started. */
-  #adopt(scan) {
-    if (!this.#mayAdopt(scan)) return;
-    this.#newest = scan;
-    this.#followNewest();
-  }
-
-  #mayAdopt({ id, kind, state, sample }) {
-    const free = !this.#live && !this.#subject?.starting && ["", sample].includes(this.#sample.value);
-    return free && kind === "scan" && state !== "queued" && id > (this.#run?.scan.id ?? 0);
-  }
-
-  #followNewest = paced(() => this.#mayAdopt(this.#newest) && this.#follow(this.#newest), LEAST_SHOWN_MS);
-
-  #follow(scan) {
-    this.#reset({ sample: scan.sample });
-    const update = (run) => {
-      this.#progress.show(run.scan);
-      this.#inspector.show(run);
-    };
-    update((this.#run = new Run(scan, update)));
   }
 
   async #showLive() {
     const settings = exposureSettings();
-    if (!settings) return;
-    const subject = this.#reset({ sample: null });
+    if (!settings || this.#entry.open) return;
+    const subject = this.#entry.clear({ sample: null });
     const { result, spectrum } = this.#inspector;
     this.#live = new AbortController();
     this.#liveButton.setAttribute("aria-pressed", true);
     result.element.setAttribute("aria-busy", true);
     result.say("busy", "Live view", "Starting…");
     let best = 0;
-    const showFrame = ({ axis, axis_unit, counts, saturated }) => {
-      const signal = signalCounts(counts);
+    const showFrame = ({ axis, axis_unit, counts, saturated, signal_counts }) => {
+      const signal = Math.round(signal_counts);
       best = Math.max(best, signal);
       if (saturated) result.say("refusal", "Live view", "Saturated", "Shorten the exposure or lower the laser power.");
       else result.say("busy", "Live view", `${signal} counts`, `Focus for the most. Best so far: ${best}. Nothing is stored.`);
@@ -151,10 +92,10 @@ export class DiagnoseView {
     try {
       const exposure_s = settings.exposure_s === "auto" ? undefined : settings.exposure_s;
       const scan = await watchLive(exposure_s, this.#live.signal, showFrame);
-      if (scan.state === "failed") throw new ApiError(scan.error);
-      if (subject === this.#subject) this.#reset();
+      if (scan.state === "failed") throw new ApiError(scan.error, 409);
+      if (this.#entry.holds(subject)) this.#entry.clear();
     } catch (error) {
-      this.#showFailure(subject, error);
+      this.#entry.showFailure(subject, "No live view", error);
     }
   }
 }

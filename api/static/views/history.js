@@ -1,8 +1,10 @@
 // Search and filter the record.
 
 import { get } from "../lib/api.js";
-import { el, field, form, nameInput, setOptions } from "../lib/dom.js";
+import { el, field, form, setOptions } from "../lib/dom.js";
 import { KIND_NAMES } from "../lib/format.js";
+import { IdField } from "../components/id-field.js";
+import { remember } from "../lib/memory.js";
 import { outcome, recordLink, ScanList, when } from "../components/scan-list.js";
 
 const SPECIMEN_KINDS = ["scan", "import", "reprocess"];
@@ -17,7 +19,7 @@ function midnight(input, daysLater = 0) {
 }
 
 export class HistoryView {
-  #search = nameInput({ type: "search", placeholder: "Part of an id or patient" });
+  idField = new IdField({ type: "search", placeholder: "Part of an id or patient" });
   #outcome = setOptions(el("select"), OUTCOMES);
   #kind = setOptions(el("select"), [["specimens", "Specimens"], ["", "Everything"], ...Object.entries(KIND_NAMES)]);
   #from = el("input", { type: "date", min: "2000-01-01", max: "2999-12-31" });
@@ -35,7 +37,7 @@ export class HistoryView {
       Operator: ({ operator }) => operator,
     },
     query: () => ({
-      search: this.#search.value.trim(),
+      search: this.idField.value,
       kind: this.#kind.value === "specimens" ? SPECIMEN_KINDS : this.#kind.value,
       since: midnight(this.#from),
       until: midnight(this.#to, 1),
@@ -47,12 +49,13 @@ export class HistoryView {
     const filters = form(
       ".toolbar.filters",
       () => {},
-      field("Search", this.#search),
+      field("Search", this.idField.input),
       field("Result", this.#outcome),
       field("Kind", this.#kind),
       field("From", this.#from),
       field("To", this.#to),
     );
+    remember("history", { search: this.idField.input, outcome: this.#outcome, kind: this.#kind, from: this.#from, to: this.#to });
     filters.addEventListener("input", () => this.#list.restart());
     this.element = el("div.view", filters, el("section.card.grow", this.#list.element));
   }

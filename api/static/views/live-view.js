@@ -1,21 +1,15 @@
 // Frames for focusing. They are not stored, and the service ends the view if the page stops reading.
 
-import { get, post } from "../lib/api.js";
+import { get, post, start } from "../lib/api.js";
 import { Run } from "../lib/scan-follower.js";
 
 const WAIT_S = 1;
 const REST_MS = 60;
 
-/** The tallest band above the typical level, once single-pixel spikes are set aside. */
-export function signalCounts(counts) {
-  const smooth = Float64Array.from(counts.slice(1), (value, index) => Math.min(value, counts[index])).sort();
-  return Math.round(smooth.at(-1) - smooth[smooth.length >> 1]);
-}
-
 /** Resolves with the scan when the view has ended. Aborting `signal` ends it. */
 export async function watchLive(exposure_s, signal, onFrame) {
   let { number } = await get("live");
-  const run = new Run(await post("live", { exposure_s }), () => {});
+  const run = new Run(await start("live", { exposure_s }), () => {});
   const abort = () => post(`scans/${run.scan.id}/abort`);
   if (signal.aborted) abort();
   else signal.addEventListener("abort", abort);

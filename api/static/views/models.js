@@ -28,25 +28,32 @@ export class ModelsView {
     let activeId, trainedId;
     onStatus(({ model, training }) => {
       this.#rollBack.hidden = !model?.previous_id;
-      if (activeId === model?.id && trainedId === training?.model_id) return;
-      if (training?.model_id && training.model_id !== trainedId) this.#chosenId = training.model_id;
-      [activeId, trainedId] = [model?.id, training?.model_id];
+      if (activeId === model?.id && trainedId === (training?.model_id ?? null)) return;
+      // Only a training that ends while this page is open may change the choice.
+      if (training?.model_id && trainedId !== undefined && training.model_id !== trainedId) this.#choose(training.model_id);
+      [activeId, trainedId] = [model?.id, training?.model_id ?? null];
       this.#refresh();
     });
     on("connected", () => this.element.isConnected && this.show());
   }
 
   show(id) {
-    this.#chosenId = id ?? this.#chosenId;
-    this.#refresh();
+    this.#choose(id ?? this.#chosenId);
     this.#training.refresh();
+  }
+
+  /** The address always names the model on show, so that a reload keeps it. */
+  #choose(id) {
+    this.#chosenId = id;
+    if (id && this.element.isConnected) history.replaceState(null, "", `#models/${id}`);
+    this.#refresh();
   }
 
   #refresh = paced(async () => {
     const { items } = await get("models");
     const chosen = items.find(({ id }) => id === this.#chosenId) ?? items.find(({ active }) => active) ?? items[0];
     const rows = items.map(({ id, name, at, info, active }) => [
-      el("a.name", { href: `#models/${id}`, "aria-current": id === chosen.id && "true", onclick: () => this.show(id) }, name),
+      el("a.name", { href: `#models/${id}`, "aria-current": id === chosen.id && "true" }, name),
       info.kind,
       dateAndTime(at),
       score(info),

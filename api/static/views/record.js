@@ -1,6 +1,6 @@
 // One stored scan, reopened: its diagnoses, exports and reprocessing.
 
-import { get, post, url } from "../lib/api.js";
+import { get, start, url } from "../lib/api.js";
 import { ClassMap, raster } from "../components/class-map.js";
 import { el, facts, field, fill, form, setOptions } from "../lib/dom.js";
 import { dateAndTime, KIND_NAMES } from "../lib/format.js";
@@ -98,7 +98,7 @@ export class RecordView {
   }
 
   async #reprocess() {
-    const { id } = await post(`scans/${this.#run.scan.id}/reprocess`, { model_id: Number(this.#model.value) });
+    const { id } = await start(`scans/${this.#run.scan.id}/reprocess`, { model_id: Number(this.#model.value) });
     location.hash = `#record/${id}`;
   }
 }

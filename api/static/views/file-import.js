@@ -1,0 +1,95 @@
+// Bring in files, and account for each of them.
+
+import { ApiError, upload } from "../lib/api.js";
+import { button, el, field, fill, nameInput, numberInput, textOf } from "../lib/dom.js";
+import { counted, sentence, spectra } from "../lib/format.js";
+import { dropZone } from "../components/drop-zone.js";
+
+export class FileImport {
+  #inputs = {
+    label: nameInput({ list: "classes", placeholder: "from the file" }),
+    group: nameInput({ placeholder: "from the file", "data-barcode": true }),
+    laser_nm: numberInput(null, { min: 101, max: 2999, placeholder: "if in nm" }),
+  };
+  #summary = el("p");
+  #retry = button("", "Try the failed again", () => this.#tryAgain());
+  #lines = el("ul.imports.scroll");
+  /** Each file with what was said `about` it, and its `tone` and `text` so far. */
+  #files = [];
+  #turn = Promise.resolve();
+  #onStored;
+
+  constructor(onStored) {
+    this.#onStored = onStored;
+    const { label, group, laser_nm } = this.#inputs;
+    this.element = el(
+      "section.card.writes.importing",
+      el("h2", "Bring in files"),
+      el("div.row.even", field("Their class", label), field("Their patient", group), field("Laser (nm)", laser_nm)),
+      dropZone("Drop spectra here, or choose files", (files) => this.#add(files), { multiple: true }),
+      el("div.row.spread", { "aria-live": "polite" }, this.#summary, this.#retry),
+      this.#lines,
+    );
+    this.#show();
+    addEventListener("beforeunload", (event) => this.#withTone("hint").length && event.preventDefault());
+  }
+
+  #withTone(wanted) {
+    return this.#files.filter(({ tone }) => tone === wanted);
+  }
+
+  /** What the fields say. They are emptied, so that they never speak for the next files too. */
+  #take() {
+    const given = Object.entries(this.#inputs).map(([name, input]) => [name, textOf(input)]);
+    for (const input of Object.values(this.#inputs)) input.value = "";
+    return Object.fromEntries(given.filter(([, value]) => value !== null));
+  }
+
+  #add(files) {
+    const about = this.#take();
+    const names = new Set(files.map(({ name }) => name));
+    const items = files.map((file) => ({ file, about }));
+    this.#files = [...items, ...this.#files.filter(({ file, tone }) => tone !== "bad" || !names.has(file.name))];
+    this.#queue(items);
+  }
+
+  #tryAgain() {
+    const about = this.#take();
+    this.#queue(this.#withTone("bad").map((item) => Object.assign(item, { about: { ...item.about, ...about } })));
+  }
+
+  #queue(items) {
+    for (const item of items) {
+      Object.assign(item, { tone: "hint", text: `${item.file.name}: waiting…` });
+      this.#turn = this.#turn.then(() => this.#send(item));
+    }
+    this.#show();
+  }
+
+  async #send(item) {
+    const { name } = item.file;
+    try {
+      const { items } = await upload("files", item.file, { name, ...item.about });
+      const failure = items.find(({ error }) => error);
+      if (failure) throw new ApiError(failure.error);
+      Object.assign(item, { tone: "good", text: `${name}: ${spectra(items.reduce((sum, { done }) => sum + done, 0))} stored.` });
+    } catch ({ message }) {
+      Object.assign(item, { tone: "bad", text: message.startsWith(name) ? message : `${name}: ${sentence(message)}` });
+    }
+    this.#show();
+    this.#onStored();
+  }
+
+  #show() {
+    const [failed, waiting, stored] = ["bad", "hint", "good"].map((tone) => this.#withTone(tone));
+    this.#summary.parentNode.hidden = !this.#files.length;
+    this.#retry.hidden = !failed.length;
+    fill(
+      this.#summary,
+      `${counted(stored.length, "file")} stored`,
+      waiting.length > 0 && `, ${waiting.length} waiting`,
+      failed.length > 0 && [", ", el("strong.bad", `${failed.length} failed`)],
+    );
+    fill(this.#lines, [...failed, ...waiting, ...stored].map(({ tone, text }) => el(`li.${tone}`, text)));
+  }
+}
