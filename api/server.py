@@ -18,6 +18,7 @@ import uvicorn
 from ramanlive.api.app import create_app
 from ramanlive.errors import InputError
 from ramanlive.station.settings import LOOPBACK_HOSTS, Settings
+from ramanlive.station.signals import on_request_to_end
 from ramanlive.station.station import Station
 
 GRACE_S = 3
@@ -106,13 +107,6 @@ def service_process() -> Iterator[None]:
     )
     logging.handlers.QueueListener(records, logging.StreamHandler()).start()
 
-    def interrupt(*_: object) -> None:
-        signal.raise_signal(signal.SIGINT)
-
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, interrupt)
-    if sys.platform == "win32":
-        signal.signal(signal.SIGBREAK, interrupt)
-    elif signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        signal.signal(signal.SIGHUP, interrupt)
+    on_request_to_end(lambda: signal.raise_signal(signal.SIGINT))
     yield

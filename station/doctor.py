@@ -11,6 +11,7 @@ from ramanlive.acquisition.interfaces import Inbox, Laser, Playback, Spectromete
 from ramanlive.errors import DeviceError, InputError, RamanliveError
 from ramanlive.models import load_model
 from ramanlive.station.bench.devices import open_devices
+from ramanlive.station.bench.laser_switch import LaserSwitch
 from ramanlive.station.measurement import bench_mismatch
 from ramanlive.station.settings import Settings
 from ramanlive.station.store.database import lock_folder, require_space
@@ -35,8 +36,8 @@ class Doctor:
         devices = self._devices
         with lock_folder(self._settings.data_dir):
             yield _finding("data folder", self._check_folder)
-            if devices.laser:
-                yield _finding("laser", partial(self._check_laser, devices.laser))
+            if laser := devices.laser.driver if isinstance(devices.laser, LaserSwitch) else devices.laser:
+                yield _finding("laser", partial(self._check_laser, laser))
             yield _finding("spectrometer", partial(self._check_source, devices.source))
             if devices.stage:
                 yield _finding("stage", partial(self._check_stage, devices.stage))

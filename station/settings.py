@@ -64,7 +64,7 @@ class Settings(BaseSettings):
 
     idle_timeout_s: float = Field(900, gt=0, description="The laser disarms after this long unused.")
     max_emission_s: float = Field(3600, gt=0, description="Longest time that one scan may use the laser.")
-    warm_up_s: float = Field(60, gt=0, description="Longest wait for light after switching on.")
+    warm_up_s: float = Field(300, gt=0, description="Longest wait for light, with key and warm-up.")
     calibration_max_age_h: float = Field(24, gt=0, description="Older calibrations give refusals.")
     calibration_file: Path | None = Field(None, description="Applied to every file of folder: or replay:.")
     dark_frames: int = Field(4, ge=2, le=100, description="Frames averaged into one dark.")

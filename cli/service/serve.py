@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from ramanlive.cli._output import note
 from ramanlive.cli.service._options import Config, DataDir, LaserUrl, Port, SpectrometerUrl, StageUrl
 
 
@@ -22,6 +23,11 @@ def command(
     data_dir: DataDir = None,
 ) -> None:
     """Run the station: the REST API and the bench page."""
+    from ramanlive.station.bench.laser_at_start import turn_off_first
+
+    if trouble := turn_off_first(config, laser):
+        note(f"The laser could not be told off, and may be on: {trouble}")
+
     from ramanlive.api.server import Server, reserve_port, service_process
     from ramanlive.station.settings import load_settings
     from ramanlive.station.station import Station

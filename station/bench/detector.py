@@ -89,7 +89,7 @@ class Detector:
         )
 
     def frame(self, exposure_s: float, cancel: threading.Event, *, lit: bool = True) -> Frame:
-        (self._laser.light if lit else self._laser.darken)(cancel)
+        self._laser.light(cancel, exposure_s) if lit else self._laser.darken(cancel)
         with self.link.watching():
             frame = self._spectrometer.expose(exposure_s, cancel)
             if not math.isclose(frame.exposure_s, exposure_s, rel_tol=0.02, abs_tol=1e-3):
@@ -98,7 +98,7 @@ class Detector:
         if cancel.is_set():
             raise Cancelled
         if isinstance(self._laser, LaserGuard):
-            (self._laser.require_armed if lit else self._laser.require_known)()
+            (self._laser.require_lit if lit else self._laser.require_known)()
         return frame
 
     def measure(

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
-from ramanlive.acquisition import open_laser, open_spectrometer, open_stage
+from ramanlive.acquisition import open_spectrometer, open_stage
 from ramanlive.acquisition.interfaces import Inbox, Laser, Playback, Spectrometer, Stage
 from ramanlive.errors import InputError
+from ramanlive.station.bench.laser_switch import LaserSwitch
 from ramanlive.station.settings import Settings
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ class Devices:
     simulator: "SimulatedBench | None" = None
     laser_nm: float | None = None
 
-    laser: Laser | None = field(default=None, metadata={"open": open_laser})
+    laser: Laser | None = field(default=None, metadata={"open": LaserSwitch})
     stage: Stage | None = field(default=None, metadata={"open": open_stage, "on_stop": "halt"})
 
     def by_role(self) -> dict[str, Any]:

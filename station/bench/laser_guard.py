@@ -2,6 +2,7 @@
 
 One thread talks to the laser. A second keeps the time limits, and `disarm` cuts the light from whichever
 thread calls it, so neither depends on a read returning. Nothing here logs or writes to disk.
+The second thread also renews the lease of a `LaserSwitch`, as long as the scan worker heeds its stop signal.
 """
 
 import math
@@ -13,6 +14,8 @@ from typing import Any, Literal, final
 
 from ramanlive.acquisition.interfaces import Laser, LaserInfo, LaserStatus
 from ramanlive.errors import Cancelled, DeviceError, InputError
+from ramanlive.station.attention import StopSignal
+from ramanlive.station.bench.laser_switch import BEAT_S, LaserSwitch
 from ramanlive.station.bench.links import Link
 from ramanlive.station.changes import Changes
 from ramanlive.station.errors import NotReady
@@ -22,10 +25,16 @@ from ramanlive.station.tokens import STATION
 POLL_S = 0.2
 SWITCHING_POLL_S = 0.02
 OFF_DEADLINE_S = 5.0
+# The first connection includes the start of a process.
+START_DEADLINE_S = 30.0
 # A laser that is out of reach may be lit, so it is never left alone for long.
 LONGEST_RETRY_S = 0.4
 STALE_READ_BACK_S = 5.0
 OFF_TRIES_BEFORE_FAULT = 3
+# Beyond its exposure, how long the scan worker may go without a look at its stop signal and keep the light.
+UNHEEDED_S = 2.0
+# The lease outlasts that by the time that a pause takes, so that a slow step costs no arming.
+PAUSING_S = 1.0
 
 Emission = Literal["off", "on", "unknown"]
 
@@ -45,6 +54,9 @@ class LaserGuard:
         self.link: Link[LaserInfo] = Link(url, laser, changes, LONGEST_RETRY_S)
         self.power_mw: float | None = None
         self._laser = laser
+        self._dead_man = laser if isinstance(laser, LaserSwitch) else None
+        self._heeded_until: Callable[[], float] = lambda: 0.0
+        self._waiting_for: str | None = None
         self._settings = settings
         self._changes = changes
         self._on_disarm = on_disarm
@@ -69,7 +81,7 @@ class LaserGuard:
         self._owner.start()
         threading.Thread(target=self._keep_time_limits, name="laser limits", daemon=True).start()
         with self._state:
-            self._state.wait_for(lambda: self._emission == "off" or self._fault, OFF_DEADLINE_S)
+            self._state.wait_for(lambda: self._emission == "off" or self._fault, START_DEADLINE_S)
 
     def check_power(self, power_mw: float) -> None:
         if self._settings.max_power_mw is None:
@@ -129,14 +141,27 @@ class LaserGuard:
         if self.power_mw is None:
             raise NotReady(f"the laser is not armed ({self._disarmed_because}): arm it with a power")
 
-    def light(self, cancel: threading.Event) -> None:
-        """Return once emission is read back. Cheap while it lasts."""
+    def require_lit(self) -> None:
+        """After an exposure: the light must have lasted since `light` returned."""
+        self._notice_interruption()
+        self.require_armed()
+        if not self._wanted:
+            raise DeviceError("the exposure stalled, so the laser was turned off: check the spectrometer")
+
+    def light(self, cancel: threading.Event, exposure_s: float = 0.0) -> None:
+        """Return once emission is read back. It lasts while the caller heeds `cancel`."""
+        self._notice_interruption()
         with self._state:
             self.require_armed()
+            self._follow(cancel, exposure_s)
             if self._wanted and self._emission == "on":
                 return
             if cancel.is_set():
                 raise Cancelled
+            # A pause that is under way must end first, or its light would pass for this one.
+            if self._commanded and not self._wanted:
+                self.darken()
+                self.require_armed()
             self._wanted = True
             self._lit_since = self._lit_since or time.monotonic()
             self._wake.set()
@@ -144,10 +169,12 @@ class LaserGuard:
             while self._emission != "on" and time.monotonic() < deadline:
                 self._state.wait(SWITCHING_POLL_S)
                 self.require_armed()
+                self._follow(cancel, exposure_s)
                 if cancel.is_set():
                     raise Cancelled
             if self._emission != "on":
-                raise DeviceError(f"no light after {self._settings.warm_up_s:g} s: check the laser's key")
+                cause = self._waiting_for or "check the laser's key and interlock"
+                raise DeviceError(f"no light after {self._settings.warm_up_s:g} s: {cause}")
 
     def darken(self, cancel: threading.Event | None = None) -> None:
         """Return once the laser is read back as off. The arming stays."""
@@ -178,6 +205,7 @@ class LaserGuard:
             "max_power_mw": self._settings.max_power_mw,
             "disarmed_because": None if self.power_mw else self._disarmed_because,
             "fault": self._fault,
+            "waiting_for": self._waiting_for if self._wanted else None,
             "has_watchdog": bool(info and info.has_watchdog),
         }
 
@@ -190,7 +218,18 @@ class LaserGuard:
             self._closing.set()
             self._wake.set()
             self._owner.join(OFF_DEADLINE_S)
+        if self._dead_man:
+            self._dead_man.end()
         return self._emission == "off"
+
+    def _follow(self, cancel: threading.Event, exposure_s: float) -> None:
+        looks = cancel.heeded_until if isinstance(cancel, StopSignal) else {}
+        worker, now = threading.get_ident(), time.monotonic()
+        self._heeded_until = lambda: max(now, looks.get(worker, now)) + exposure_s + UNHEEDED_S
+
+    def _notice_interruption(self) -> None:
+        if self._wanted and self._dead_man and (reason := self._dead_man.interruption):
+            self.disarm(reason)
 
     def _talk_to_laser(self) -> None:
         while not self._closing.is_set():
@@ -228,6 +267,9 @@ class LaserGuard:
         self._judge(self._laser.status(), asked_on=power_mw is not None)
 
     def _judge(self, status: LaserStatus, *, asked_on: bool) -> None:
+        if status.waiting_for != self._waiting_for:
+            self._waiting_for = status.waiting_for
+            self._changes.announce()
         if asked_on:
             went_out = self._emission == "on" and self._wanted and not status.emitting
             fault = status.fault or ("the laser went out by itself" if went_out else None)
@@ -253,9 +295,16 @@ class LaserGuard:
             self._changes.announce()
 
     def _keep_time_limits(self) -> None:
-        while not self._closing.wait(0.05):
+        while not self._closing.wait(BEAT_S):
+            self._notice_interruption()
             now, lit_since = time.monotonic(), self._lit_since
-            if now - self._read_back_at > STALE_READ_BACK_S:
+            if self._dead_man:
+                self._dead_man.beat(renew=now < self._heeded_until() + PAUSING_S)
+            with self._state:
+                if self._wanted and now > self._heeded_until():
+                    self._wanted = False
+                    self._wake.set()
+            if now - self._read_back_at > (STALE_READ_BACK_S if self._rounds else START_DEADLINE_S):
                 self._report("unknown", "the laser does not answer")
             elif self.power_mw is None:
                 continue

@@ -14,7 +14,7 @@ class ManualLaser:
         self._switch = switch
         self._lit: bool | None = True
 
-    def light(self, cancel: threading.Event) -> None:
+    def light(self, cancel: threading.Event, exposure_s: float = 0.0) -> None:
         self._have(True)
 
     def darken(self, cancel: threading.Event) -> None:

@@ -37,6 +37,7 @@ class AutomaticLaserStatus(Reply):
     max_power_mw: float | None
     disarmed_because: str | None
     fault: str | None
+    waiting_for: str | None = Field(description="Why a scan has no light yet, such as a warm-up.")
     has_watchdog: bool
 
 
