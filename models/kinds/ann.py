@@ -75,7 +75,29 @@ class Network(Predictor):
 
 
 class Ann(Kind):
-    """With `early_stopping`, held-out groups choose the epochs, and the network then learns from all."""
+    """A feed-forward network on whitened principal component scores.
+
+    Parameters
+    ----------
+    components
+        Principal components. More keep finer bands, and more noise.
+    hidden
+        Units in each layer. More fit finer structure, and need more patients.
+    activation
+        The curve of the hidden units.
+    penalty
+        The L2 penalty on the weights (scikit-learn's `alpha`). Higher gives a smoother model.
+    learning_rate
+        Adam's step. Higher learns sooner, and less steadily.
+    epochs
+        The most passes through the training set.
+    early_stopping
+        Let held-out groups choose the number of epochs, then learn from all groups.
+    patience
+        Epochs without a gain on those groups before the search ends.
+    seed
+        Of the starting weights and the order of the spectra.
+    """
 
     name: ClassVar[str] = "ann"
     averaged: ClassVar[bool] = True

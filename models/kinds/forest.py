@@ -11,7 +11,23 @@ from ramanlive.models.kinds.tree_arrays import LEAF, Nodes, Trees, tree_inputs
 
 
 class Forest(Kind):
-    """Each split tries the square root of the number of variables."""
+    """A random forest. Each split tries the square root of the number of variables.
+
+    Parameters
+    ----------
+    trees
+        More give steadier probabilities, and a larger file.
+    criterion
+        The impurity that a split lowers.
+    components
+        Split this many principal components in place of the intensities.
+    max_depth
+        The most levels of splits. Fewer give a simpler model.
+    min_leaf
+        The fewest training spectra in a leaf. More give a smoother model.
+    seed
+        Of the draws of spectra and variables.
+    """
 
     name: ClassVar[str] = "forest"
 

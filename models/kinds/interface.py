@@ -68,7 +68,13 @@ def all_classes(weights: Floats, offset: Floats) -> tuple[Floats, Floats]:
 
 
 class Kind(BaseModel, ABC):
-    """The settings of one kind of model. A field that the user did not set is free to be tuned."""
+    """The settings of one kind of model. A field that the user did not set is free to be tuned.
+
+    Parameters
+    ----------
+    priors
+        "balanced" counts every class equally, and "observed" every training spectrum.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 

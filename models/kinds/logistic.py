@@ -14,7 +14,15 @@ MAX_NEWTON_UNKNOWNS = 100
 
 
 class Logistic(Kind):
-    """A lower `cost` gives smaller coefficients."""
+    """Multinomial logistic regression on whitened principal component scores.
+
+    Parameters
+    ----------
+    components
+        Principal components. More keep finer bands, and more noise.
+    cost
+        scikit-learn's `C`. Lower gives smaller coefficients, and a smoother model.
+    """
 
     name: ClassVar[str] = "logistic"
     averaged: ClassVar[bool] = True

@@ -37,7 +37,15 @@ class _Pls(Kind):
 
 
 class Plsr(_Pls):
-    """Predicts one quantity."""
+    """PLS regression, for one quantity.
+
+    Parameters
+    ----------
+    components
+        Latent variables. More fit finer structure, and more noise.
+    scaling
+        "autoscale" also gives each variable unit variance, which lifts weak bands and noise alike.
+    """
 
     name: ClassVar[str] = "plsr"
     quantitative: ClassVar[bool] = True
@@ -52,7 +60,17 @@ class Plsr(_Pls):
 
 
 class PlsDa(_Pls):
-    """Logistic regression on scores of unit variance."""
+    """PLS on the classes, then logistic regression on scores of unit variance.
+
+    Parameters
+    ----------
+    components
+        Latent variables. More fit finer structure, and more noise.
+    scaling
+        "autoscale" also gives each variable unit variance, which lifts weak bands and noise alike.
+    cost
+        scikit-learn's `C`. Lower gives less extreme probabilities.
+    """
 
     name: ClassVar[str] = "pls-da"
     averaged: ClassVar[bool] = True

@@ -80,7 +80,20 @@ class SupportVectors(Predictor):
 
 
 class Svm(Kind):
-    """`gamma` is in units of one over the scores' total variance."""
+    """A support vector machine for each pair of classes.
+
+    Parameters
+    ----------
+    components
+        Principal components. More keep finer bands, and more noise.
+    kernel
+        "rbf" allows curved boundaries, and "linear" flat ones.
+    cost
+        The price of a training spectrum on the wrong side (scikit-learn's `C`). Lower gives a smoother
+        boundary.
+    gamma
+        In units of one over the scores' total variance. Higher makes the boundary more local.
+    """
 
     name: ClassVar[str] = "svm"
     averaged: ClassVar[bool] = True

@@ -26,7 +26,24 @@ Order = NDArray[np.int32]
 
 
 class Tree(Kind):
-    """`min_gain` and `prune` are impurities (Gini, or bits) times the node's share of the training set."""
+    """One binary decision tree, whose rules can be read.
+
+    Parameters
+    ----------
+    criterion
+        "gini" (CART), "entropy" (ID3) or "gain-ratio" (C4.5).
+    components
+        Split this many principal components in place of the intensities.
+    max_depth
+        The most levels of splits. Fewer give a simpler model.
+    min_leaf
+        The fewest training spectra in a leaf. More give a smoother model.
+    min_gain
+        The least fall in impurity (Gini, or bits), times the node's share of the training set, that earns a
+        split.
+    prune
+        What a leaf costs, in the same unit. Higher prunes more.
+    """
 
     name: ClassVar[str] = "tree"
 

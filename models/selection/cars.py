@@ -14,7 +14,15 @@ QUANTITY_SHARE, CLASS_SHARE = 0.9, 0.95
 
 
 class Cars(PlsSelector):
-    """The `original` version draws samples and variables at random; the `simplified` one does neither."""
+    """Keep the variables with the largest PLS coefficients, fewer in each run.
+
+    Parameters
+    ----------
+    version
+        "original" draws spectra and variables at random; "simplified" does neither.
+    runs
+        Steps from all variables down to two. More try sizes that lie closer.
+    """
 
     name: ClassVar[str] = "cars"
 
@@ -22,23 +30,23 @@ class Cars(PlsSelector):
     runs: int = Field(50, ge=2, le=500)
 
     def select(self, samples: TrainingSet) -> Selection:
-        judge, sampled = SubsetScorer(samples, self), self.version == "original"
-        variables, width = judge.everything, len(judge.everything)
+        scorer, sampled = SubsetScorer(samples, self), self.version == "original"
+        variables, width = scorer.everything, len(scorer.everything)
         subsets, paths = [], np.zeros((self.runs, width))
         for run, kept in enumerate([*schedule(width, self.runs)[1:], 1]):
             subsets.append(variables)
             drawn = (
-                judge.draw(CLASS_SHARE if samples.class_count else QUANTITY_SHARE)[None] if sampled else None
+                scorer.draw(CLASS_SHARE if samples.class_count else QUANTITY_SHARE)[None] if sampled else None
             )
             # For two classes these are PLS-LDA's coefficients too, but for a common factor.
-            coefficients = judge.fit(variables, drawn).coefficients()[0]
+            coefficients = scorer.fit(variables, drawn).coefficients()[0]
             weights = np.linalg.norm(coefficients, axis=0)
             paths[run, variables] = coefficients[0] if len(coefficients) == 1 else weights
             survivors = heaviest(weights, kept)
             variables, weights = variables[survivors], weights[survivors]
             if sampled and weights.any():
-                variables = np.unique(judge.random.choice(variables, width, p=weights / weights.sum()))
-        return judge.best_of(subsets, coefficients=paths)
+                variables = np.unique(scorer.random.choice(variables, width, p=weights / weights.sum()))
+        return scorer.best_of(subsets, coefficients=paths)
 
 
 def schedule(width: int, runs: int) -> Ints:

@@ -11,7 +11,15 @@ from ramanlive.models.selection.subset_scoring import PlsSelector, SubsetScorer
 
 
 class IntervalPls(PlsSelector):
-    """`most` is how many of the equal `intervals` may be kept; 1 gives the plain method."""
+    """Forward interval PLS.
+
+    Parameters
+    ----------
+    intervals
+        How many equal stretches the spectrum is cut into.
+    most
+        How many of them may be kept. 1 gives the plain method.
+    """
 
     name: ClassVar[str] = "ipls"
 
@@ -19,17 +27,17 @@ class IntervalPls(PlsSelector):
     most: int = Field(5, ge=1)
 
     def select(self, samples: TrainingSet) -> Selection:
-        judge = SubsetScorer(samples, self)
-        left = np.array_split(judge.everything, min(self.intervals, len(judge.everything)))
-        alone = np.repeat([judge.score(interval).error for interval in left], list(map(len, left)))
-        subsets, least = [judge.everything[:0]], np.inf
+        scorer = SubsetScorer(samples, self)
+        left = np.array_split(scorer.everything, min(self.intervals, len(scorer.everything)))
+        alone = np.repeat([scorer.score(interval).error for interval in left], list(map(len, left)))
+        subsets, least = [scorer.everything[:0]], np.inf
         while left and len(subsets) <= self.most:
             trials = [np.union1d(subsets[-1], interval) for interval in left]
-            errors = [judge.score(trial).error for trial in trials]
+            errors = [scorer.score(trial).error for trial in trials]
             best = int(np.argmin(errors))
             subsets.append(trials[best])
             if errors[best] >= least:
                 break
             least = errors[best]
             del left[best]
-        return judge.best_of(subsets[1:], interval_errors=alone)
+        return scorer.best_of(subsets[1:], interval_errors=alone)

@@ -17,7 +17,12 @@ DRAWS_AT_ONCE = 25
 class McUve(PlsSelector):
     """Monte Carlo uninformative variable elimination: merit is a coefficient's mean over its spread.
 
-    Without `keep`, cross-validation says how many of the best variables to keep.
+    Parameters
+    ----------
+    draws, share
+        How many random subsets of the spectra are fitted, and their size. More draws give a steadier ranking.
+    keep
+        How many variables. By default cross-validation chooses.
     """
 
     name: ClassVar[str] = "mc-uve"
@@ -27,22 +32,30 @@ class McUve(PlsSelector):
     keep: int | None = Field(None, ge=1)
 
     def select(self, samples: TrainingSet) -> Selection:
-        judge = SubsetScorer(samples, self)
-        components = judge.score(judge.everything).components
+        scorer = SubsetScorer(samples, self)
+        components = scorer.score(scorer.everything).components
         sums = squares = np.zeros(1)
         for done in range(0, self.draws, DRAWS_AT_ONCE):
-            drawn = np.array([judge.draw(self.share) for _ in range(min(DRAWS_AT_ONCE, self.draws - done))])
-            coefficients = judge.fit(judge.everything, drawn, components).coefficients()
+            drawn = np.array([scorer.draw(self.share) for _ in range(min(DRAWS_AT_ONCE, self.draws - done))])
+            coefficients = scorer.fit(scorer.everything, drawn, components).coefficients()
             sums, squares = sums + coefficients.sum(axis=0), squares + (coefficients**2).sum(axis=0)
         signal = ((sums / self.draws) ** 2).sum(axis=0)
         variance = (squares.sum(axis=0) - self.draws * signal) / (self.draws - 1)
         merit = np.sqrt(signal / np.maximum(variance, 1e-14 * signal + 1e-300))
         sizes = [self.keep] if self.keep else np.unique(schedule(len(merit), SIZES_TRIED))[::-1].tolist()
-        return judge.best_of([heaviest(merit, size) for size in sizes], merit=merit)
+        return scorer.best_of([heaviest(merit, size) for size in sizes], merit=merit)
 
 
 class Vip(PlsSelector):
-    """Variable importance in projection. The squares average 1, hence the usual `threshold`."""
+    """Variable importance in projection.
+
+    Parameters
+    ----------
+    threshold
+        The least importance that is kept. The squares average 1.
+    keep
+        How many variables, in place of `threshold`.
+    """
 
     name: ClassVar[str] = "vip"
 
@@ -50,9 +63,9 @@ class Vip(PlsSelector):
     keep: int | None = Field(None, ge=1)
 
     def select(self, samples: TrainingSet) -> Selection:
-        judge = SubsetScorer(samples, self)
-        fits = judge.fit(judge.everything, components=judge.score(judge.everything).components)
+        scorer = SubsetScorer(samples, self)
+        fits = scorer.fit(scorer.everything, components=scorer.score(scorer.everything).components)
         explained = (fits.loadings[:, 0] ** 2).sum(axis=1)
-        merit = np.sqrt(len(judge.everything) * explained @ fits.weights[:, 0] ** 2 / (explained.sum() or 1))
+        merit = np.sqrt(len(scorer.everything) * explained @ fits.weights[:, 0] ** 2 / (explained.sum() or 1))
         size = self.keep or int((merit >= self.threshold).sum()) or 1
-        return judge.best_of([heaviest(merit, size)], merit=merit)
+        return scorer.best_of([heaviest(merit, size)], merit=merit)

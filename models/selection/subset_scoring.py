@@ -1,4 +1,4 @@
-"""Judge subsets of variables by cross-validated PLS, as every selector does."""
+"""Score subsets of variables by cross-validated PLS, as every selector does."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
@@ -17,7 +17,23 @@ from ramanlive.models.selection.interface import Selection, Selector
 
 
 class PlsSelector(Selector):
-    """The settings that all selectors share. `components` is the most that a subset may use."""
+    """The settings that all selectors share.
+
+    Parameters
+    ----------
+    components
+        The most PLS components that a subset may use.
+    scaling
+        "autoscale" also gives each variable unit variance, which lifts weak bands and noise alike.
+    folds, order
+        The folds that score a subset. Groups are dealt by target, at random, or as given.
+    rule
+        "one-sd" takes the fewest components within a standard deviation of the lowest loss.
+    priors
+        "balanced" counts every class equally in the error rate, and "observed" every spectrum.
+    seed
+        Of every random draw.
+    """
 
     components: int = Field(10, ge=1, le=50)
     scaling: Scaling = "centre"

@@ -13,7 +13,13 @@ from ramanlive.processing.steps.base import Block, Learned, Operation, RangeStep
 
 
 class Resample(Step):
-    """Use a grid of the whole multiples of `spacing_cm1`. It runs straight after despiking."""
+    """Move to an even grid. It runs straight after despiking.
+
+    Parameters
+    ----------
+    spacing_cm1
+        The points are its whole multiples. A wider spacing averages the noise, and blurs narrow bands.
+    """
 
     name: Literal["resample"] = "resample"
     spacing_cm1: float = Field(1.0, ge=1e-3)
@@ -56,7 +62,13 @@ class AxisStep(RangeStep):
 
 
 class Crop(AxisStep):
-    """Keep the range."""
+    """Keep a range.
+
+    Parameters
+    ----------
+    low_cm1, high_cm1
+        The ends of the range, which belong to it.
+    """
 
     name: Literal["crop"] = "crop"
 
@@ -65,7 +77,13 @@ class Crop(AxisStep):
 
 
 class Exclude(AxisStep):
-    """Drop the range. Later smoothing and baselines treat each side of the gap on its own."""
+    """Drop a range. Later smoothing and baselines treat each side of the gap on its own.
+
+    Parameters
+    ----------
+    low_cm1, high_cm1
+        The ends of the range, which belong to it.
+    """
 
     name: Literal["exclude"] = "exclude"
 

@@ -20,11 +20,6 @@ _NO_BASELINE = Reason("unfamiliar", "No baseline fits the spectrum. Check the sa
 
 
 class _Penalised(Step):
-    """`stiffness_cm1` is the period of the finest ripple that the baseline follows, at half its height.
-
-    `lam` sets pybaselines' penalty instead, which depends on the spacing of the points.
-    """
-
     stiffness_cm1: float = Field(300.0, ge=1, le=1e6)
     lam: float | None = Field(None, ge=1e-3, le=whittaker.MAX_LAM)
     max_iter: int = Field(50, ge=0, le=1000)
@@ -58,7 +53,22 @@ class _Penalised(Step):
 
 
 class Asls(_Penalised):
-    """Asymmetric least squares (Eilers and Boelens, 2005). Points above the baseline weigh `asymmetry`."""
+    """Asymmetric least squares (Eilers and Boelens, 2005): the baseline runs under the noise.
+
+    Parameters
+    ----------
+    asymmetry
+        The weight of points above the baseline. Lower pushes it further down.
+    stiffness_cm1
+        The period of the finest ripple that the baseline follows, at half its height. Raise it if broad bands
+        are being eaten, and lower it if fluorescence is left.
+    lam
+        pybaselines' penalty, in place of `stiffness_cm1`. Its effect depends on the spacing of the points.
+    max_iter
+        The most rounds of reweighting. The last fit is used if it has not settled by then.
+    tol
+        The fit has settled once it changes by less than this share. Higher is faster, and coarser.
+    """
 
     name: Literal["asls"] = "asls"
     asymmetry: float = Field(0.01, gt=0, lt=1)
@@ -68,7 +78,20 @@ class Asls(_Penalised):
 
 
 class Arpls(_Penalised):
-    """Asymmetrically reweighted penalised least squares (Baek et al., 2015): runs through the noise."""
+    """Asymmetrically reweighted penalised least squares (Baek et al., 2015): runs through the noise.
+
+    Parameters
+    ----------
+    stiffness_cm1
+        The period of the finest ripple that the baseline follows, at half its height. Raise it if broad bands
+        are being eaten, and lower it if fluorescence is left.
+    lam
+        pybaselines' penalty, in place of `stiffness_cm1`. Its effect depends on the spacing of the points.
+    max_iter
+        The most rounds of reweighting. The last fit is used if it has not settled by then.
+    tol
+        The fit has settled once it changes by less than this share. Higher is faster, and coarser.
+    """
 
     name: Literal["arpls"] = "arpls"
     stiffness_cm1: float = Field(150.0, ge=1, le=1e6)
@@ -78,7 +101,20 @@ class Arpls(_Penalised):
 
 
 class Airpls(_Penalised):
-    """Adaptive iteratively reweighted penalised least squares (Zhang et al., 2010)."""
+    """Adaptive iteratively reweighted penalised least squares (Zhang et al., 2010).
+
+    Parameters
+    ----------
+    stiffness_cm1
+        The period of the finest ripple that the baseline follows, at half its height. Raise it if broad bands
+        are being eaten, and lower it if fluorescence is left.
+    lam
+        pybaselines' penalty, in place of `stiffness_cm1`. Its effect depends on the spacing of the points.
+    max_iter
+        The most rounds of reweighting. The last fit is used if it has not settled by then.
+    tol
+        The fit has settled once it changes by less than this share. Higher is faster, and coarser.
+    """
 
     name: Literal["airpls"] = "airpls"
 
@@ -87,7 +123,17 @@ class Airpls(_Penalised):
 
 
 class Modpoly(Step):
-    """The modified polynomial of Lieber and Mahadevan-Jansen (2003)."""
+    """The modified polynomial of Lieber and Mahadevan-Jansen (2003).
+
+    Parameters
+    ----------
+    order
+        Of the polynomial. Higher follows more of the background, and of broad bands.
+    max_iter
+        The most rounds of reweighting. The last fit is used if it has not settled by then.
+    tol
+        The fit has settled once it changes by less than this share. Higher is faster, and coarser.
+    """
 
     name: Literal["modpoly"] = "modpoly"
     order: int = Field(5, ge=0, le=20)
@@ -102,7 +148,15 @@ class Modpoly(Step):
 
 
 class Pybaselines(Step):
-    """Any `method` of `pybaselines.Baseline`, at its speed, with `settings` in its own names and units."""
+    """Any baseline of the pybaselines library, at that library's speed.
+
+    Parameters
+    ----------
+    method
+        A method of `pybaselines.Baseline`, such as "snip".
+    settings
+        Its keyword arguments, in pybaselines' own names and units.
+    """
 
     name: Literal["pybaselines"] = "pybaselines"
     method: str

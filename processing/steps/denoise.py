@@ -16,9 +16,19 @@ _MAX_WINDOW_POINTS = 2001
 
 
 class Savgol(Step):
-    """Savitzky-Golay: a polynomial of `order` fitted over `width_cm1`, or its `derivative` per cm⁻¹.
+    """Savitzky-Golay: smooth by a polynomial fitted in a sliding window.
 
-    The window is the nearest odd number of points, and at least `order` + 2. `window_points` sets it exactly.
+    Parameters
+    ----------
+    width_cm1
+        The window, as the nearest odd number of points and at least `order` + 2. Wider removes more noise,
+        and lowers bands narrower than itself.
+    window_points
+        The exact window, in place of `width_cm1`.
+    order
+        Of the polynomial. Higher keeps narrow bands better, and more noise.
+    derivative
+        Give this derivative, per cm⁻¹. It removes slow backgrounds, and raises the noise.
     """
 
     name: Literal["savgol"] = "savgol"
@@ -54,7 +64,13 @@ class Savgol(Step):
 
 
 class Gaussian(Step):
-    """Blur with a Gaussian whose full width at half height is `width_cm1`. The ends are mirrored."""
+    """Blur with a Gaussian. The ends are mirrored.
+
+    Parameters
+    ----------
+    width_cm1
+        Its full width at half height. Wider removes more noise, and lowers the resolution.
+    """
 
     name: Literal["gaussian"] = "gaussian"
     width_cm1: float = Field(6.0, ge=1e-3, le=1e4)
@@ -76,7 +92,15 @@ class Gaussian(Step):
 
 
 class Whittaker(Step):
-    """Whittaker smoothing (Eilers 2003). A ripple of period `width_cm1` is halved; `lam` sets the penalty."""
+    """Whittaker smoothing (Eilers, 2003).
+
+    Parameters
+    ----------
+    width_cm1
+        A ripple of this period is halved. Wider removes more noise, and lowers narrow bands.
+    lam
+        The penalty itself, in place of `width_cm1`.
+    """
 
     name: Literal["whittaker"] = "whittaker"
     width_cm1: float = Field(10.0, ge=1e-3, le=1e6)
@@ -103,9 +127,16 @@ class Whittaker(Step):
 
 
 class Wavelet(Step):
-    """Shrink the wavelet details finer than `width_cm1`, by the non-negative garrote.
+    """Shrink fine wavelet details by the non-negative garrote, which leaves strong ones nearly whole.
 
-    Details under `threshold` deviations of the spectrum's own noise go; strong ones are left nearly whole.
+    Parameters
+    ----------
+    wavelet
+        A discrete wavelet of PyWavelets.
+    width_cm1
+        Only details finer than this are touched.
+    threshold
+        Details under this many deviations of the spectrum's own noise go. Higher also takes weak bands.
     """
 
     name: Literal["wavelet"] = "wavelet"
@@ -144,7 +175,13 @@ class Wavelet(Step):
 
 
 class Pca(Step):
-    """Rebuild each spectrum from the mean and first `components` principal components of the training set."""
+    """Rebuild each spectrum from the training set's mean and first principal components.
+
+    Parameters
+    ----------
+    components
+        How many. Fewer remove more noise, and also whatever was rare in training.
+    """
 
     name: Literal["pca"] = "pca"
     components: int = Field(20, ge=1, le=1000)

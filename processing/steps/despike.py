@@ -8,9 +8,13 @@ from ramanlive.processing.steps.base import Step
 
 
 class Despike(Step):
-    """Repair spikes of up to four pixels. It runs first, on the detector's own points.
+    """Repair cosmic rays of up to four pixels. It runs first, on the detector's own points.
 
-    `threshold` is the least height of a spike, in standard deviations of the noise around it.
+    Parameters
+    ----------
+    threshold
+        The least height of a spike, in standard deviations of the noise around it. Lower repairs weaker rays,
+        and now and then plain noise.
     """
 
     name: Literal["despike"] = "despike"

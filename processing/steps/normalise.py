@@ -38,7 +38,15 @@ class Area(Step):
 
 
 class Band(RangeStep):
-    """Scale so that the `height` or `area` of one band is 1. The default is phenylalanine's."""
+    """Scale so that one band is 1. The default is phenylalanine's.
+
+    Parameters
+    ----------
+    low_cm1, high_cm1
+        The range that holds the band.
+    measure
+        "height" takes its highest point. "area" is less noisy, but needs a baseline removed first.
+    """
 
     name: Literal["band"] = "band"
     low_cm1: float = 995.0

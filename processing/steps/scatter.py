@@ -62,7 +62,13 @@ class _ScatterCorrection(Step):
 
 
 class Msc(_ScatterCorrection):
-    """Multiplicative scatter correction: match the reference's offset and scale."""
+    """Multiplicative scatter correction: match the reference's offset and scale.
+
+    Parameters
+    ----------
+    reference
+        Spectra whose mean is the reference. By default, the training spectra.
+    """
 
     name: Literal["msc"] = "msc"
 
@@ -74,11 +80,22 @@ class Msc(_ScatterCorrection):
 
 
 class Emsc(_ScatterCorrection):
-    """Extended MSC: remove a polynomial of `order` and the `interferents`, then scale to the reference.
+    """Extended MSC: remove a polynomial and known contaminants, then scale to the reference.
 
-    Whatever background the reference holds comes back in every result, so `clean_reference` first takes it
-    out. By default that is done to a learned reference, and to a given one that is mostly interferent.
-    A spectrum is refused when, background aside, it correlates with the reference by under `min_match`.
+    Parameters
+    ----------
+    reference
+        Spectra whose mean is the reference. By default, the training spectra.
+    interferents
+        Spectra of what to remove, such as glass or paraffin.
+    order
+        Of the polynomial. Higher follows more of the background, and of broad bands.
+    clean_reference
+        Take the background out of the reference first, or it comes back in every result. By default that is
+        done to a learned reference, and to a given one that is mostly interferent.
+    min_match
+        A spectrum is refused when, background aside, its correlation with the reference is lower. 0 turns
+        this off.
     """
 
     name: Literal["emsc"] = "emsc"
