@@ -10,12 +10,13 @@ from speed_rows._timing import Row, best_seconds
 
 # scikit-learn's network cannot stop on held-out groups, so both sides run every epoch.
 OPTIONS = {"ann": {"early_stopping": False}}
+WITHOUT_PEER = ("som", "rnn")
 
 
 def rows() -> Iterator[Row]:
     for count, points in SIZES:
         data = {quantity: processed(count, points, quantity=quantity) for quantity in (False, True)}
-        for name, kind in KINDS.items():
+        for name, kind in ((name, kind) for name, kind in KINDS.items() if name not in WITHOUT_PEER):
             yield from _rows(kind(**OPTIONS.get(name, {})), data[kind.quantitative])
 
 

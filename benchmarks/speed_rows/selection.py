@@ -13,8 +13,8 @@ from speed_rows._timing import Row, agreement
 def rows() -> Iterator[Row]:
     for count, points in SIZES:
         samples = processed(count, points, quantity=True)
-        for name, selector in SELECTORS.items():
-            yield selector_row(name, selector(), samples)
+        for name in ("cars", "mc-uve", "ipls", "vip"):
+            yield selector_row(name, SELECTORS[name](), samples)
 
 
 def selector_row(title: str, selector: Selector, samples: TrainingSet, goal: float = 1) -> Row:

@@ -16,7 +16,7 @@ from ramanlive.errors import InputError
 def command(
     data: Annotated[Path, typer.Argument(help="Spectra with a column to predict, and ideally groups.")],
     target: Annotated[str, Option(help="The column to predict.")] = "label",
-    method: Annotated[str, Option(help="cars, mc-uve, ipls or vip.")] = "cars",
+    method: Annotated[str, Option(help="cars, mc-uve, ipls, vip, ga, pso or sa.")] = "cars",
     option: Annotated[
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting of the method.")
     ] = None,

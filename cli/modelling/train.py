@@ -26,7 +26,7 @@ def command(
     data: Annotated[Path, typer.Argument(help="Spectra with label and group columns.")],
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
     kind: Annotated[
-        str, Option(help="pc-lda, pls-da, plsr, tree, ann, logistic, svm, forest or auto.")
+        str, Option(help="pc-lda, pls-da, plsr, tree, ann, logistic, svm, forest, som, rnn or auto.")
     ] = "pc-lda",
     range_cm1: Annotated[
         str | None,

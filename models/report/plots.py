@@ -128,12 +128,16 @@ def selection_plots(model: Model, selection: Selection) -> list[Plot]:
         ]
     if "merit" in traces:
         title, caption, values = "Merit", "Variables are kept from the highest down.", traces["merit"]
+    elif "frequency" in traces:
+        title, caption, values = "Frequency", "In the best fifth of the subsets tried.", traces["frequency"]
     else:
         title, caption, values = error, "Of each interval alone.", traces["interval_errors"]
     merit = [_spectrum(axis, values, None, "all"), _dots(axis[kept], values[kept], 1, name="kept")]
     plots.append(Plot(f"{title} by shift", caption, SHIFT, title, merit, 3 if len(sizes) > 1 else 6))
     if len(sizes) > 1:
-        line, mark = _line(sizes, errors, mode="lines+markers"), _mark(int(sizes[chosen]), "chosen")
+        order = np.argsort(sizes)
+        line = _line(sizes[order], errors[order], mode="lines+markers")
+        mark = _mark(int(sizes[chosen]), "chosen")
         plots.append(Plot("Subsets tried", "Scored by inner folds.", "Variables", error, [line], 3, mark))
     return plots
 

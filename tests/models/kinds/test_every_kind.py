@@ -17,7 +17,7 @@ from ramanlive.models.file.archive import pack, unpack
 from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.kinds import KINDS
 
-QUICK = {"forest": {"trees": 8}, "ann": {"epochs": 12}}
+QUICK = {"forest": {"trees": 8}, "ann": {"epochs": 12}, "rnn": {"epochs": 15}}
 every_kind = pytest.mark.parametrize("name", KINDS)
 
 

@@ -74,6 +74,8 @@ def test_a_quantity(show):
     [
         ("forest", {"trees": 5}, "ipls", "Where the forest splits"),
         ("svm", {}, "mc-uve", "Merit by shift"),
+        ("som", {}, "ga", "Frequency by shift"),
+        ("rnn", {"components": 6}, None, "Score plot"),
         ("tree", {"prune": 1}, "vip", "All rules"),
         ("tree", {"components": 3}, None, "PC1 ≤"),
     ],

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -19,6 +20,8 @@ from ramanlive.models.kinds.partial_least_squares import fit_pls
 from ramanlive.models.selection import SELECTORS, Cars
 from ramanlive.models.selection.cars import schedule
 from ramanlive.models.selection.subset_scoring import SubsetScorer
+
+SEARCHES = ("ga", "pso", "sa")
 
 
 def mixtures(count=50, width=120):
@@ -79,6 +82,30 @@ def test_selection_equals_a_plain_loop_over_ikpls(name, options):
     np.testing.assert_array_equal(selection.variables, variables)
     np.testing.assert_allclose(selection.traces["errors"], errors, rtol=1e-8)
     assert {30, 90} <= set(selection.variables)
+
+
+@pytest.fixture(scope="module")
+def best_of_all_subsets():
+    """Ten variables of which three matter, and the best of their 1,023 subsets by ikpls."""
+    samples = mixtures()
+    samples = replace(samples, features=samples.features[:, [5, 15, 29, 31, 50, 60, 70, 90, 100, 110]])
+    peer = PeerSelection(samples.features, samples.target, Cars(components=3, folds=3))
+    subsets = [list(each) for size in range(1, 11) for each in combinations(range(10), size)]
+    return samples, min((peer.cross_validate(subset)[0], subset) for subset in subsets)
+
+
+@pytest.mark.parametrize("name", SEARCHES)
+def test_a_search_finds_the_best_of_all_subsets(best_of_all_subsets, name):
+    samples, (rmsecv, variables) = best_of_all_subsets
+    selection = SELECTORS[name](components=3, folds=3, parsimony=0).select(samples)
+    assert len(selection.traces["lowest_costs"]) < 512
+    assert (selection.variables.tolist(), selection.rmsecv) == (variables, pytest.approx(rmsecv))
+
+
+@pytest.mark.parametrize("name", SEARCHES)
+def test_a_search_beats_the_full_spectrum_on_corn_moisture(cli, measured, name):
+    corn = measured / "labelled" / "corn_nir.csv"
+    assert cli("select", corn, "--target", "moisture", "--method", name, "--json").json["rmsecv"] < 0.0229 / 2
 
 
 @pytest.mark.parametrize(("classes", "priors"), [(CLASSES[:2], "observed"), (CLASSES, "balanced")])
@@ -145,10 +172,14 @@ def test_little_data_with_a_constant_column(name, scaling, count, width, classes
     assert all(np.isfinite(array).all() for array in (selection.rmsecv, *selection.traces.values()))
 
 
-def test_selecting_inside_the_folds_finds_nothing_in_noise():
+@pytest.mark.parametrize(
+    ("name", "options", "flattered"),
+    [("cars", {"runs": 25}, 0.1), *((name, {"trials": 400}, 0.3) for name in SEARCHES)],
+)
+def test_selecting_inside_the_folds_finds_nothing_in_noise(name, options, flattered):
     spectra = cohort(groups=60, each=1, classes=CLASSES[:2], effect=0, noise=0.05)
-    model = train(spectra, TrainSettings(select="cars", components=5, select_options={"runs": 25}), jobs=1)
-    assert model.parts.selection.traces["errors"].min() < 0.1
+    model = train(spectra, TrainSettings(select=name, components=5, select_options=options), jobs=1)
+    assert model.parts.selection.traces["errors"].min() < flattered
     assert model.info.validation.balanced_accuracy < 0.65
 
 
