@@ -3,7 +3,7 @@
 import numpy as np
 
 from ramanlive.arrays import Floats, Ints
-from ramanlive.kernels import kernel
+from ramanlive.kernels import kernel, subkernel
 from ramanlive.kernels.simd import LANES, if_less, load, magnitude, spread, total
 from ramanlive.kernels.spikes import TRIMMED_BEND
 
@@ -47,7 +47,7 @@ def take_checked(
     return count
 
 
-@kernel
+@subkernel
 def _fault(y: Floats) -> int:
     finite = ties = 0
     for at in range(y.size):
@@ -62,7 +62,7 @@ def _fault(y: Floats) -> int:
     return FLAT_TOP if _is_clipped(y, ties) else GOOD
 
 
-@kernel
+@subkernel
 def _is_clipped(y: Floats, ties: int) -> bool:
     """Whether more points share the top level, or form a plateau, than rounding can explain."""
     top_0 = top_1 = top_2 = top_3 = y[-1]
@@ -105,7 +105,7 @@ def _is_clipped(y: Floats, ties: int) -> bool:
     return bool(plateau >= 5 and chance ** (plateau - 1) * runs < 1e-6)
 
 
-@kernel
+@subkernel
 def _noise(y: Floats, bends: Floats) -> float:
     """Standard deviation of white noise, from second differences, trimmed of bands and spikes.
 
@@ -131,7 +131,7 @@ def _noise(y: Floats, bends: Floats) -> float:
     return float(mean / TRIMMED_BEND)
 
 
-@kernel
+@subkernel
 def _quiet_fault(y: Floats, bends: Floats, noise: float) -> int:
     """A run without noise in a noisy spectrum: padding, a bridged gap, or a flat top that was rescaled."""
     count, limit = y.size - 2, _QUIET * noise

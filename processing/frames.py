@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ramanlive.arrays import Bools, Floats
 from ramanlive.errors import InputError
-from ramanlive.kernels import kernel
+from ramanlive.kernels import kernel, subkernel
 
 _SECTION_POINTS = 64
 _HIT_DEVIATIONS = 6.0
@@ -76,7 +76,7 @@ def _repair(counts: Floats, repaired: Bools) -> None:
                 y[hit], repaired[hit] = expected[hit], True
 
 
-@kernel
+@subkernel
 def _match_bands(y: Floats, others: Floats, floor: Floats, other_floor: Floats) -> None:
     """Scale the bands of `others` to those of `y`, by the median ratio of the stronger ones."""
     sections = max(y.size // _SECTION_POINTS, 2)
@@ -99,7 +99,7 @@ def _match_bands(y: Floats, others: Floats, floor: Floats, other_floor: Floats) 
             others[at] += change * (others[at] - other_floor[at])
 
 
-@kernel
+@subkernel
 def _expect(y: Floats, others: Floats, expected: Floats, deviation: Floats) -> None:
     """What `y` should read given the other frames, and the standard deviation of its difference from that."""
     points = y.size
@@ -131,7 +131,7 @@ def _expect(y: Floats, others: Floats, expected: Floats, deviation: Floats) -> N
             deviation[at] = np.sqrt((1.4826 * scatter) ** 2 + gain * band + (0.08 * band) ** 2)
 
 
-@kernel
+@subkernel
 def _variance_per_count(levels: Floats, scatters: Floats) -> float:
     """An upper estimate of the gain: all the variance is put down to shot noise."""
     variance = signal = 0.0
@@ -141,7 +141,7 @@ def _variance_per_count(levels: Floats, scatters: Floats) -> float:
     return variance / signal if signal > 0 else 0.0
 
 
-@kernel
+@subkernel
 def _smooth_median(values: Floats, sections: int, scratch: Floats, curve: Floats) -> None:
     """Straight lines through the medians of equal sections, continued to both ends."""
     medians = np.empty(sections)
@@ -152,14 +152,14 @@ def _smooth_median(values: Floats, sections: int, scratch: Floats, curve: Floats
         curve[at] = medians[before] + (place - before) * (medians[before + 1] - medians[before])
 
 
-@kernel
+@subkernel
 def _section_medians(values: Floats, scratch: Floats, medians: Floats) -> None:
     for section in range(medians.size):
         start, stop = section * values.size // medians.size, (section + 1) * values.size // medians.size
         medians[section] = _median(values, start, stop, scratch)
 
 
-@kernel
+@subkernel
 def _median(values: Floats, start: int, stop: int, scratch: Floats) -> float:
     """By insertion sort: sections are short, and numba's own median takes seconds to compile."""
     count = stop - start

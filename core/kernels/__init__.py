@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 from ramanlive.kernels.cache import SourceKeyedCache
 
@@ -16,13 +17,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     """Compile `function` on first use. It releases the GIL, so ordinary threads run it side by side.
 
-    It may use kernels and constants of its own file and of this package: the cache follows those.
+    It may use numbers from anywhere, and all else from its own file or this package: the cache follows those.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     # numba's error when the cache's folder is not writable. The kernel is then compiled at each start.
     with suppress(RuntimeError):
         compiled._cache = SourceKeyedCache(function)
     return cast(Function, compiled)
+
+
+def subkernel(function: Function) -> Function:
+    """A part of a kernel that Python never calls. It needs no wrappers, so it compiles much sooner."""
+    return cast(Function, register_jitable(error_model="numpy", no_cfunc_wrapper=True)(function))
 
 
 def skip_blas_probe() -> None:

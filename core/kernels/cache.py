@@ -7,6 +7,7 @@ code of a kernel in another file.
 import hashlib
 from functools import cache
 from pathlib import Path
+from types import FunctionType
 
 import numba
 import platformdirs
@@ -28,11 +29,19 @@ def _folder_for(source_file: str) -> str:
 
 
 class _Locator(caching.UserWideCacheLocator):  # type: ignore[misc]
+    def __init__(self, function: FunctionType, source_file: str) -> None:
+        super().__init__(function, source_file)
+        names = function.__globals__.items()
+        self._numbers = {
+            name: value for name, value in names if name.isupper() and type(value) in (int, float)
+        }
+
     def get_cache_path(self) -> str:
         return _folder_for(self._py_file)
 
-    def get_source_stamp(self) -> None:
-        """The folder's name already stands for the source."""
+    def get_source_stamp(self) -> dict[str, float]:
+        """The folder's name stands for the source, but not for the constants that it imports."""
+        return self._numbers
 
 
 class _Files(caching.CompileResultCacheImpl):  # type: ignore[misc]

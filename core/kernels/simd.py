@@ -1,10 +1,8 @@
-"""Sixteen floats as one numba value, so that kernels use SIMD without relying on the optimiser.
+"""`LANES` floats as one numba value, so that kernels use SIMD without relying on the optimiser.
 
 LLVM maps the vector to whatever registers the CPU has. `+ - * /` work lane by lane, and a scalar
-stands for sixteen copies of itself. Every operation has a fixed order, so results never depend on
+stands for itself in every lane. Every operation has a fixed order, so results never depend on
 where a spectrum sits in memory. All of this is callable inside kernels only.
-
-numba's cache does not notice edits to this file: delete the cache after changing it.
 """
 
 import math
@@ -12,11 +10,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir  # type: ignore[import-untyped]
+from llvmlite import binding, ir  # type: ignore[import-untyped]
 from numba import extending, types
-from numba.core import cgutils
+from numba.core import cgutils, config
 
-LANES = 16
+# Two of the processor's registers: one would leave it waiting, and four would not fit among the rest.
+LANES = 16 if "+avx512f" in (config.CPU_FEATURES or binding.get_host_cpu_features().flatten()) else 8
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
@@ -92,7 +91,7 @@ def _is_packed(array: Any) -> bool:
 
 
 def _load(_: Any, array: Any, start: Any) -> Any:
-    """The sixteen values from flat position `start`, with no bounds check."""
+    """The `LANES` values from flat position `start`, with no bounds check."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=8)
@@ -137,7 +136,7 @@ def _if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 def _total(_: Any, values: Any) -> Any:
     def emit(builder: Any, vector: Any) -> Any:
-        for half in (8, 4, 2, 1):
+        for half in (LANES >> level for level in range(1, LANES.bit_length())):
             vector = builder.fadd(vector, _shuffle(builder, vector, [lane ^ half for lane in range(LANES)]))
         return builder.extract_element(vector, ir.IntType(32)(0))
 

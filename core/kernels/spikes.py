@@ -12,7 +12,7 @@ lead up to the run, against the jumps onto it.
 import numpy as np
 
 from ramanlive.arrays import Bools, Floats
-from ramanlive.kernels import kernel
+from ramanlive.kernels import kernel, subkernel
 
 CONTEXT = 32  # pixels on either side that a decision can depend on
 # Mean magnitude of the second difference of unit white noise, trimmed at 3.5 times that mean.
@@ -48,7 +48,7 @@ def remove_spikes(rows: Floats, noise: Floats, threshold: float, repaired: Bools
                 _examine(y, end, noise[row], threshold, repaired[row])
 
 
-@kernel
+@subkernel
 def _examine(y: Floats, suspect: int, row_noise: float, threshold: float, marks: Bools) -> None:
     """Repair the run around `suspect` that best explains it as a ray, if any does."""
     noise, best, best_start, best_stop = -1.0, np.inf, 0, 0
@@ -89,7 +89,7 @@ def _examine(y: Floats, suspect: int, row_noise: float, threshold: float, marks:
         _bridge(y, best_start, best_stop, noise, marks)
 
 
-@kernel
+@subkernel
 def _bridge(y: Floats, start: int, stop: int, noise: float, marks: Bools) -> None:
     """Replace a run by the chord between its neighbours, bowed where it lies on a band or in a valley."""
     before, after = start - 1, stop
@@ -106,7 +106,7 @@ def _bridge(y: Floats, start: int, stop: int, noise: float, marks: Bools) -> Non
             y[at], marks[at] = background, True
 
 
-@kernel
+@subkernel
 def _over_line(y: Floats, start: int, stop: int) -> tuple[float, float, float]:
     """Heights over the line through the points beyond a run: of its top, its lower end and its flanks."""
     reach = 4 if start >= 3 and stop <= y.size - 3 else 8
@@ -136,7 +136,7 @@ def _over_line(y: Floats, start: int, stop: int) -> tuple[float, float, float]:
     return height, lower_end, max(abs(left + right), abs(left), abs(right), misfit)
 
 
-@kernel
+@subkernel
 def _jumps_and_leads(y: Floats, start: int, stop: int) -> tuple[float, float, float]:
     """Summed over both sides of a run: the jumps onto it, the size of the steps before those, their climb."""
     slope = (y[stop] - y[start - 1]) / (stop - start + 1) if start > 0 and stop < y.size else 0.0
@@ -151,7 +151,7 @@ def _jumps_and_leads(y: Floats, start: int, stop: int) -> tuple[float, float, fl
     return min(rise + fall, 4 * min(rise, fall)), leads, lead_in + lead_out
 
 
-@kernel
+@subkernel
 def _approach(y: Floats, end: int, outward: int, slope: float) -> tuple[float, float, float]:
     """The jump onto a run's `end` pixel and the two steps before it, less `slope`."""
     last = y.size - 1
@@ -161,7 +161,7 @@ def _approach(y: Floats, end: int, outward: int, slope: float) -> tuple[float, f
     return y[end] - y[one] - slope, y[one] - y[two] - slope, y[two] - y[three] - slope
 
 
-@kernel
+@subkernel
 def _surroundings(y: Floats, start: int, stop: int) -> tuple[float, float]:
     """The mean step and bend on both sides of a run, past the flanks that it would have as a band."""
     count, steps, bends = 0, 0.0, 0.0
@@ -173,7 +173,7 @@ def _surroundings(y: Floats, start: int, stop: int) -> tuple[float, float]:
     return steps / count, bends / count
 
 
-@kernel
+@subkernel
 def _local_noise(y: Floats, suspect: int, row_noise: float) -> float:
     """Shot noise varies along a spectrum, so measure it beside the suspect."""
     mean = np.inf

@@ -1,7 +1,7 @@
 """Penalised least squares: the one kernel behind AsLS, arPLS, airPLS and Whittaker smoothing.
 
 Each iteration solves (W + lam D'D) z = W y, with D the second difference. A banded solve is one long
-chain of divisions, so the spectrum is cut into sixteen segments, one per SIMD lane. The last two
+chain of divisions, so the spectrum is cut into segments, one per SIMD lane. The last two
 points of each segment form its joint. Eliminating the other points, in all segments at once, leaves a
 small system in the joints. This is an exact LDL' factorisation in another order: one spectrum runs at
 the speed of a batch, and its result cannot depend on its neighbours.
@@ -12,7 +12,7 @@ Arrays here are "dealt": point `lane * depth + step` sits at `step * LANES + lan
 import numpy as np
 
 from ramanlive.arrays import Floats
-from ramanlive.kernels import kernel
+from ramanlive.kernels import kernel, subkernel
 from ramanlive.kernels.simd import (
     LANES,
     exp,
@@ -77,7 +77,7 @@ def fit_curves(
                 curves[row, np.uint64(lane * depth + step)] = z[np.uint64(step * LANES + lane)]
 
 
-@kernel
+@subkernel
 def _solve(bands: Floats, weights: Floats, y: Floats, z: Floats, factors: Floats, joints: Floats) -> None:
     """p and q are the two points of the joint before a segment; `ahead` is two points on."""
     size = bands.shape[1]
@@ -141,7 +141,7 @@ def _solve(bands: Floats, weights: Floats, y: Floats, z: Floats, factors: Floats
         store(z, at, after)
 
 
-@kernel
+@subkernel
 def _solve_joints(joints: Floats) -> None:
     """Solve the block-tridiagonal system of 2 x 2 joints, one per column.
 
@@ -173,7 +173,7 @@ def _solve_joints(joints: Floats) -> None:
         joints[11, lane + 1], joints[12, lane + 1] = p, q
 
 
-@kernel
+@subkernel
 def _reweight(
     method: int, asymmetry: float, iteration: int, y: Floats, z: Floats, real: Floats, weights: Floats
 ) -> float:
@@ -188,7 +188,6 @@ def _reweight(
             count = count + if_less(residual, 0.0, 1.0, 0.0)
             below = below + negative
             squares = fma(negative, negative, squares)
-            size_of_y = size_of_y + magnitude(load(y, at))
         negatives, deficit = total(count), total(below)
         if negatives < 2:
             return -1.0
@@ -196,6 +195,7 @@ def _reweight(
             slope = min(iteration, 50) / deficit
             for at in range(0, size, LANES):
                 residual = load(y, at) - load(z, at)
+                size_of_y = size_of_y + magnitude(load(y, at))
                 store(weights, at, if_less(residual, 0.0, exp(residual * slope), 0.0))
             return float(-deficit / total(size_of_y))
         mean = deficit / negatives

@@ -1,7 +1,7 @@
 """`rows @ weights.T + offset` for tens to thousands of outputs, the same to the last bit in any batch.
 
-`rowwise.affine` suits a few outputs, but reads all the weights again for every row. Here sixteen outputs lie
-side by side, and four rows share each read, which brings the product close to the speed of BLAS.
+`affine` suits a few outputs, but reads all the weights again for every row. Here outputs lie side by side
+in the lanes, and four rows share each read, which brings the product close to the speed of BLAS.
 """
 
 import numpy as np

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from ramanlive.arrays import Bools, Floats
-from ramanlive.kernels import kernel
+from ramanlive.kernels import kernel, subkernel
 from ramanlive.models.fitting.training_set import TrainingSet
 
 Scaling = Literal["centre", "autoscale"]
@@ -123,7 +123,7 @@ def _components(
     return weights, rotations, scores, loadings
 
 
-@kernel
+@subkernel
 def _strongest_direction(covariances: Floats, direction: Floats) -> None:
     """Add the first right singular vector, times its singular value, to `direction`."""
     if len(covariances) == 1:
@@ -134,13 +134,13 @@ def _strongest_direction(covariances: Floats, direction: Floats) -> None:
         _add(direction, vectors[output, -1], covariances[output])
 
 
-@kernel
+@subkernel
 def _add(vector: Floats, factor: float, other: Floats) -> None:
     for at in range(len(vector)):
         vector[at] += factor * other[at]
 
 
-@kernel
+@subkernel
 def _scale(vector: Floats, factor: float) -> None:
     for at in range(len(vector)):
         vector[at] *= factor

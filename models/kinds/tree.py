@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pydantic import Field, field_validator
 
 from ramanlive.arrays import Floats, Ints
-from ramanlive.kernels import kernel
+from ramanlive.kernels import kernel, subkernel
 from ramanlive.models.fitting.projection import Projection
 from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.kinds.interface import Kind, Predictor
@@ -118,7 +118,7 @@ def _pruned(nodes: Nodes, risks: Floats, alpha: float) -> Nodes:
     return Nodes._make(part[kept] for part in (variable, nodes.threshold * fork, right * fork, *nodes[3:]))
 
 
-@kernel
+@subkernel
 def _term(weight: float, entropy: bool) -> float:
     """What one class adds to the sum in `_risk`."""
     if not entropy:
@@ -126,13 +126,13 @@ def _term(weight: float, entropy: bool) -> float:
     return float(weight * np.log2(weight)) if weight > 0 else 0.0
 
 
-@kernel
+@subkernel
 def _risk(weight: float, terms: float, entropy: bool) -> float:
     """A node's impurity times its weight."""
     return _term(weight, entropy) - terms if entropy else weight - terms / weight
 
 
-@kernel
+@subkernel
 def _best_cut(
     column: Columns, rows: Order, target: Ints, weights: Floats, sides: Floats, entropy: bool, min_leaf: int
 ) -> tuple[int, float, float]:
@@ -163,7 +163,7 @@ def _best_cut(
     return best
 
 
-@kernel
+@subkernel
 def _choose(gains: Floats, left_shares: Floats, gaps: Floats, by_ratio: bool) -> int:
     """The best variable and, among equals, the one whose cut has the widest gap. Gaps of 0 mean no cut."""
     total, count = 0.0, 0
@@ -183,7 +183,7 @@ def _choose(gains: Floats, left_shares: Floats, gaps: Floats, by_ratio: bool) ->
     return best
 
 
-@kernel
+@subkernel
 def _partition(order: Order, start: int, cut: int, end: int, chosen: int, scratch: Order) -> None:
     """Move the rows left of the cut to the front for every variable, keeping both sides sorted."""
     goes_left, spare = scratch[0], scratch[1]

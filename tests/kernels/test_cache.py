@@ -9,8 +9,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, ModuleType
 
-from numba.extending import is_jitted
-
 import ramanlive
 
 CALL_ACROSS_FILES = """
@@ -52,11 +50,13 @@ def test_kernels_use_only_source_that_the_cache_follows():
             if line.startswith("def ") or (" = " in line and not line.startswith((" ", "#")))
             for word in line.partition(" = ")[0].split()
         }
-        for kernel in (each for each in members.values() if is_jitted(each) and each.__module__ == name):
+        for kernel in map(
+            members.get, re.findall(r"^@(?:sub)?kernel\ndef (\w+)", sources[name], re.MULTILINE)
+        ):
             checked += 1
-            for used in names_in(kernel.py_func.__code__) & members.keys():
+            for used in names_in(getattr(kernel, "py_func", kernel).__code__) & members.keys():
                 if isinstance(members[used], ModuleType):
                     assert not re.match(r"ramanlive(?!\.kernels)", members[used].__name__), kernel
-                else:
+                elif type(members[used]) not in (int, float):
                     assert used in defined, f"{name}.{kernel.__name__} uses {used} from another file"
     assert checked > 30
