@@ -14,6 +14,10 @@ from ramanlive.limits import MAX_POINTS
 AxisUnit = Literal["cm-1", "nm", "pixel"]
 
 
+class AxisOutOfOrder(InputError):
+    """An axis repeats a value or folds back."""
+
+
 class Spectra:
     """One or more spectra on one axis, held in ascending order. Treat it as immutable.
 
@@ -166,7 +170,7 @@ def _ascending_order(axis: Floats) -> slice:
     if not in_order.all():
         at = int(np.argmin(in_order)) + 1
         fault = "repeats" if axis[at] == axis[at - 1] else "folds back at"
-        raise InputError(
+        raise AxisOutOfOrder(
             f"the axis {fault} the value {axis[at]:g} (point {at + 1}): it must only rise or fall"
         )
     return slice(None, None, 1 if ascending else -1)

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
+from ramanlive.formats._axis import plausible_unit, unstitched
 from ramanlive.formats._options import DataOptions
-from ramanlive.formats._text.headers import ROLES
+from ramanlive.formats._text.headers import ROLES, HeadingUnit
 from ramanlive.limits import SAME_LASER_NM
-from ramanlive.spectra import AxisUnit, Spectra
+from ramanlive.spectra import AxisOutOfOrder, AxisUnit, Spectra
 
 CHUNK_VALUES = 2**20
 _TRUTH = dict.fromkeys(("true", "yes", "1", "wahr", "vrai"), True)
@@ -23,50 +23,28 @@ _QUANTITY = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]\d\d?)?")
 
 def assemble(
     axis: ArrayLike,
-    unit: AxisUnit | None,
+    unit: HeadingUnit | None,
     intensity: ArrayLike,
     columns: Mapping[str, Any],
     given: DataOptions,
 ) -> Spectra:
     """`unit` is None where the file states none. A column may be one value for all, or None for unknown."""
     with np.errstate(invalid="ignore"):  # Damaged binary files hold signalling NaNs.
-        spectra = Spectra(axis, intensity)
+        try:
+            spectra = Spectra(axis, intensity)
+        except AxisOutOfOrder:
+            axis, order = unstitched(np.asarray(axis, dtype=float))
+            spectra = Spectra(axis, np.asarray(intensity)[..., order])
     if given.laser_nm is not None:
         columns = {**columns, "laser_nm": given.laser_nm}
     for name, column in columns.items():
         if column is not None:
-            spectra.columns[name] = np.broadcast_to(column, len(spectra)).copy()
-    if unit == "nm" and spectra.axis[0] < 100 and not given.axis_unit:
-        raise InputError(
-            f"the axis is marked as nm, yet starts at {spectra.axis[0]:g}: state its unit (--axis-unit)"
-        )
-    unit = given.axis_unit or unit or _unstated_unit(spectra.axis, spectra.columns.get("laser_nm"))
-    return Spectra.on_axis(spectra.axis, unit, spectra.intensity, columns=spectra.columns)
-
-
-def monotonic(values: Floats) -> bool:
-    """Whether `values` only rise or only fall."""
-    return len(values) > 1 and bool((values[1:] > values[:-1]).all() or (values[1:] < values[:-1]).all())
-
-
-def counts_up(values: Floats) -> bool:
-    """Whether `values` are 0, 1, 2... or 1, 2, 3..."""
-    return len(values) > 1 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
-
-
-def _unstated_unit(axis: Floats, laser_nm: Floats | None) -> AxisUnit:
-    if counts_up(axis):
-        return "pixel"
-    low, high = axis[0], axis[-1]
-    # A Raman spectrum in nm spans a few hundred units at most, in finer steps than one in cm⁻¹.
-    if not (axis.size >= 100 and low > 390 and high < min(1.6 * low, 1500) and high - low < 0.6 * axis.size):
-        return "cm-1"
-    if laser_nm is not None and 0.9 * laser_nm[0] < low < high < 1.6 * laser_nm[0]:
-        return "nm"
-    raise InputError(
-        f"the axis ({low:g} to {high:g}) has no unit and looks like wavelengths: "
-        "give the laser wavelength (--laser-nm) if it is in nm, or state its unit (--axis-unit)"
-    )
+            spectra.columns[name] = np.full(len(spectra), column)
+    laser_nm = spectra.columns["laser_nm"][0] if "laser_nm" in spectra.columns and len(spectra) else None
+    if given.axis_unit and given.axis_unit not in get_args(AxisUnit):
+        raise InputError(f"unknown axis unit {given.axis_unit!r}: use cm-1, nm or pixel")
+    spectra.axis_unit = given.axis_unit or plausible_unit(spectra.axis, unit, laser_nm)
+    return spectra
 
 
 def columns_with_facts(spectra: Spectra) -> dict[str, NDArray[Any]]:

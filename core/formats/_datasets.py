@@ -3,7 +3,6 @@
 import os
 import re
 import tempfile
-import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -14,20 +13,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ramanlive.errors import InputError
-from ramanlive.formats._detect import naming, read_delimited, read_file, reader_for
+from ramanlive.formats._arrays import read_numpy_files
+from ramanlive.formats._detect import Reader, naming, read_delimited, read_file, reader_for
 from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.cells import as_columns, pop_axis_unit
 from ramanlive.formats._text.dialect import Dialect
 from ramanlive.formats._text.escaping import unescape
 from ramanlive.formats._text.headers import IDENTITIES, axis_unit_in, column_name
 from ramanlive.formats._text.lines import LineBlock, filled_lines, text_batches
-from ramanlive.formats._text.workbook import check_unpacked_size, read_workbook, worksheets
+from ramanlive.formats._text.workbook import read_workbook, worksheets
+from ramanlive.formats._unpack import unpack
 from ramanlive.formats._vendors import reading_as
+from ramanlive.formats._vendors.witec import is_companion
 from ramanlive.spectra import Spectra
 
 NOT_SPECTRA = re.compile(
     r"(?i)^(?:\.|~\$|__MACOSX$|thumbs\.db$|desktop\.ini$|readme|licen[cs]e)"
     r"|\.(?:png|jpe?g|tiff?|bmp|gif|pdf|md|docx?|pptx?|html?|log|lnk|rlm|tmp|part|crdownload|lock|bak)$"
+)
+_NOT_A_FILE = re.compile(
+    r"(?i)[(\[].*[)\]]|-+|units?|text|string|name|path|years?|[mµn]?[smgw]|a\.u\.|%|n ?=.*"
+    r"|(?:grand )?totals?\b.*|sum(?:me)?:?|gesamt|count:?|mean|average"
 )
 _FILE_HEADING = re.compile(r"(?i)file(?:[ _]?(?:name|path))?|path")
 
@@ -43,12 +49,12 @@ class _Sheet:
 def read_any(path: Path, given: DataOptions) -> Iterator[Spectra]:
     """The parts of a file or of a collection. Those of a collection name their `file`."""
     with naming(path):
-        is_file = reader_for(path) is not None
-        sheet = _as_sheet(path) if is_file else None
+        reader = reader_for(path)
+        sheet = _as_sheet(path, reader)
     if sheet:
         yield from _listed(path, sheet, given)
-    elif is_file:
-        yield from read_file(path, given)
+    elif reader:
+        yield from read_file(path, given, reader)
     elif path.is_dir():
         yield from _tree(path, given)
     else:
@@ -68,12 +74,9 @@ def with_defaults(part: Spectra, defaults: dict[str, str]) -> Spectra:
 
 def _archive(path: Path, given: DataOptions) -> Iterator[Spectra]:
     with tempfile.TemporaryDirectory() as scratch:
-        with naming(path), reading_as("zip"), zipfile.ZipFile(path) as archive:
-            check_unpacked_size(archive)
-            if any(member.flag_bits & 1 for member in archive.infolist()):
-                raise InputError("the archive has a password: unpack it first")
-            archive.extractall(scratch)
         root = Path(scratch).resolve()
+        with naming(path):
+            unpack(path, root)
         entries = [entry for entry in root.iterdir() if not NOT_SPECTRA.search(entry.name)]
         top = entries[0] if len(entries) == 1 and entries[0].is_dir() else root  # The folder that was zipped.
         try:
@@ -83,14 +86,20 @@ def _archive(path: Path, given: DataOptions) -> Iterator[Spectra]:
 
 
 def _tree(root: Path, given: DataOptions, within: Path | None = None) -> Iterator[Spectra]:
-    files = sorted(_files(root), key=_natural_order)
+    axis_file = given.axis_file and Path(given.axis_file).resolve()
+    files = [path for path in _files(root) if not (axis_file and path.resolve() == axis_file)]
+    files.sort(key=_natural_order)
     if not files:
         raise InputError(f"{root}: no files of spectra in it")
-    # A sheet at the top speaks for the whole folder.
+    if all(path.parent == root and path.suffix == ".npy" for path in files) and _differ_in_kind(files):
+        with naming(root):
+            yield from read_numpy_files(files, given)
+        return
+    # A sheet at the top decides which files are read.
     for path in files:
         if path.parent == root:
             with naming(path):
-                sheet = _as_sheet(path)
+                sheet = _as_sheet(path, reader_for(path))
             if sheet:
                 yield from _listed(path, sheet, given, within)
                 return
@@ -118,7 +127,17 @@ def _files(root: Path) -> Iterator[Path]:
         here = Path(folder)
         if here.resolve() in map(Path.resolve, here.parents) and here != root and here.is_symlink():
             raise InputError(f"{here}: this link leads back into the folder: remove it")
-        yield from (here / name for name in names if not NOT_SPECTRA.search(name))
+        paths = (here / name for name in names if not NOT_SPECTRA.search(name))
+        yield from (path for path in paths if not is_companion(path))
+
+
+def _differ_in_kind(arrays: list[Path]) -> bool:
+    """Whether .npy files are the intensities, axis and labels of one set, and not one spectrum each."""
+    dimensions = set()
+    for path in arrays:
+        with naming(path), reading_as("NumPy"):
+            dimensions.add(np.load(path, mmap_mode="r").squeeze().ndim > 1)
+    return len(dimensions) > 1
 
 
 def _natural_order(path: Path) -> list[str]:
@@ -158,8 +177,7 @@ def _beside(sheet: Path, name: str) -> Path | None:
     return member if os.path.isfile(member) else None  # noqa: PTH113  (Path's raises for a long name)
 
 
-def _as_sheet(path: Path) -> _Sheet | None:
-    reader = reader_for(path)
+def _as_sheet(path: Path, reader: Reader | None) -> _Sheet | None:
     if reader is read_delimited:
         return _parse_sheet(path, text_batches(path))
     if reader is read_workbook:
@@ -179,13 +197,15 @@ def _parse_sheet(path: Path, batches: Iterator[LineBlock]) -> _Sheet | None:
         names = ["file" if _FILE_HEADING.fullmatch(cell.strip()) else column_name(cell) for cell in cells]
         if "file" not in names or any(dialect.is_number(cell) or axis_unit_in(cell) for cell in cells):
             continue
-        first = dict(zip(names, dialect.split(top[at + 1][1]), strict=False)).get("file", "")
-        if not set(IDENTITIES).isdisjoint(names) or _beside(path, first.strip()):
-            return _sheet_rows(names, chain(top[at + 1 :], lines), dialect)
+        first = (dict(zip(names, dialect.split(row), strict=False)) for _, row in top[at + 1 : at + 3])
+        if not set(IDENTITIES).isdisjoint(names) or any(
+            _beside(path, row.get("file", "").strip()) for row in first
+        ):
+            return _sheet_rows(path, names, chain(top[at + 1 :], lines), dialect)
     return None
 
 
-def _sheet_rows(names: list[str], lines: Iterator[tuple[int, str]], dialect: Dialect) -> _Sheet:
+def _sheet_rows(path: Path, names: list[str], lines: Iterator[tuple[int, str]], dialect: Dialect) -> _Sheet:
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"two columns are named {repeated[0]!r}: rename one")
     rows = {}
@@ -197,7 +217,24 @@ def _sheet_rows(names: list[str], lines: Iterator[tuple[int, str]], dialect: Dia
             )
         if not (line.startswith("#") and len(cells) == 1):
             rows[number] = cells + [""] * len(names)
+    for number in dict.fromkeys([*rows][:1] + [*rows][:-4:-1]):
+        if _is_units_or_totals(
+            path, rows[number], [row for row in rows.values() if row is not rows[number]], names
+        ):
+            del rows[number]
     if not rows:
         raise InputError("the sheet lists no files")
     cells_by_name = {name: [row[at] for row in rows.values()] for at, name in enumerate(names) if name}
     return _Sheet(as_columns(cells_by_name, dialect), list(rows))
+
+
+def _is_units_or_totals(sheet: Path, row: list[str], others: list[list[str]], names: list[str]) -> bool:
+    """Such a row names no file, and has no class or patient in common with the others."""
+    file = row[names.index("file")].strip()
+    if _beside(sheet, file) or re.search(r"\w\.[a-zA-Z]\w{0,4}$|\w[\\/]\w{2}", file):
+        return False
+    identities = [at for at, name in enumerate(names) if name in IDENTITIES and row[at].strip()]
+    return not any(row[at].strip() == other[at].strip() for other in others for at in identities) and (
+        any(_NOT_A_FILE.fullmatch(cell.strip()) for cell in row[: len(names)] if cell.strip())
+        or not (file or identities)
+    )

@@ -1,12 +1,15 @@
 """Write tables and JCAMP-DX, every number with the digits that bring it back exactly."""
 
+import codecs
 import io
 import re
+import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 import numpy as np
 import orjson
@@ -22,7 +25,22 @@ from ramanlive.formats._text.headers import IDENTITIES
 from ramanlive.spectra import Spectra
 
 _JCAMP_SUFFIXES = (".jdx", ".dx", ".jcamp", ".jcm")
-_READ_ONLY_SUFFIXES = (".xlsx", ".xls", ".spc", ".wdf", ".sif", ".json", ".zip")
+_READ_ONLY_SUFFIXES = (
+    ".xlsx",
+    ".xls",
+    ".spc",
+    ".wdf",
+    ".sif",
+    ".json",
+    ".zip",
+    ".gz",
+    ".mat",
+    ".npy",
+    ".npz",
+    ".h5",
+    ".hdf5",
+    ".xml",
+)
 
 
 class UnlikeChunks(InputError):
@@ -35,11 +53,11 @@ def write(path: PathLike, spectra: Spectra | Iterable[Spectra]) -> None:
     suffix = Path(path).suffix.lower()
     if suffix in _READ_ONLY_SUFFIXES:
         raise InputError(f"cannot write {suffix} files: end the name in .csv, or in .jdx for JCAMP-DX")
-    with replacing(path) as scratch, scratch.open("wb", buffering=2**20) as file:
+    with replacing(path) as scratch, scratch.open("w+b", buffering=2**20) as file:
         if suffix in _JCAMP_SUFFIXES:
             _write_jcamp(file, chunks)
         else:
-            file.writelines(_table_lines(chunks))
+            _write_table(file, chunks)
 
 
 def jcamp_text(spectra: Spectra) -> str:
@@ -51,7 +69,25 @@ def jcamp_text(spectra: Spectra) -> str:
 
 def table_text(spectra: Spectra) -> str:
     """The CSV text that `write` would save."""
-    return b"".join(_table_lines([spectra])).decode()
+    file = io.BytesIO()
+    _write_table(file, [spectra])
+    return file.getvalue().decode()
+
+
+def _write_table(file: BinaryIO, chunks: Iterable[Spectra]) -> None:
+    """Excel garbles accents without a byte-order mark. ASCII goes without, as some programs trip on it."""
+    marked = False
+    for line in _table_lines(chunks):
+        if not (marked or line.isascii()):
+            with tempfile.SpooledTemporaryFile(2**22) as earlier:
+                file.seek(0)
+                shutil.copyfileobj(file, earlier)
+                earlier.seek(0)
+                file.seek(0)
+                file.write(codecs.BOM_UTF8)
+                shutil.copyfileobj(earlier, file)
+            marked = True
+        file.write(line)
 
 
 def _table_lines(chunks: Iterable[Spectra]) -> Iterator[bytes]:
@@ -126,7 +162,7 @@ def _jcamp_block(spectrum: Spectra, block_id: int | None) -> bytes:
     axis = _numbers(spectrum.axis).decode().upper().split(",")
     intensity = re.sub("-?INF|NAN", "?", _numbers(spectrum.intensity[0]).decode().upper()).split(",")
     records = {
-        "TITLE": quote(title, safe=" +/:,()", errors="replace")[:70],
+        "TITLE": re.sub(r"([#$])(?=\1)", r"\1 ", " ".join(title.split()))[:70],
         "JCAMP-DX": "4.24",
         "DATA TYPE": "RAMAN SPECTRUM",
         "BLOCK_ID": block_id,
@@ -144,4 +180,6 @@ def _jcamp_block(spectrum: Spectra, block_id: int | None) -> bytes:
         "XYPOINTS": "\n".join(["(XY..XY)", *map(", ".join, zip(axis, intensity, strict=True))]),
         "END": "",
     }
-    return "".join(f"##{label}={value}\n" for label, value in records.items() if value is not None).encode()
+    return "".join(f"##{label}={value}\n" for label, value in records.items() if value is not None).encode(
+        errors="replace"
+    )

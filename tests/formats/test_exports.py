@@ -167,7 +167,7 @@ FIXED = "".join(f"{x:.2f}\t{y:.4f}\n" for x, y in POINTS[:, :2])
         (FIXED.replace("416.15", "416\t15"), "line 6 has 3 cells"),
         (FIXED.replace(".", ",").replace("\t", ","), "commas both as decimal marks and between cells"),
         ("Energy (eV)\tCounts\n" + FIXED, "export it in cm⁻¹, nm or pixels"),
-        ("Wavelength\tCounts\n" + two_columns(axis=AXIS - 380), "marked as nm, yet starts at 20"),
+        ("nm\tCounts\n" + two_columns(axis=AXIS - 380), "marked as nm, but no detector"),
         (lines(zip(range(40), AXIS + 400, AXIS, COUNTS[0], strict=True)), "could both be the axis"),
         (lines([["Note", *range(40)], ["wavenumbers", *AXIS], ["raw", *COUNTS[0]]]), "another axis"),
         (lines(COUNTS[:1].T), "found no spectra"),

@@ -13,7 +13,7 @@ def test_every_listed_file_reads_as_listed(measured):
     assert listed
     for row in listed:
         path = measured / row["file"]
-        if path.suffix in (".l6s", ".spe"):
+        if path.suffix == ".l6s":
             with pytest.raises(InputError, match=rf"\{path.suffix} is .*'s? .*format"):
                 read(path)
             continue

@@ -37,7 +37,13 @@ def test_spc_reads_floats_scaled_integers_and_each_kind_of_axis(saved, count, fo
 
 
 def test_spc_keeps_the_unit_and_the_settings_in_its_log(saved):
-    spectra = read(saved(spc_bytes(axis_type=3, log=b"Exposure_time=Time: 3000\r\nLaser=Laser: 532 nm edge")))
+    spectra = read(
+        saved(
+            spc_bytes(
+                axis=AXIS + 400, axis_type=3, log=b"Exposure_time=Time: 3000\r\nLaser=Laser: 532 nm edge"
+            )
+        )
+    )
     assert (spectra.axis_unit, spectra.laser_nm, spectra.columns["exposure_s"][0]) == ("nm", 532, 3)
 
 
@@ -83,14 +89,16 @@ def test_a_file_cut_off_anywhere_is_refused(saved, kind):
 @pytest.mark.parametrize(
     ("content", "name", "message"),
     [
-        (b"\xd0\xcf\x11\xe0" + bytes(600), "shimadzu.spc", "old or foreign kind of .spc"),
-        (b"\0\x4d" + spc_bytes()[2:], "old.spc", "old or foreign kind of .spc"),
+        (b"\xd0\xcf\x11\xe0" + bytes(600), "shimadzu.spc", "foreign kind of .spc"),
+        (b"\x80\x04\x95" + bytes(99), "a.pkl", "never loaded"),
+        (b"<html><table></table></html>", "a.xls", "web page"),
+        (b"version https://git-lfs.github.com/spec/v1\nsize 12\n", "a.csv", "Git LFS pointer"),
         (spc_bytes(axis_type=10), "nmr.spc", "not in cm⁻¹, nm or pixels"),
         (wdf_bytes(collected=0), "a.wdf", "stopped before its first spectrum"),
         (wdf_bytes(axis_unit=4), "a.wdf", "ElectronVolt"),
         (wdf_bytes()[:520] + bytes(8) + wdf_bytes()[528:], "block of size zero.wdf", "damaged"),
         (opus_bytes(kind=0x10), "infrared.0", "no Raman block"),
-        (b"LabSpec6" + bytes(99), "a.L6S", "save it as .txt or .spc in LabSpec"),
+        (b"LabSpec6" + bytes(99), "a.L6S", "save it as .txt, .xml or .spc in LabSpec"),
         (bytes(4100), "a.spe", "Princeton"),
         (bytes(range(256)) * 4, "a.dat", "not text"),
     ],
@@ -151,5 +159,5 @@ def test_another_reader_gets_our_jcamp_exactly(count):
     assert_array_equal([block["y"] for block in blocks], intensity)
     assert_array_equal(blocks[-1]["x"], AXIS / 3)
     assert document.get("blocks", 1) == count
-    assert text.isascii()
+    assert blocks[0]["title"].startswith("é # #END= $ $é")
     assert max(map(len, text.splitlines())) <= 80

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice, pairwise, repeat
 
 import numpy as np
@@ -10,10 +10,11 @@ import numpy as np
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
 from ramanlive.formats._assemble import assemble
+from ramanlive.formats._axis import unstitched
 from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.cells import as_columns, pop_axis_unit
 from ramanlive.formats._text.column_roles import Plan, Trace, plan_columns
-from ramanlive.formats._text.dialect import Dialect, check_last_number, with_thousands
+from ramanlive.formats._text.dialect import Dialect, check_last_number, uneven_line, with_thousands
 from ramanlive.formats._text.headers import read_settings
 from ramanlive.formats._text.lines import FILLED, LineBlock
 from ramanlive.limits import MAX_POINTS
@@ -96,17 +97,34 @@ class _Section:
                 for at, name in self.plan.keys.items():
                     cells[name] = [row[at] for row in starts[start:stop] for _ in trace.intensities]
                 columns = as_columns(cells, self.dialect)
-                unit = pop_axis_unit(columns, trace.unit or settings.axis_unit)
+                own = pop_axis_unit(columns, None)
+                given = replace(self.given, axis_unit=self.given.axis_unit or own) if own else self.given
                 axis, intensity = self._arrays(trace, maps[start:stop], numbers[start * self.points :])
                 place = settings.place if len(intensity) == 1 else {}
-                yield assemble(axis, unit, intensity, settings.columns() | place | columns, self.given)
+                stated = settings.unit_of(axis[0], axis[-1])
+                unit = (stated or trace.unit) if trace.unit in (None, "wavelength") else trace.unit
+                yield assemble(axis, unit, intensity, settings.columns() | place | columns, given)
 
     def _arrays(self, trace: Trace, maps: Floats, numbers: Floats) -> tuple[Floats, Floats]:
-        """Without the uncalibrated pixels at either end, which B&W Tek leaves blank."""
+        """Without the pixels at either end that B&W Tek leaves uncalibrated, or ENLIGHTEN crops."""
         axis = maps[0, :, self.wanted[trace.axis]]
-        known = np.flatnonzero(~np.isnan(axis))
+        chosen = np.take(maps, [self.wanted[at] for at in trace.intensities], axis=2)
+        measured = np.asarray(~np.isnan(chosen).all(axis=(0, 2)))
+        known = np.flatnonzero(
+            ~np.isnan(axis) & (measured if self.plan.by_pixel and measured.any() else True)
+        )
         kept = slice(known[0], known[-1] + 1) if known.size else slice(None)
-        axis = _with_stitches_apart(axis[kept])
+        measured[kept] = measured[0] = False  # Numbers may also head the columns.
+        if (
+            measured.any()
+            and not self.plan.by_pixel
+            and not _is_summary(chosen[0, measured], chosen[0, kept])
+        ):
+            raise InputError(
+                f"line {numbers[measured.argmax()]:.0f}: {measured.sum()} rows have no axis value, "
+                f"as the axis has {known.size} points: give each spectrum its own axis, or delete them"
+            )
+        axis, order = unstitched(axis[kept])
         in_order = axis[1:] > axis[:-1] if axis[-1] > axis[0] else axis[1:] < axis[:-1]
         if not in_order.all():
             at = int(np.argmin(in_order)) + 1
@@ -121,24 +139,15 @@ class _Section:
                 f"line {numbers[kept][at]:.0f}: the axis {fault} after {axis[at - 1]:g}: "
                 "it must only rise or fall"
             )
-        chosen = np.take(maps[:, kept], [self.wanted[at] for at in trace.intensities], axis=2)
-        return axis, chosen.transpose(0, 2, 1).reshape(-1, axis.size)
+        return axis, chosen[:, kept][:, order].transpose(0, 2, 1).reshape(-1, axis.size)
 
 
-def _with_stitches_apart(axis: Floats) -> Floats:
-    """Where the windows of an extended scan overlap, their points interleave, and a few round to one value.
-
-    Both points of such a pair are kept, apart by less than the rounding. Any other repeat is left as a fault.
-    """
-    if axis.size < 100 or (axis[1:] != axis[:-1]).all() or not np.isfinite(axis).all():
-        return axis
-    steps = np.abs(np.diff(axis))
-    repeats, close = np.flatnonzero(steps == 0), steps[(steps > 0) & (steps < np.median(steps) / 10)]
-    if close.size < repeats.size:
-        return axis
-    axis = axis.copy()
-    axis[repeats + 1] += np.sign(axis[-1] - axis[0]) * close.min() / 2
-    return axis
+def _is_summary(rows: Floats, points: Floats) -> bool:
+    """Whether `rows` are a spreadsheet's sums or means of `points`."""
+    sums = np.nansum(points, axis=0)
+    return all(
+        any(np.allclose(row, result, rtol=1e-4) for result in (sums, sums / len(points))) for row in rows
+    )
 
 
 def _period(axis: Floats) -> int:
@@ -241,9 +250,12 @@ def _parse(
             if len(cells) <= numeric[-1] or (
                 len(cells) > plan.width and "".join(cells[plan.width :]).strip()
             ):
-                way_out = "the file may be cut off" if len(cells) < plan.width else "check its separators"
+                raise uneven_line(
+                    number, line, cells, f"others have {plan.width}", short=len(cells) < plan.width
+                )
+            if stray := [at for at in plan.unused if at < len(cells) and dialect.is_number(cells[at])]:
                 raise InputError(
-                    f"line {number} has {len(cells)} cells, but others have {plan.width}: {way_out}"
+                    f"line {number}: column {stray[0] + 1} starts only here: give it its own file"
                 )
             run.append((number, line, [cells[at] for at in numeric]))
         elif FILLED.search(line):

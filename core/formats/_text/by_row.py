@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from math import isclose
 
@@ -10,11 +10,19 @@ import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
-from ramanlive.formats._assemble import CHUNK_VALUES, assemble, counts_up, monotonic
+from ramanlive.formats._assemble import CHUNK_VALUES, assemble
+from ramanlive.formats._axis import counts_up, monotonic, steady
 from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.cells import as_columns, pop_axis_unit
-from ramanlive.formats._text.dialect import Dialect, check_last_number, with_thousands
-from ramanlive.formats._text.headers import IDENTITIES, ROLES, axis_unit_in, column_name, read_settings
+from ramanlive.formats._text.dialect import Dialect, check_last_number, uneven_line, with_thousands
+from ramanlive.formats._text.headers import (
+    IDENTITIES,
+    ROLES,
+    axis_unit_in,
+    column_name,
+    heading_unit,
+    read_settings,
+)
 from ramanlive.formats._text.lines import FILLED, LineBlock
 from ramanlive.spectra import AxisUnit, Spectra
 
@@ -79,29 +87,42 @@ def read_rows(
             "a row below the pixel numbers is another axis: make it the header, or export by column"
         )
     settings = read_settings(above)
-    corner = axis_unit_in(header.names.get(0, "")) if header.positions[0] == 1 else None
+    corner = heading_unit(header.names.get(0, "")) if header.positions[0] == 1 else None
     unit = header.unit or corner or settings.axis_unit
-    if not {*IDENTITIES, "axis_unit"}.isdisjoint(names.values()):
-        unit = unit or "cm-1"
+    is_table = not {*IDENTITIES, "axis_unit"}.isdisjoint(names.values())
+    own: AxisUnit | None = "cm-1" if is_table and not unit else None  # The table's own word is not doubted.
 
     rows = _without_summaries(_parsed_rows(chain([first], batches), header, dialect), header.axis)
     rows_per_chunk = max(1, CHUNK_VALUES // header.axis.size)
     units = set()
     while chunk := list(islice(rows, rows_per_chunk)):
         columns = as_columns({name: [cells[at] for cells, _ in chunk] for at, name in names.items()}, dialect)
-        unit = pop_axis_unit(columns, unit)
-        units.add(unit)
+        own = pop_axis_unit(columns, own)
+        units.add(own)
         if len(units) > 1:
             raise InputError("axis_unit changes from row to row: a table has one axis")
         intensity = np.concatenate([values for _, values in chunk]).reshape(len(chunk), -1)
-        yield assemble(header.axis, unit, intensity, settings.columns() | columns, given)
+        yield assemble(
+            header.axis,
+            unit,
+            intensity,
+            settings.columns() | columns,
+            replace(given, axis_unit=given.axis_unit or own),
+        )
     if not units:
         raise InputError("the table has a header but no spectra")
 
 
 def _is_second_axis(row: list[str], header: Header, dialect: Dialect) -> bool:
     values = np.array([dialect.number(cell) for cell in row[header.positions[0] :][:50]], dtype=float)
-    return any(map(axis_unit_in, row[: header.positions[0]])) and monotonic(values)
+    named = any(map(axis_unit_in, row[: header.positions[0]]))
+    return (named and monotonic(values)) or (steady(values) and _is_axis_throughout(row, header, dialect))
+
+
+def _is_axis_throughout(row: list[str], header: Header, dialect: Dialect) -> bool:
+    return monotonic(
+        np.array([dialect.number(row[at]) for at in header.positions if at < len(row)], dtype=float)
+    )
 
 
 def _all_names(header: Header, sample: list[list[str]], dialect: Dialect) -> dict[int, str]:
@@ -140,7 +161,9 @@ def _parsed_rows(batches: Iterator[LineBlock], header: Header, dialect: Dialect)
     others = sorted(set(range(width)).difference(header.positions))
     splits_simply = stop - start == points and dialect.delimiter != " "
     remark: tuple[int, str] | None = None
+    first_number = 0
     for batch in batches:
+        first_number = first_number or batch.first
         for number, line in batch.numbered():
             if splits_simply and not remark and line.endswith("\n") and '"' not in line:
                 *before, rest = line.split(dialect.delimiter, start)
@@ -160,18 +183,15 @@ def _parsed_rows(batches: Iterator[LineBlock], header: Header, dialect: Dialect)
             if not any(map(dialect.is_number, (cells[at] for at in header.positions if at < len(cells)))):
                 if line.lstrip(' "').startswith(("#", "//")):
                     continue
+                if number - first_number < 3 and _is_row_of_units(cells[start:stop], dialect):
+                    continue
                 if len(filled) < 3 and _reads_as_remark(filled[0] if filled else ""):
                     remark = remark or (number, line.strip()[:40])
                     continue
             if remark:
                 raise InputError(f"line {remark[0]}: {remark[1]!r} is not a spectrum: delete the line")
             if len(cells) < stop or any(map(str.strip, cells[width:])):
-                way_out = (
-                    "the file may be cut off" if len(cells) < stop else "quote text with a separator in it"
-                )
-                raise InputError(
-                    f"line {number} has {len(cells)} cells, but the header has {width}: {way_out}"
-                )
+                raise uneven_line(number, line, cells, f"the header has {width}", short=len(cells) < stop)
             intensities = [cells[at] for at in header.positions]
             if not line.endswith("\n") and len(cells) == stop:
                 check_last_number(intensities[-1], intensities[-21:-1], number)
@@ -209,6 +229,10 @@ def _repeats_header(named: dict[int, str], values: Floats, header: Header, line_
     if values.size > 8 and monotonic(values):
         raise InputError(f"line {line_number} starts a second table on another axis: save it as its own file")
     return False
+
+
+def _is_row_of_units(cells: list[str], dialect: Dialect) -> bool:
+    return len(set(cells)) == 1 and dialect.number(cells[0]) is None and not cells[0].startswith("#")
 
 
 def _reads_as_remark(cell: str) -> bool:

@@ -7,17 +7,23 @@ import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
-from ramanlive.formats._assemble import counts_up, monotonic
+from ramanlive.formats._axis import ABSOLUTE_CM1, counts_up, monotonic, steady
 from ramanlive.formats._text.dialect import Dialect
-from ramanlive.formats._text.headers import IDENTITIES, ROLES, axis_unit_in, column_name, refuse_foreign_unit
-from ramanlive.spectra import AxisUnit
+from ramanlive.formats._text.headers import (
+    IDENTITIES,
+    ROLES,
+    HeadingUnit,
+    axis_unit_in,
+    column_name,
+    heading_unit,
+    refuse_foreign_unit,
+)
 
 # B&W Tek and Wasatch save each stage of one spectrum side by side. The first kind present is read.
 _STAGES = [re.compile(name, re.I) for name in (r"dark subtracted( #\d+)?", "processed", r"raw( data #\d+)?")]
 _INTENSITY = re.compile(r"intens|count|signal", re.I)
 _HAS_WORDS = re.compile(r"[^\W_]")
 _POSITIONS = {"x": "x_um", "y": "y_um", "z": "z_um"}
-_ABSOLUTE_CM1 = 5000  # Wavenumbers that all lie above this are not shifts.
 
 
 @dataclass(frozen=True)
@@ -25,18 +31,23 @@ class Trace:
     """One axis column and the intensity columns on it. `cells` has one value per intensity column."""
 
     axis: int
-    unit: AxisUnit | None
+    unit: HeadingUnit | None
     intensities: list[int]
     cells: dict[str, list[str]]
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`keys` are columns that stay constant through each spectrum of a map saved end to end."""
+    """`keys` are columns that stay constant through each spectrum of a map saved end to end.
+
+    An instrument that lists every pixel (`by_pixel`) leaves the shift or the intensity blank at the edges.
+    """
 
     width: int
     traces: list[Trace]
     keys: dict[int, str]
+    unused: list[int]
+    by_pixel: bool
 
 
 class _Sample:
@@ -60,7 +71,7 @@ class _Sample:
             at: unit
             for row in self.name_rows
             for at in self.used
-            if (unit := axis_unit_in(row[at]))
+            if (unit := heading_unit(row[at]))
             and (at == self.used[0] or not _INTENSITY.search(self.titles[at]))
         }
 
@@ -129,7 +140,7 @@ def plan_columns(above: list[str], rows: list[list[str]], dialect: Dialect) -> P
         for at in sample.used
         if at not in taken
         and not sample.is_axis(at)
-        and not (at < axes[0] and counts_up(sample.values(at)[:3]))
+        and not (at < axes[0] and _is_index(sample.values(at)[:3]))
     ]
     if not spectra:
         raise InputError("found an axis but no intensities beside it")
@@ -149,15 +160,16 @@ def plan_columns(above: list[str], rows: list[list[str]], dialect: Dialect) -> P
         )
         for axis, own in owned.items()
     ]
-    return Plan(sample.width, traces, keys)
+    by_pixel = bool(stages) or any(sample.is_axis(at) for at in sample.units if at not in axes)
+    return Plan(sample.width, traces, keys, sorted(set(range(sample.width)) - set(sample.used)), by_pixel)
 
 
 def _named_axes(sample: _Sample) -> list[int]:
     """The best of the columns headed as an axis, and its namesakes where each spectrum has its own."""
 
     def rank(at: int) -> int:
-        absolute = sample.units[at] == "cm-1" and sample.values(at).min() > _ABSOLUTE_CM1
-        return 2 if absolute else {"cm-1": 0, "nm": 1, "pixel": 3}[sample.units[at]]
+        absolute = sample.units[at] == "cm-1" and sample.values(at).min() > ABSOLUTE_CM1
+        return 2 if absolute else {"cm-1": 0, "nm": 1, "wavelength": 1, "pixel": 3}[sample.units[at]]
 
     def stem(at: int) -> str:
         return re.sub(r"[\W\d_]", "", sample.titles[at])  # Programs number repeated names.
@@ -175,21 +187,30 @@ def _unnamed_axes(sample: _Sample) -> list[int]:
     if first or len(used) < 3:
         return [used[first]]
     leading = [sample.values(at)[:-2] for at in used[:4]]
-    steady = list(map(_steady, leading))
-    if counts_up(leading[0]) and steady[1]:
-        if len(used) > 3 and steady[2]:
+    even = list(map(steady, leading))
+    if even[1] and (counts_up(leading[0]) or (_is_index(leading[0]) and _in_step(sample, *used[:2]))):
+        if len(used) > 3 and even[2]:
             raise InputError("columns 2 and 3 could both be the axis: add a header that names them")
         return [used[1]]  # Row numbers or pixels, then the axis.
-    if len(used) % 2 == 0 and (np.array_equal(leading[0], leading[2]) or steady == [True, False] * 2):
+    if len(used) % 2 == 0 and (np.array_equal(leading[0], leading[2]) or even == [True, False] * 2):
         return used[::2]
     return [used[0]]
 
 
-def _steady(values: Floats) -> bool:
-    """In order and in near-equal steps for longer than intensities are."""
-    with np.errstate(all="ignore"):
-        steps = np.abs(np.diff(values))
-        return values.size >= 16 and monotonic(values) and bool(steps.max() < 2.1 * steps.min())
+def _is_index(values: Floats) -> bool:
+    """Row numbers, also of a table that was cropped or reversed."""
+    return values.size > 1 and values[0] % 1 == 0 and set(np.diff(values).tolist()) in ({1}, {-1})
+
+
+def _in_step(sample: _Sample, index: int, other: int) -> bool:
+    """Whether `other` keeps its slope far down the file, as an axis does and a baseline does not."""
+    rows, values = sample.values(index), sample.values(other)
+    if rows.size != values.size or rows[-1] == rows[0]:
+        return False
+    near, far = ((values[at] - values[0]) / (rows[at] - rows[0]) for at in (15, -1))
+    return bool(
+        abs(far - near) < 0.2 * abs(near) and sample.titles[index].lower() in ("", "index", "unnamed: 0")
+    )
 
 
 def _stage_columns(sample: _Sample) -> list[int]:
@@ -235,8 +256,8 @@ def _rows_about_spectra(
     return rows
 
 
-def _unit_in_loose_title(sample: _Sample) -> AxisUnit | None:
+def _unit_in_loose_title(sample: _Sample) -> HeadingUnit | None:
     """From a header that does not split into one name per column."""
     if sample.headings or not sample.above or re.search("[:=]", sample.above[-1]):
         return None
-    return axis_unit_in(sample.above[-1])
+    return heading_unit(sample.above[-1])

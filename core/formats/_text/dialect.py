@@ -24,6 +24,7 @@ _GROUPED = {
     ",": re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"),
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"),
 }
+_TOUCHING = re.compile(r"-?\d+[.,]\d+(?:[eE][-+]\d+)?-?\d+[.,]\d[-+\deE.,]*")
 _ERROR_CODE = re.compile(r"#[A-Z/0]+[!?]")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -206,3 +207,21 @@ def check_last_number(cell: str, earlier: Sequence[str], line_number: int) -> No
     fixed = len(earlier) >= 8 and len(widths) == 1 and any(text.strip().endswith("0") for text in earlier)
     if (fixed and decimals(cell) < min(widths)) or (not cell.strip() and all(map(str.strip, earlier))):
         raise InputError(f"line {line_number}: the file is cut off inside a number: copy or export it again")
+
+
+def uneven_line(
+    line_number: int, line: str, cells: Sequence[str], expected: str, *, short: bool
+) -> InputError:
+    """Only a last line that was never ended shows that a file is cut off."""
+    touching = next((cell for cell in cells if _TOUCHING.fullmatch(cell.strip())), None)
+    if not short:
+        cause = "check its separators, and quote text with a separator in it"
+    elif touching:
+        cause = f"the columns touch in {touching.strip()[:40]!r}, so export them with a separator"
+    else:
+        cause = (
+            "check its separators, and fill in what is missing"
+            if line.endswith("\n")
+            else "the file may be cut off"
+        )
+    return InputError(f"line {line_number} has {len(cells)} cells, but {expected}: {cause}")

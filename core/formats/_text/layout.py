@@ -3,19 +3,21 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
+from pathlib import Path
 
 import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
-from ramanlive.formats._assemble import counts_up, monotonic
+from ramanlive.formats._axis import counts_up, monotonic
 from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.by_column import read_columns
 from ramanlive.formats._text.by_row import Header, read_header, read_rows
-from ramanlive.formats._text.dialect import Dialect, find_delimiter
+from ramanlive.formats._text.dialect import Dialect, find_delimiter, uneven_line, with_thousands
 from ramanlive.formats._text.headers import IDENTITIES, ROLES, axis_unit_in, column_name
-from ramanlive.formats._text.lines import FILLED, LineBlock
+from ramanlive.formats._text.lines import FILLED, LineBlock, filled_lines, text_batches
+from ramanlive.formats._text.program_headers import simplify_headers
 from ramanlive.spectra import Spectra
 
 _MAX_HEADER_LINES = 2000
@@ -29,7 +31,7 @@ class NoSpectra(InputError):
     def __init__(
         self,
         message: str = "found no spectra: expected a header of axis values above rows of intensities, "
-        "or an axis column beside intensity columns",
+        "or an axis column beside intensity columns (--axis-file names an axis that is kept apart)",
     ) -> None:
         super().__init__(message)
 
@@ -54,12 +56,39 @@ def read_text(batches: Iterator[LineBlock], given: DataOptions) -> Iterator[Spec
     if not filled:
         raise NoSpectra("the file is empty")
     top = _Top(head.lines, filled, Dialect(find_delimiter(head.lines)))
+    simplify_headers(top.lines, top.filled, top.dialect, given)
     start, header = _find_layout(top)
     body = chain([head.tail(filled[start] + (header is not None))], batches)
     above = head.lines[: filled[start]]
     if header is not None:
         return read_rows(body, header, above, top.dialect.delimiter, given)
     return read_columns(body, above, top.dialect.delimiter, given)
+
+
+def bare_numbers(path: Path) -> Floats:
+    """A grid of numbers, below any titles. A lone column may have decimal commas."""
+    lines = filled_lines(text_batches(path))
+    top = list(islice(lines, 200))
+    texts = [line for _, line in top]
+    lone = len(top) > 2 and all(Dialect(";").number(line) is not None for line in texts[len(top) // 2 :])
+    plain = Dialect(";" if lone else find_delimiter(texts))
+    top = list(dropwhile(lambda item: not any(map(plain.is_number, plain.split(item[1])[-2:])), top))
+    if not top:
+        raise NoSpectra("found no numbers")
+    dialect = with_thousands(plain.delimiter, [cell for _, line in top for cell in plain.split(line)[:20]])
+    width, blocks = len(plain.split(top[0][1])), []
+    lines = chain(top, lines)
+    while batch := list(islice(lines, 1 + 2**16 // width)):
+        even = all(len(dialect.split(line)) == width for _, line in batch)
+        text = dialect.delimiter.join(line for _, line in batch)
+        if even and (values := dialect.plain_numbers(text, len(batch) * width)) is not None:
+            blocks.append(values)
+            continue
+        for number, line in batch:
+            if len(cells := dialect.split(line)) != width:
+                raise uneven_line(number, line, cells, f"others have {width}", short=len(cells) < width)
+            blocks.append(dialect.numbers(cells, number))
+    return np.concatenate(blocks).reshape(-1, width)
 
 
 def _find_layout(top: _Top) -> tuple[int, Header | None]:

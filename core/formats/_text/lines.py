@@ -50,6 +50,10 @@ def text_batches(path: Path) -> Iterator[LineBlock]:
         first += len(lines)
 
 
+def whole_text(path: Path) -> str:
+    return "".join(map("".join, _whole_lines(path)))
+
+
 def filled_lines(batches: Iterator[LineBlock]) -> Iterator[tuple[int, str]]:
     return ((number, line) for batch in batches for number, line in batch.numbered() if FILLED.search(line))
 

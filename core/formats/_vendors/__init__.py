@@ -5,7 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
+
+_MICRONS = {"nm": 1e-3, "µm": 1.0, "μm": 1.0, "um": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
+_SECONDS = {"ms": 1e-3, "s": 1.0, "sec": 1.0, "min": 60.0, "h": 3600.0}
 
 
 class WholeReads(io.BufferedReader):
@@ -28,6 +32,17 @@ def reading_as(kind: str) -> Iterator[None]:
     except (InputError, ImportError, PermissionError):
         raise
     except Exception as error:
-        raise InputError(
-            f"this {kind} file is cut off or damaged: copy it again, or export it as text"
-        ) from error
+        fault = (
+            "is cut off or damaged"
+            if isinstance(error, EOFError)
+            else "is cut off, damaged or of a kind that is not read"
+        )
+        raise InputError(f"this {kind} file {fault}: copy it again, or export it as text") from error
+
+
+def place_column(name: str, unit: str, values: Floats) -> dict[str, Floats]:
+    """The column for the steps of a map or series, in µm or seconds where `unit` is known."""
+    name, unit = name.lower(), unit.strip().lower()
+    if unit in _SECONDS:
+        return {"time_s": values * _SECONDS[unit]}
+    return {f"{name}_um": values * _MICRONS[unit]} if unit in _MICRONS else {name: values}

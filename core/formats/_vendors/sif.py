@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ramanlive.arrays import Floats
-from ramanlive.formats._assemble import assemble, counts_up
+from ramanlive.formats._assemble import assemble
+from ramanlive.formats._axis import counts_up
 from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.headers import axis_unit_in, refuse_foreign_unit, stated_unit
 from ramanlive.formats._vendors import WholeReads, reading_as

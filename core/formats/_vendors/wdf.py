@@ -1,5 +1,6 @@
 """Renishaw WiRE files, through Renishaw's own library."""
 
+import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -26,9 +27,10 @@ def read_wdf(path: Path, given: DataOptions) -> Iterator[Spectra]:
         position = 0
         while position < file.size:
             file.seek(position)
-            size = wdf.WdfBlock.fromstream(file).size
+            name, size = struct.unpack("<4s4xQ", file.read(16))
             position += size
-            if size < 16 or position > file.size:
+            # WiRE overstates the size of a closing comment, which holds nothing that is read here.
+            if size < 16 or (position > file.size and name != b"TEXT"):
                 raise EOFError
         file.seek(0)
         source = wdf.Wdf()
