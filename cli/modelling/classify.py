@@ -39,10 +39,8 @@ def command(
 ) -> None:
     """Give each spectrum a diagnosis, or the reason why there is none."""
     from ramanlive.formats import read_chunks
-    from ramanlive.kernels import skip_blas_probe
     from ramanlive.models import load_model, seal
 
-    skip_blas_probe()
     model = load_model(model_file)
     if verdicts and not model.info.classes:
         raise InputError("--verdicts needs a model of classes, not of a quantity")

@@ -1,7 +1,5 @@
 """The one way to declare a numba kernel."""
 
-import importlib
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
@@ -29,16 +27,3 @@ def kernel(function: Function) -> Function:
 def subkernel(function: Function) -> Function:
     """A part of a kernel that Python never calls. It needs no wrappers, so it compiles much sooner."""
     return cast(Function, register_jitable(error_model="numpy", no_cfunc_wrapper=True)(function))
-
-
-def skip_blas_probe() -> None:
-    """Save a short command a fifth of its time. Call it before any kernel runs or thread starts.
-
-    numba imports all of scipy.linalg to choose how it would compile np.convolve, which no kernel uses.
-    """
-    if "scipy.linalg" not in sys.modules:
-        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
-        try:
-            importlib.import_module("numba.np.arraymath")
-        finally:
-            del sys.modules["scipy.linalg"]

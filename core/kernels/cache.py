@@ -8,10 +8,12 @@ import hashlib
 from functools import cache
 from pathlib import Path
 from types import FunctionType
+from typing import Any
 
 import numba
 import platformdirs
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 
 @cache
@@ -50,3 +52,9 @@ class _Files(caching.CompileResultCacheImpl):  # type: ignore[misc]
 
 class SourceKeyedCache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Files
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba's own first imports its whole compiler and scipy.linalg: a third of a short command."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)

@@ -64,15 +64,7 @@ def test_classifying_imports_neither_scikit_learn_nor_scipys_solvers(model, tmp_
     run = subprocess.run(
         [sys.executable, "-c", program, tmp_path / "model.rlm"], capture_output=True, check=True
     )
-    assert not {b"sklearn", b"scipy.optimize", b"scipy.signal", b"joblib"} & set(run.stdout.split())
-
-
-def test_scipy_still_imports_once_numbas_probe_is_skipped():
-    program = (
-        "import sys, ramanlive.kernels as k; k.skip_blas_probe(); spared = 'scipy.linalg' not in sys.modules;"
-        "import scipy.linalg; print(spared, scipy.linalg.det([[2.0]]))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["True", "2.0"]
+    assert not {b"sklearn", b"scipy.linalg", b"scipy.signal", b"joblib"} & set(run.stdout.split())
 
 
 def test_each_kind_of_damage_is_named(model, tmp_path):
