@@ -3,7 +3,8 @@
     uv run --group peers python benchmarks/speed.py [PART ...]
 
 Each public module of `speed_rows` is one part: its `rows()` yields `Row`s.
-With no PART, those of `GOALS` run.
+With no PART, those of `GOALS` run. To hold numba to AVX2 on a processor that has more, set
+NUMBA_CPU_NAME=haswell and NUMBA_CPU_FEATURES=+avx2,+fma.
 """
 
 import importlib
@@ -26,7 +27,10 @@ def main(wanted: list[str]) -> None:
     if unknown := set(wanted) - set(parts):
         sys.exit(f"unknown part {', '.join(sorted(unknown))}: choose from {', '.join(parts)}")
     warnings.simplefilter("ignore")
-    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
+    from ramanlive.kernels.simd import LANES
+
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    print(f"Kernels use {LANES * 32}-bit vectors\n")
     print("| Work | Against | Peer | ramanlive | Ratio | Goal | Largest difference |")
     print("|---|---|--:|--:|--:|--:|--:|")
     for part in wanted or GOALS:

@@ -27,4 +27,4 @@ def _row(title: str, step: Asls | Arpls | Airpls) -> Row:
     difference = agreement(pipeline.transform(spectra.intensity), peer(), 1e-7)
     peer_s, ours_s = best_seconds(peer, lambda: pipeline.transform(spectra.intensity))
     against = "pybaselines with numba and pentapy"
-    return Row(f"{title}: batch, each", against, peer_s / len(spectra), ours_s / len(spectra), 8, difference)
+    return Row(f"{title}: batch, each", against, peer_s / len(spectra), ours_s / len(spectra), 15, difference)

@@ -33,8 +33,8 @@ def rows() -> Iterator[Row]:
     same = _fixed_model(cohort, Recipe(steps=(Despike(), *SHARED_STEPS)))
     default = train(cohort)
     difference = _difference_without_despiking(cohort)
-    for name, model in (("the peer's steps", same), ("default `train`", default)):
-        yield from _in_python(name, model, peer, unseen, difference if model is same else None)
+    yield from _in_python("the peer's steps", same, peer, unseen, 20, difference)
+    yield from _in_python("default `train`", default, peer, unseen, 15, None)
     yield from _whole_process(default, peer, cohort.axis, unseen)
 
 
@@ -57,7 +57,7 @@ def _difference_without_despiking(cohort: Spectra) -> float:
 
 
 def _in_python(
-    name: str, model: Model, peer: _peer.Peer, unseen: Spectra, difference: float | None
+    name: str, model: Model, peer: _peer.Peer, unseen: Spectra, goal: float, difference: float | None
 ) -> Iterator[Row]:
     axis, batch, singles = unseen.axis, unseen.intensity, unseen.intensity[:100]
     # A refusal skips the classifier, so a model that refused much would look faster than it is.
@@ -66,12 +66,12 @@ def _in_python(
         lambda: peer.probabilities(axis, batch), lambda: model.classify(Spectra(axis, batch))
     )
     work = f"Spectrum to diagnosis, {name}"
-    yield Row(f"{work}: batch, each", AGAINST, peer_s / len(batch), ours_s / len(batch), 10, difference)
+    yield Row(f"{work}: batch, each", AGAINST, peer_s / len(batch), ours_s / len(batch), goal, difference)
     peer_s, ours_s = best_seconds(
         lambda: [peer.probabilities(axis, row[None]) for row in singles],
         lambda: [model.classify(Spectra(axis, row)) for row in singles],
     )
-    yield Row(f"{work}: one spectrum", AGAINST, peer_s / len(singles), ours_s / len(singles), 5)
+    yield Row(f"{work}: one spectrum", AGAINST, peer_s / len(singles), ours_s / len(singles), 12)
     jobs = [unseen] * 8
     with ThreadPoolExecutor(2) as pool:
         one_s, two_s = best_seconds(
@@ -99,4 +99,4 @@ def _whole_process(model: Model, peer: _peer.Peer, grid_cm1: np.ndarray, unseen:
         for count in (1, len(unseen)):
             write(table, unseen[:count])
             work = f"`ramanlive classify`, whole process, a file of {count:,}"
-            yield Row(work, f"a {AGAINST} script", *best_seconds(*runs, rounds=8), 3)
+            yield Row(work, f"a {AGAINST} script", *best_seconds(*runs, rounds=8), 4)
