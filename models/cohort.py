@@ -1,7 +1,7 @@
 """Check labelled spectra, and turn their columns into codes."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,34 +11,69 @@ from ramanlive.arrays import Floats, Ints
 from ramanlive.errors import InputError
 from ramanlive.models.settings import TrainSettings
 from ramanlive.reasons import Reason
+from ramanlive.specimens import id_key, id_text, specimen_rows
 from ramanlive.spectra import Spectra
 
 FINGERPRINT_CM1 = (400.0, 1800.0)
 END_MARGIN_CM1 = 5.0
 MIN_POINTS, MAX_POINTS = 16, 4096
 MAX_CLASSES = 100
+# The truth of a specimen with several classes and no order among them. No verdict is right for it.
+MIXED = -1
 
 
 @dataclass(frozen=True)
 class Labels:
-    """Per spectrum: a class code or a quantity, and codes of its group and specimen."""
+    """Per spectrum: a class code or a quantity, and codes of its group and specimen.
+
+    `severity` lists the classes from the mildest, if they have an order. `specimens_named` says whether the
+    data has specimen ids.
+    """
 
     classes: tuple[str, ...]
     target: NDArray[Any]
     groups: Ints
     specimens: Ints
+    severity: tuple[str, ...] = ()
+    specimens_named: bool = False
+
+    def code_of(self, name: str) -> int:
+        """The class that a user means, in whatever letter case."""
+        alike = [each for each in self.classes if id_key(each) == id_key(name)]
+        if name not in self.classes and len(alike) != 1:
+            raise InputError(f"there is no class {name!r}: the data has {', '.join(self.classes)}")
+        return self.classes.index(name if name in self.classes else alike[0])
+
+    def specimen_truth(self) -> NDArray[Any]:
+        """Each specimen's mean quantity, or its most severe class, or its only one, or else MIXED."""
+        if not self.classes:
+            return np.asarray(np.bincount(self.specimens, self.target) / np.bincount(self.specimens))
+        order = np.array([self.classes.index(name) for name in self.severity or self.classes])
+        lowest, highest = self._extremes(np.argsort(order)[self.target])
+        return np.where(bool(self.severity) | (lowest == highest), order[highest], MIXED)
+
+    def why_no_specimens(self) -> str | None:
+        """Why the specimens have no truth to be scored against."""
+        several = np.count_nonzero(np.not_equal(*self._extremes(self.target)))
+        if not several or self.specimens_named or self.severity:
+            return None
+        remedy = ", or give the classes' order of severity (--severity)" if self.classes else ""
+        return (
+            f"There are no metrics per specimen: {several} groups hold several labels, and no specimen "
+            f"column tells them apart. Add one{remedy}."
+        )
+
+    def _extremes(self, values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        counts, ordered = np.bincount(self.specimens), values[np.lexsort((values, self.specimens))]
+        return ordered[counts.cumsum() - counts], ordered[counts.cumsum() - 1]
 
 
 def text_column(spectra: Spectra, name: str) -> NDArray[np.str_]:
     """A column that every spectrum must fill."""
     if name not in spectra.columns:
         raise InputError(f"the data has no {name!r} column (it has: {', '.join(spectra.columns) or 'none'})")
-    column = spectra.columns[name]
-    text = np.char.strip(column.astype(str))
-    blank = text == ""
-    if column.dtype.kind in "fO":
-        blank |= np.isin(text, ["nan", "None"])
-    if blank.any():
+    text = id_text(spectra.columns[name])
+    if (blank := text == "").any():
         raise InputError(
             f"{blank.sum()} spectra have no {name}, first spectrum {blank.argmax() + 1}: "
             "fill it in or remove them"
@@ -48,13 +83,17 @@ def text_column(spectra: Spectra, name: str) -> NDArray[np.str_]:
 
 def group_ids(spectra: Spectra) -> NDArray[np.str_]:
     """Letter case is ignored: "p01" and "P01" in different folds would leak."""
-    return np.char.lower(text_column(spectra, "group"))
+    names, codes = np.unique(text_column(spectra, "group"), return_inverse=True)
+    return np.array([id_key(name) for name in names.tolist()])[codes]
 
 
 def read_labels(
     spectra: Spectra, target: str, *, quantitative: bool, classes: tuple[str, ...] | None = None
 ) -> Labels:
-    """Without a group column each spectrum is its own group. Given `classes` are the only ones allowed."""
+    """Given `classes` are the only ones allowed.
+
+    Without a group column each specimen is its own group, and without specimen ids too, each spectrum.
+    """
     text = text_column(spectra, target)
     values: NDArray[Any]
     if quantitative:
@@ -70,11 +109,13 @@ def read_labels(
         if unknown := [name for name, code in codes.items() if code < 0]:
             raise InputError(f"the model does not know the class {unknown[0]!r}: it has {', '.join(classes)}")
         values = np.array(list(codes.values()), dtype=np.int64)[values]
-    groups = _codes(group_ids(spectra)) if "group" in spectra.columns else np.arange(len(text))
-    within_group = [groups, _codes(text) if quantitative else values]
-    if "specimen" in spectra.columns:
-        within_group.append(_codes(spectra.columns["specimen"].astype(str)))
-    return Labels(classes, values, groups, _codes(np.column_stack(within_group)))
+    found, specimens = specimen_rows(spectra), np.arange(len(text))
+    named = any(specimen.name for specimen in found)
+    if named or "group" in spectra.columns:
+        for code, rows in enumerate(found.values()):
+            specimens[rows] = code
+    groups = _codes(group_ids(spectra)) if "group" in spectra.columns else specimens
+    return Labels(classes, values, groups, specimens, specimens_named=named)
 
 
 def training_labels(spectra: Spectra, settings: TrainSettings) -> Labels:
@@ -84,6 +125,8 @@ def training_labels(spectra: Spectra, settings: TrainSettings) -> Labels:
             "the data has no 'group' column, so spectra of one patient could be on both sides of a fold: "
             "add it, or declare with --independent that every spectrum comes from a different subject"
         )
+    if "group" not in spectra.columns:
+        labels = replace(labels, groups=np.arange(len(spectra)), specimens=np.arange(len(spectra)))
     if settings.independent and len(np.unique(labels.groups)) < len(spectra):
         raise InputError(
             "--independent says that every spectrum comes from a different subject, but some share a "
@@ -94,7 +137,14 @@ def training_labels(spectra: Spectra, settings: TrainSettings) -> Labels:
             f"{settings.target!r} has {len(labels.classes)} classes, over the limit of {MAX_CLASSES}: "
             "for a quantity use --kind plsr"
         )
-    return labels
+    if settings.sensitivity:
+        labels.code_of(settings.sensitivity[0])
+    severity = tuple(labels.classes[labels.code_of(name)] for name in settings.severity)
+    if severity and sorted(severity) != sorted(labels.classes):
+        raise InputError(
+            f"the order of severity must name each class once, mildest first: {', '.join(labels.classes)}"
+        )
+    return replace(labels, severity=severity)
 
 
 def check_enough(labels: Labels, unusable: dict[int, tuple[Reason, ...]]) -> None:

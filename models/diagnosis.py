@@ -6,6 +6,9 @@ from typing import Any, Literal, Self
 
 from ramanlive.reasons import Reason
 
+# A lead in probability under this, such as 0.59 to 0.41, is near a tie.
+CLEAR_LEAD = 0.2
+
 
 @dataclass(frozen=True, slots=True)
 class Quantity:
@@ -37,6 +40,14 @@ class Diagnosis:
         quantity = Quantity(**fields["quantity"]) if fields.get("quantity") else None
         return cls(fields["outcome"], fields["label"], fields["probabilities"], reasons, quantity)
 
+    @property
+    def uncertain(self) -> bool:
+        """Whether another class is nearly as likely."""
+        if not (self.label and self.probabilities) or self.probabilities[self.label] >= (1 + CLEAR_LEAD) / 2:
+            return False
+        rival = max(share for name, share in self.probabilities.items() if name != self.label)
+        return self.probabilities[self.label] - rival < CLEAR_LEAD
+
     def outputs(self, classes: Sequence[str]) -> list[float]:
         """The quantity, or the probabilities in the order of `classes`. Zeros if it was refused."""
         if self.quantity:
@@ -52,4 +63,6 @@ class Diagnosis:
         }
         if self.quantity:
             fields["quantity"] = asdict(self.quantity)
+        elif self.uncertain:
+            fields["uncertain"] = True
         return fields

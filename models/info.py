@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ramanlive.arrays import Floats, Ints
 from ramanlive.models.metrics import Figures, QuantityFigures, Record
+from ramanlive.models.verdict.learning import VerdictRule
 
 
 class MemberInfo(Record):
@@ -41,6 +42,7 @@ class ModelInfo(Record):
     members: list[MemberInfo]
     settings: dict[str, Any]
     software_version: str
+    verdict_rule: VerdictRule | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,14 +22,46 @@ class ClassFigures(Record):
     intervals: dict[str, Interval | None]
 
 
+class OperatingPoint(Record):
+    """What calling a spectrum this class from a probability of `threshold` gives, against the rest."""
+
+    sensitivity: float
+    threshold: float
+    specificity: float
+    positive_predictive_value: float
+
+
 class SpecimenFigures(Record):
-    """Per specimen that got a verdict; `inconclusive` is the share that did not."""
+    """The verdicts. `right`, `wrong` and `inconclusive` are shares of all specimens, and add up to 1.
+
+    `milder` is the part of `wrong` that is milder than the truth. `balanced_accuracy` and `confusion` cover
+    the specimens that got a class. `undecided` counts the others by true class, and `reasons` by code.
+    `mixed` counts specimens with several classes and no order among them: any class is wrong for those.
+    A model from before verdicts had a stated error has only the first five.
+    """
 
     specimens: int
     inconclusive: float
     balanced_accuracy: float | None
     interval: Interval | None
     confusion: list[list[int]]
+    right: float | None = None
+    wrong: float | None = None
+    milder: float | None = None
+    intervals: dict[str, Interval | None] = {}
+    undecided: list[int] = []
+    reasons: dict[str, int] = {}
+    mixed: int = 0
+
+
+class SpecimenQuantityFigures(Record):
+    """`right` is the share of all specimens whose interval holds the true value, `wrong` where it misses."""
+
+    specimens: int
+    right: float
+    wrong: float
+    inconclusive: float
+    rmse: float | None
 
 
 class PermutationTest(Record):
@@ -42,6 +74,14 @@ class PermutationTest(Record):
 class LearningPoint(Record):
     groups: int
     score: float
+    interval: Interval | None = None
+
+
+class GroupsNeeded(Record):
+    """About how many groups would narrow the 95% interval to plus or minus `half_width`."""
+
+    half_width: float
+    groups: int
 
 
 class CommonFigures(Record):
@@ -54,13 +94,15 @@ class CommonFigures(Record):
     warnings: list[str] = []
     permutation_test: PermutationTest | None = None
     learning_curve: list[LearningPoint] | None = None
+    groups_needed: list[GroupsNeeded] = []
 
 
 class Figures(CommonFigures):
     """`confusion` has a row per true class, in the order of `per_class`.
 
-    `roc` holds each class's (1 - specificity, sensitivity) points. `reliability` holds, for each band of
-    stated probability, its mean, the share that was right and the number of spectra.
+    `roc` holds each class's (1 - specificity, sensitivity) points, and `roc_thresholds` the probability
+    at each. `reliability` holds, for each band of stated probability, its mean, the share that was right
+    and the number of spectra.
     """
 
     balanced_accuracy: float | None
@@ -70,6 +112,8 @@ class Figures(CommonFigures):
     roc: dict[str, list[tuple[float, float]]]
     reliability: list[tuple[float, float, int]]
     per_specimen: SpecimenFigures | None
+    roc_thresholds: dict[str, list[float]] = {}
+    operating_points: dict[str, list[OperatingPoint]] = {}
 
 
 class QuantityFigures(CommonFigures):
@@ -78,3 +122,4 @@ class QuantityFigures(CommonFigures):
     rmse: float | None
     bias: float | None
     r_squared: float | None
+    per_specimen: SpecimenQuantityFigures | None = None

@@ -20,7 +20,8 @@ from ramanlive.models.file.document import decode
 from ramanlive.models.fingerprints import spectrum_hashes
 from ramanlive.models.gate.distance import OUT_OF_REACH
 from ramanlive.models.metrics import QuantityFigures
-from ramanlive.models.verdict.majority import specimen_verdict
+from ramanlive.models.verdict.answers import Answers
+from ramanlive.models.verdict.majority import unlearned_verdict
 from ramanlive.models.verdict.result import Verdict
 from ramanlive.processing import Processed
 from ramanlive.reasons import Reason
@@ -69,11 +70,16 @@ class Model:
 
     def verdict(self, diagnoses: Sequence[Diagnosis]) -> Verdict:
         """The verdict on a specimen, from this model's diagnoses of its distinct spectra, in any order."""
-        return specimen_verdict(diagnoses)
+        answers, rule = Answers.of(diagnoses, self.info.classes), self.info.verdict_rule
+        return rule.verdict(answers) if rule else unlearned_verdict(answers, self.info.target)
 
     def settled(self, diagnoses: Sequence[Diagnosis], planned: int) -> bool:
         """Whether a scan can stop, as the rest of `planned` spectra would not change the verdict."""
-        return len(diagnoses) >= planned
+        rule, done = self.info.verdict_rule, len(diagnoses)
+        # A look costs as much as the spectra so far, so a long scan gets 32 looks each time that it doubles.
+        if done >= planned or rule is None or done % (1 << max(done.bit_length() - 6, 0)):
+            return done >= planned
+        return rule.settled(Answers.of(diagnoses, self.info.classes), planned - done)
 
     def spectrum_hashes(self, spectra: Spectra) -> Ints:
         """What identifies each spectrum, within the model's range."""
@@ -147,12 +153,16 @@ class Model:
         ]
 
     def _answer(self, outputs: list[float]) -> Diagnosis:
-        info = self.info
+        info, rule = self.info, self.info.verdict_rule
         if not math.isfinite(outputs[0]):
             return Diagnosis.refused([OUT_OF_REACH])
         if classes := info.classes:
             label = classes[outputs.index(max(outputs))]
+            if rule and rule.kind != "quantity" and rule.sensitivity:
+                label = classes[rule.label_codes(np.array([outputs]), classes)[0]]
             return Diagnosis("classified", label, dict(zip(classes, outputs, strict=True)))
+        if rule and rule.kind == "quantity" and (reason := rule.out_of_range(outputs[0])):
+            return Diagnosis.refused([reason])
         assert isinstance(info.validation, QuantityFigures)
         return Diagnosis("classified", quantity=Quantity(info.target, outputs[0], info.validation.rmse))
 

@@ -36,6 +36,18 @@ class TrainSettings(BaseModel):
         0.1, gt=0, lt=1, description="The share of specimens that may get a wrong class."
     )
     max_milder: float = Field(0.05, gt=0, lt=1, description="The share that may get too mild a class.")
+    sensitivity: tuple[str, Annotated[float, Field(gt=0, lt=1)]] | None = Field(
+        None, description="A class and the share of it to find, as a pair or as 'tumour=0.95'."
+    )
+
+    @field_validator("sensitivity", mode="before")
+    @classmethod
+    def _split_sensitivity(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            if "=" not in value:
+                raise ValueError(f"write it as CLASS=SHARE, such as tumour=0.95, not {value!r}")
+            return [part.strip() for part in value.rsplit("=", 1)]
+        return value
 
     @field_validator("severity", mode="before")
     @classmethod
@@ -64,6 +76,8 @@ class TrainSettings(BaseModel):
             raise ValueError("the range must run from low to high, such as 600:1800")
         if self.kind not in (*KINDS, "auto"):
             raise ValueError(f"unknown kind {self.kind!r}: use {', '.join(KINDS)} or auto")
+        if self.quantitative and (self.severity or self.sensitivity):
+            raise ValueError("a quantity has no classes, so no severity or sensitivity")
         if self.select is not None and self.select not in SELECTORS:
             raise ValueError(f"unknown selector {self.select!r}: use {', '.join(SELECTORS)}")
         if self.select is None and self.select_options:

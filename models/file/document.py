@@ -138,6 +138,7 @@ def _check_shapes(parts: ModelContents) -> None:
         ),
         "score map": (score_map.loadings.shape, score_map.offset.shape) == ((2, points), (2,))
         and score_map.points.shape == (*score_map.codes.shape, 2),
+        "verdict rule": not parts.info.verdict_rule or parts.info.verdict_rule.has_valid_shapes(classes),
         "class means": evidence.class_means.shape == evidence.class_spreads.shape == (outputs, points),
         "fingerprints": parts.fingerprints.sketches.shape[1:] == (SKETCH_SIZE,),
         "held-out answers": evidence.held_out.shape == (*evidence.target.shape, outputs)

@@ -21,7 +21,8 @@ from ramanlive.models.training.cautions import cohort_warnings, model_warnings
 from ramanlive.models.training.cross_validation import Validation, Workers
 from ramanlive.models.training.permutation import PermutationAndLearningCurve
 from ramanlive.models.training.tuning import Fitted, Tuner
-from ramanlive.models.validation.scoring import score
+from ramanlive.models.training.verdicts import score_with_verdicts
+from ramanlive.models.verdict.learning import learn_rule
 from ramanlive.spectra import Spectra
 
 MAX_JOBS = 8
@@ -79,7 +80,9 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Model
     classifier = tuner.classifier(fitted, weights)
     resampled = tuner.processed.resampled
     hashes = spectrum_hashes(resampled)
-    figures = score(labels, held_out, answered).model_copy(update=extras)
+    blocks = np.where(rows, validation._blocks, -1)
+    figures = score_with_verdicts(labels, settings, held_out, answered, unusable, blocks, None)
+    figures = figures.model_copy(update=extras)
     members = [
         MemberInfo(
             kind=kind.name, settings=kind.model_dump(mode="json"), recipe=each.recipe, weight=each.weight
@@ -105,6 +108,7 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Model
         members=members,
         settings=settings.model_dump(mode="json", exclude={"recipe"}),
         software_version=ramanlive.__version__,
+        verdict_rule=learn_rule(labels, held_out, answered, settings),
     )
     return ModelContents(
         info=info,

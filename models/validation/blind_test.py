@@ -1,14 +1,32 @@
 """The blind test: score a model on labelled spectra that it has never seen."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
 import numpy as np
 
+from ramanlive.arrays import Bools, Floats
 from ramanlive.errors import InputError
-from ramanlive.models.cohort import read_labels
+from ramanlive.models.cohort import Labels, read_labels
+from ramanlive.models.diagnosis import Diagnosis
 from ramanlive.models.metrics import Figures, QuantityFigures
 from ramanlive.models.model import Model
 from ramanlive.models.validation.scoring import score
 from ramanlive.models.validation.sealing import unseal
+from ramanlive.models.validation.verdicts import rows_by_specimen, with_verdicts
+from ramanlive.specimens import first_copies
 from ramanlive.spectra import Spectra
+
+
+@dataclass(frozen=True, eq=False)
+class BlindTest:
+    """The metrics, with each spectrum's truth and answer for a report's plots."""
+
+    figures: Figures | QuantityFigures
+    labels: Labels
+    outputs: Floats
+    answered: Bools
+    sealed_sha256: str | None = None
 
 
 def evaluate(
@@ -22,24 +40,53 @@ def evaluate(
 
     With `sealed`, the result of `seal`, those predictions are scored instead of new ones.
     """
+    return blind_test(model, spectra, allow_same_group_ids=allow_same_group_ids, sealed=sealed).figures
+
+
+def blind_test(
+    model: Model,
+    spectra: Spectra,
+    *,
+    allow_same_group_ids: bool = False,
+    sealed: tuple[bytes, str] | None = None,
+) -> BlindTest:
+    """`evaluate`, keeping what `blind_test_html` needs."""
     info = model.info
     labels = read_labels(spectra, info.target, quantitative=not info.classes, classes=info.classes)
     if mismatch := model.mismatch(spectra.laser_nm, spectra.intensity_corrected):
         raise InputError(f"the model is for another bench: {mismatch}")
     _check_unseen(model, spectra, allow_same_group_ids=allow_same_group_ids)
     diagnoses = unseal(*sealed, model, spectra) if sealed else model.classify(spectra)
-    answered = np.array([diagnosis.outcome == "classified" for diagnosis in diagnoses])
-    figures = score(labels, np.array([each.outputs(info.classes) for each in diagnoses]), answered)
-    warnings = list(figures.warnings)
+    test = score_diagnoses(model, labels, diagnoses, first_copies(spectra, within=labels.specimens))
     if "group" not in spectra.columns:
-        warnings.append("The data has no groups, so the intervals treat every spectrum as another subject's.")
-    elif figures.groups == 1:
+        unit = "specimen" if labels.specimens_named else "spectrum"
+        test.figures.warnings.append(
+            f"The data has no groups, so the intervals treat every {unit} as another subject's."
+        )
+    return replace(test, sealed_sha256=sealed[1].strip().lower() if sealed else None)
+
+
+def score_diagnoses(
+    model: Model, labels: Labels, diagnoses: Sequence[Diagnosis], counted: Bools
+) -> BlindTest:
+    """Score answers that `model` has given. A verdict rests on the `counted` ones."""
+    classes, rule = model.info.classes, model.info.verdict_rule
+    labels = replace(labels, severity=rule.severity if rule and rule.kind == "severity" else ())
+    answered = np.array([each.outcome == "classified" for each in diagnoses])
+    outputs = np.array([each.outputs(classes) for each in diagnoses])
+    called = np.array([classes.index(each.label) if each.label else 0 for each in diagnoses])
+    verdicts = [
+        model.verdict([diagnoses[row] for row in rows[counted[rows]]]) for rows in rows_by_specimen(labels)
+    ]
+    figures = with_verdicts(score(labels, outputs, answered, called), labels, verdicts)
+    warnings = list(figures.warnings)
+    if figures.groups == 1:
         warnings.append("The data is one group, so the intervals resample its spectra and hold for it alone.")
-    if missing := [name for code, name in enumerate(info.classes) if code not in labels.target[answered]]:
+    if missing := [name for code, name in enumerate(classes) if code not in labels.target[answered]]:
         warnings.append(
             f"The data has no answered spectrum of {', '.join(missing)}: balanced accuracy covers the rest."
         )
-    return figures.model_copy(update={"warnings": warnings})
+    return BlindTest(figures.model_copy(update={"warnings": warnings}), labels, outputs, answered)
 
 
 def _check_unseen(model: Model, spectra: Spectra, *, allow_same_group_ids: bool) -> None:

@@ -1,27 +1,32 @@
-"""Compute figures from held-out answers, with intervals that resample groups."""
-
-from collections.abc import Callable
+"""Metrics per spectrum, from held-out answers."""
 
 import numpy as np
 
 from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.kernels import kernel
 from ramanlive.models.cohort import Labels
-from ramanlive.models.metrics import ClassFigures, Figures, Interval, QuantityFigures, SpecimenFigures
-from ramanlive.models.verdict.answers import Answers
-from ramanlive.models.verdict.majority import majority
-from ramanlive.reasons import Reason
+from ramanlive.models.metrics import ClassFigures, Figures, OperatingPoint, QuantityFigures
+from ramanlive.models.validation.intervals import MIN_GROUPS, with_intervals
 
-RESAMPLES = 1000
-MIN_GROUPS = 5
 RATES = ("sensitivity", "specificity", "positive_predictive_value", "negative_predictive_value", "auc")
 ROC_POINTS = 51
+OFFERED_SENSITIVITIES = (0.8, 0.9, 0.95, 0.99)
 
 
-def score(labels: Labels, outputs: Floats, answered: Bools) -> Figures | QuantityFigures:
-    """`outputs` holds each spectrum's probabilities, or its quantity as one column."""
+def score(
+    labels: Labels, outputs: Floats, answered: Bools, called: Ints | None = None
+) -> Figures | QuantityFigures:
+    """`outputs` holds each spectrum's probabilities, or its quantity as one column.
+
+    `called` is the class that each got, by default the likeliest.
+    """
+    figures: Figures | QuantityFigures
     with np.errstate(invalid="ignore", divide="ignore"):
-        figures = (_class_figures if labels.classes else _quantity_figures)(labels, outputs, answered)
+        if labels.classes:
+            called = outputs.argmax(axis=1) if called is None else called
+            figures = _class_figures(labels, outputs, answered, called)
+        else:
+            figures = _quantity_figures(labels, outputs, answered)
     if 1 < figures.groups < MIN_GROUPS:
         note = f"With {figures.groups} groups an interval shows how they differ, and may hold less than 95%."
         return figures.model_copy(update={"warnings": [note]})
@@ -41,9 +46,10 @@ def headline(labels: Labels, outputs: Floats, answered: Bools) -> float:
 class _Outcomes:
     """True classes against answers, countable under any weights."""
 
-    def __init__(self, truth: Ints, probabilities: Floats) -> None:
+    def __init__(self, truth: Ints, probabilities: Floats, called: Ints) -> None:
         self.truth, self.classes = truth, probabilities.shape[1]
-        self._cells = truth * self.classes + probabilities.argmax(axis=1)
+        self._cells = truth * self.classes + called
+        self._probabilities = probabilities
         self._present = np.bincount(truth, minlength=self.classes) > 0
         # Per class: twice the rank of the probability, highest first, plus 1 for members of the class.
         self._ranks = [
@@ -56,11 +62,11 @@ class _Outcomes:
         counts = np.bincount(self._cells, weights, self.classes**2)
         return counts.reshape(self.classes, self.classes).astype(np.float64)
 
-    def roc(self, code: int) -> Floats:
-        """(thresholds, 2) false and true positive rates."""
-        counts = np.bincount(self._ranks[code] + 2, minlength=self._tally.size + 2).reshape(-1, 2)
-        passed = counts.cumsum(axis=0)
-        return np.asarray(passed / passed[-1])
+    def roc(self, code: int) -> tuple[Floats, Floats]:
+        """Falling thresholds, and how many others and members reach each. None reaches the first."""
+        thresholds = np.unique(self._probabilities[:, code])[::-1]
+        counts = np.bincount(self._ranks[code] + 2, minlength=2 * len(thresholds) + 2).reshape(-1, 2)
+        return np.append(np.nextafter(thresholds[0], 2), thresholds), counts.cumsum(axis=0).astype(float)
 
     def rates(self, weights: Floats) -> Floats:
         """Balanced accuracy, then each of RATES for every class."""
@@ -93,57 +99,10 @@ def _area_under_roc(ranks: Ints, weights: Floats, tally: Floats) -> float:
     return float(wins / (members * others))
 
 
-def _with_intervals(
-    statistic: Callable[[Floats], Floats], groups: Ints, *, shares: bool = True
-) -> tuple[list[float | None], list[Interval | None]]:
-    """Values of `statistic(weights)`, and their percentile intervals over resampled groups."""
-    from scipy.special import ndtri, stdtrit
-
-    values = statistic(np.ones(len(groups)))
-    known = [float(value) if np.isfinite(value) else None for value in values]
-    names, units = np.unique(groups, return_inverse=True)
-    if len(names) == 1:
-        units = np.arange(len(groups))
-    count = int(units.max(initial=0)) + 1
-    if count < 2:
-        return known, [None] * len(values)
-    random = np.random.default_rng(0)
-    draws = (np.bincount(random.integers(count, size=count), minlength=count) for _ in range(RESAMPLES))
-    resampled = np.array([statistic(drawn.astype(np.float64)[units]) for drawn in draws])
-    # Percentile intervals are too narrow for few groups, by the ratio of Student's interval to the normal.
-    enough = max(count, MIN_GROUPS)
-    widening = stdtrit(enough - 1, 0.975) / ndtri(0.975) * np.sqrt(enough / (enough - 1))
-    intervals: list[Interval | None] = []
-    for value, column in zip(known, resampled.T, strict=True):
-        if value is None:
-            intervals.append(None)
-            continue
-        ends = value + widening * (np.nanquantile(column, [0.025, 0.975]) - value)
-        if count < MIN_GROUPS:
-            ends = value + np.abs(ends - value).max() * np.array([-1, 1])
-        if shares:
-            # Groups that agree by chance must not narrow it past what counting alone allows.
-            counting = _wilson_interval(value, len(groups))
-            ends = np.array([min(ends[0], counting[0]), max(ends[1], counting[1])])
-        low, high = np.clip(ends, 0, 1 if shares else np.inf).tolist()
-        if shares and value in (0, 1):
-            # Resampling cannot vary a perfect record; this is the exact binomial bound for one.
-            bound = 0.025 ** (1 / count)
-            low, high = (bound, 1.0) if value else (0.0, 1 - bound)
-        intervals.append((min(low, value), max(high, value)))
-    return known, intervals
-
-
-def _wilson_interval(share: float, count: int) -> Interval:
-    pull = 1.96**2 / count
-    centre, half = share + pull / 2, np.sqrt(pull * abs(share * (1 - share)) + pull**2 / 4)
-    return (centre - half) / (1 + pull), (centre + half) / (1 + pull)
-
-
-def _class_figures(labels: Labels, probabilities: Floats, answered: Bools) -> Figures:
-    outcomes = _Outcomes(labels.target[answered], probabilities[answered])
-    values, intervals = _with_intervals(outcomes.rates, labels.groups[answered])
-    per_class, roc = {}, {}
+def _class_figures(labels: Labels, probabilities: Floats, answered: Bools, called: Ints) -> Figures:
+    outcomes = _Outcomes(labels.target[answered], probabilities[answered], called[answered])
+    values, intervals = with_intervals(outcomes.rates, labels.groups[answered])
+    per_class, roc, roc_thresholds, operating_points = {}, {}, {}, {}
     for code, name in enumerate(labels.classes):
         own = slice(1 + code, None, len(labels.classes))
         members = answered[labels.target == code]
@@ -154,9 +113,20 @@ def _class_figures(labels: Labels, probabilities: Floats, answered: Bools) -> Fi
             **dict(zip(RATES, values[own], strict=True)),
         )
         if per_class[name].auc is not None:
-            curve = outcomes.roc(code)
-            evenly_along = np.searchsorted(curve.sum(axis=1), np.linspace(0, 2, ROC_POINTS))
-            roc[name] = curve[np.unique(evenly_along)].round(4).tolist()
+            thresholds, passed = outcomes.roc(code)
+            curve = passed / passed[-1]
+            evenly_along = np.unique(np.searchsorted(curve.sum(axis=1), np.linspace(0, 2, ROC_POINTS)))
+            roc[name] = curve[evenly_along].round(4).tolist()
+            roc_thresholds[name] = thresholds[evenly_along].tolist()
+            operating_points[name] = [
+                OperatingPoint(
+                    sensitivity=curve[at, 1],
+                    threshold=thresholds[at],
+                    specificity=1 - curve[at, 0],
+                    positive_predictive_value=passed[at, 1] / passed[at].sum(),
+                )
+                for at in np.unique(np.searchsorted(curve[:, 1], OFFERED_SENSITIVITIES))
+            ]
     areas = [figures.auc for figures in per_class.values() if figures.auc is not None]
     return Figures(
         balanced_accuracy=values[0],
@@ -169,7 +139,9 @@ def _class_figures(labels: Labels, probabilities: Floats, answered: Bools) -> Fi
         auc=float(np.mean(areas)) if areas else None,
         roc=roc,
         reliability=_reliability(outcomes.truth, probabilities[answered]),
-        per_specimen=_specimen_figures(labels, probabilities, answered),
+        per_specimen=None,
+        roc_thresholds=roc_thresholds,
+        operating_points=operating_points,
     )
 
 
@@ -178,30 +150,6 @@ def _reliability(truth: Ints, probabilities: Floats) -> list[tuple[float, float,
     bands = np.minimum(stated * 10, 9).astype(int)
     members = (bands == band for band in np.unique(bands))
     return [(float(stated[rows].mean()), float(right[rows].mean()), int(rows.sum())) for rows in members]
-
-
-def _specimen_figures(labels: Labels, probabilities: Floats, answered: Bools) -> SpecimenFigures | None:
-    order = np.argsort(labels.specimens, kind="stable")
-    specimens = np.split(order, np.flatnonzero(np.diff(labels.specimens[order])) + 1)
-    if len(specimens) == len(order):
-        return None
-    decided, means = [], []
-    for rows in specimens:
-        refusals = [Reason("unfamiliar", "")] * int((~answered[rows]).sum())
-        answers = Answers(labels.classes, probabilities[rows[answered[rows]]], refusals)
-        verdict = answers.verdict(answers.shortfall() or majority(answers))
-        if verdict.probabilities:
-            decided.append(rows[0])
-            means.append(list(verdict.probabilities.values()))
-    outcomes = _Outcomes(labels.target[decided], np.reshape(means, (-1, len(labels.classes))))
-    values, intervals = _with_intervals(lambda weights: outcomes.rates(weights)[:1], labels.groups[decided])
-    return SpecimenFigures(
-        specimens=len(specimens),
-        inconclusive=1 - len(decided) / len(specimens),
-        balanced_accuracy=values[0],
-        interval=intervals[0],
-        confusion=outcomes.confusion().astype(int).tolist(),
-    )
 
 
 def _quantity_figures(labels: Labels, predicted: Floats, answered: Bools) -> QuantityFigures:
@@ -214,7 +162,7 @@ def _quantity_figures(labels: Labels, predicted: Floats, answered: Bools) -> Qua
         variance = weights @ (truth - weights @ truth) ** 2
         return np.array([np.sqrt(squared), weights @ errors / weights.sum(), 1 - squared / variance])
 
-    (rmse, bias, r_squared), intervals = _with_intervals(statistic, labels.groups[answered], shares=False)
+    (rmse, bias, r_squared), intervals = with_intervals(statistic, labels.groups[answered], shares=False)
     return QuantityFigures(
         rmse=rmse,
         bias=bias,

@@ -21,20 +21,29 @@ MIN_ANSWERED_SHARE = 0.5
 ENOUGH_BESIDE_SUBSTRATE = 10
 NO_STATED_ERROR = "This verdict has no stated error. A newly trained model gives one."
 
+# The reason for giving no verdict, a quantity, or a class's code with the probabilities behind it.
+Finding = Reason | SpecimenQuantity | tuple[int, Floats]
+
 
 @dataclass(frozen=True)
 class Answers:
-    """A row of probabilities (or one quantity) per answered spectrum, and the reason of each refused one."""
+    """A row of probabilities (or one quantity) per answered spectrum, and the reason of each refused one.
+
+    `labels` are those that the spectra got, which at an operating point need not be the likeliest.
+    """
 
     classes: tuple[str, ...]
     outputs: Floats
     refusals: Sequence[Reason] = ()
+    labels: Sequence[str | None] = ()
 
     @classmethod
     def of(cls, diagnoses: Sequence[Diagnosis], classes: tuple[str, ...]) -> Self:
-        rows = [each.outputs(classes) for each in diagnoses if each.outcome == "classified"]
+        answered = [each for each in diagnoses if each.outcome == "classified"]
+        outputs = np.array([each.outputs(classes) for each in answered]).reshape(-1, max(len(classes), 1))
         refusals = [each.reasons[0] for each in diagnoses if each.outcome == "refused"]
-        return cls(classes, np.array(rows, dtype=float).reshape(-1, max(len(classes), 1)), refusals)
+        # Sorted, so that sums come out the same to the last bit in any order.
+        return cls(classes, outputs[np.lexsort(outputs.T)], refusals, [each.label for each in answered])
 
     @property
     def used(self) -> int:
@@ -58,21 +67,15 @@ class Answers:
             f"A verdict needs {needed} answered spectra, and has {answered} of {used}. {advice}",
         )
 
-    def votes(self, codes: Sequence[int] | None = None) -> dict[str, int]:
+    def votes(self) -> dict[str, int]:
         if not (self.classes and len(self.outputs)):
             return {}
-        tally = np.bincount(
-            self.outputs.argmax(axis=1) if codes is None else codes, minlength=len(self.classes)
-        )
-        return dict(zip(self.classes, tally.tolist(), strict=True))
+        tally = Counter(self.labels or (self.classes[code] for code in self.outputs.argmax(axis=1).tolist()))
+        return {name: tally[name] for name in self.classes}
 
     def verdict(
-        self,
-        found: Reason | SpecimenQuantity | tuple[int, Floats],
-        error: StatedError | None = None,
-        statement: str = NO_STATED_ERROR,
+        self, found: Finding, error: StatedError | None = None, statement: str = NO_STATED_ERROR
     ) -> Verdict:
-        """`found` is the reason for giving none, a quantity, or a class's code with its probabilities."""
         label = probabilities = None
         if isinstance(found, tuple):
             label = self.classes[found[0]]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ramanlive.arrays import Floats
+from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.models.diagnosis import Diagnosis
-from ramanlive.models.verdict.answers import Answers
-from ramanlive.models.verdict.result import Verdict
+from ramanlive.models.verdict.answers import MIN_ANSWERED, Answers
+from ramanlive.models.verdict.result import SpecimenQuantity, Verdict
 from ramanlive.reasons import Reason
 
 MIN_AGREEMENT = 0.6
@@ -21,26 +21,44 @@ def specimen_verdict(diagnoses: Sequence[Diagnosis]) -> Verdict:
     answers = Answers.of(diagnoses, classes)
     if not classes and len(answers.outputs):
         return answers.verdict(Reason("no_classes", "The model gives a quantity, so there is no class."))
-    return answers.verdict(answers.shortfall() or majority(answers))
+    return unlearned_verdict(answers)
 
 
-def majority(answers: Answers) -> Reason | tuple[int, Floats]:
-    probabilities, votes = answers.outputs, answers.votes()
-    mean = probabilities.mean(axis=0)
-    code = int(mean.argmax())
-    label = answers.classes[code]
-    clear = (probabilities >= CONFIDENT).sum(axis=0) >= max(
-        MIN_CLEAR_SPECTRA, MIN_CLEAR_SHARE * len(probabilities)
+def unlearned_verdict(answers: Answers, target: str = "") -> Verdict:
+    """`target` names the quantity, if it is one."""
+    if reason := answers.shortfall(1 if target and not answers.classes else MIN_ANSWERED):
+        return answers.verdict(reason)
+    mean = answers.outputs.mean(axis=0)
+    if not answers.classes:
+        return answers.verdict(SpecimenQuantity(target, float(mean[0]), None))
+    reason = mixed(answers, MIN_CLEAR_SHARE) or disagreement(answers, "Scan more.")
+    return answers.verdict(reason or (int(mean.argmax()), mean))
+
+
+def clear_classes(leaders: Ints, confident: Floats, counts: Ints, stray_share: float) -> Bools:
+    """Per specimen and class: whether it leads, or has more `confident` spectra than error explains."""
+    clear: Bools = confident >= np.maximum(MIN_CLEAR_SPECTRA, stray_share * counts)[:, None] - 1e-6
+    clear[np.arange(len(leaders)), leaders] = True
+    return clear
+
+
+def mixed(answers: Answers, stray_share: float) -> Reason | None:
+    outputs = answers.outputs
+    leader, confident = outputs.sum(axis=0).argmax(), (outputs >= CONFIDENT).sum(axis=0)
+    (clear,) = clear_classes(np.array([leader]), confident[None], np.array([len(outputs)]), stray_share)
+    if clear.sum() < 2:
+        return None
+    found = (
+        f"{count} {name}"
+        for (name, count), is_clear in zip(answers.votes().items(), clear, strict=True)
+        if is_clear
     )
-    clear[code] = True
-    if clear.sum() > 1:
-        found = " and ".join(
-            f"{votes[answers.classes[each]]} {answers.classes[each]}" for each in np.flatnonzero(clear)
-        )
-        return Reason("mixed", f"The specimen is mixed: {found} of {len(probabilities)} spectra.")
-    if votes[label] < MIN_AGREEMENT * len(probabilities):
-        return Reason(
-            "disagreement",
-            f"The spectra disagree: {votes[label]} of {len(probabilities)} are {label}. Scan more.",
-        )
-    return code, mean
+    return Reason("mixed", f"The specimen is mixed: {' and '.join(found)} of {len(outputs)} spectra.")
+
+
+def disagreement(answers: Answers, advice: str) -> Reason | None:
+    label, count = answers.classes[answers.outputs.sum(axis=0).argmax()], len(answers.outputs)
+    agreeing = answers.votes()[label]
+    if agreeing >= MIN_AGREEMENT * count:
+        return None
+    return Reason("disagreement", f"The spectra disagree: {agreeing} of {count} are {label}. {advice}")

@@ -100,7 +100,7 @@ def test_verdicts_are_validated_per_specimen(model, unseen):
     unseen = with_columns(unseen, specimen=np.arange(len(unseen)) // 4 % 2)
     confusion = np.zeros((3, 3), dtype=int)
     for start in range(0, len(unseen), 4):
-        if label := specimen_verdict(model.classify(unseen[start : start + 4])).label:
+        if label := model.verdict(model.classify(unseen[start : start + 4])).label:
             confusion[CLASSES.index(unseen.columns["label"][start]), CLASSES.index(label)] += 1
     figures = evaluate(model, unseen).per_specimen
     assert (figures.specimens, figures.confusion) == (36, confusion.tolist())
