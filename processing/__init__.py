@@ -1,6 +1,6 @@
 """Calibration and preprocessing: arrays in, arrays out."""
 
-from ramanlive.processing._resampling import resample
+from ramanlive.processing._resampling import coarseness, resample, shortfall
 from ramanlive.processing.carried_refusals import carried_reasons
 from ramanlive.processing.frames import Combined, combine_frames
 from ramanlive.processing.pipeline import Pipeline, Processed
@@ -12,6 +12,8 @@ __all__ = [
     "Processed",
     "Recipe",
     "carried_reasons",
+    "coarseness",
     "combine_frames",
     "resample",
+    "shortfall",
 ]

@@ -1,14 +1,20 @@
 """Calibrations and drift checks as text for a terminal."""
 
-from ramanlive.processing.calibration import Calibration, Drift, IntensityCalibration, PeakReport
+from ramanlive.processing.calibration import Drift, IntensityCalibration, PeakReport, Transfer
+from ramanlive.processing.calibration.loading import AnyCalibration
 
 
-def calibration_text(calibration: Calibration | IntensityCalibration) -> str:
+def calibration_text(calibration: AnyCalibration) -> str:
     low, high = calibration.valid_range_cm1
     if isinstance(calibration, IntensityCalibration):
         return (
             f"Intensity on {calibration.standard}: valid from {low:.0f} to {high:.0f} cm⁻¹; points outside "
             f"are dropped. The glass's spectrum adds {calibration.relative_noise:.2%} noise."
+        )
+    if isinstance(calibration, Transfer):
+        return (
+            f"Transfer from {calibration.pairs} pairs, valid from {low:.0f} to {high:.0f} cm⁻¹. The bands "
+            f"differ by {calibration.error_before:.1%} before, and {calibration.error_held_out:.1%} held out."
         )
     errors = {
         "before": calibration.error_before_cm1,

@@ -13,12 +13,17 @@ from ramanlive.formats import listed_shifts_cm1
 from ramanlive.spectra import Spectra
 
 if TYPE_CHECKING:
-    from ramanlive.processing.calibration import Calibration, Certificate, IntensityCalibration, Standard
-
-    Either = Calibration | IntensityCalibration
+    from ramanlive.processing.calibration import Calibration, Certificate, Standard
+    from ramanlive.processing.calibration.loading import AnyCalibration
 
 # The point-by-point tables stay in the file, and out of the printed report.
-_TABLES = {"axis": True, "shift_cm1": True, "factor": True, "intensity": {"shift_cm1", "factor"}}
+_TABLES = {
+    "axis": True,
+    "shift_cm1": True,
+    "factor": True,
+    "offset_cm1": True,
+    "intensity": {"shift_cm1", "factor"},
+}
 
 
 def command(
@@ -35,6 +40,10 @@ def command(
         typer.Option(help="Your own standard: shifts as 620.9,1001.4,... or a file of one per line."),
     ] = None,
     curve: Annotated[Path | None, typer.Option(help="Your own glass: a file of its certified curve.")] = None,
+    transfer_to: Annotated[
+        Path | None,
+        typer.Option(help="The same samples, in the same order, on the instrument that the model knows."),
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", help="The calibration file to write.")
     ] = None,
@@ -56,31 +65,44 @@ def command(
     axis_unit: AxisUnitOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Calibrate the axis on a Raman standard, or intensities on a certified glass."""
+    """Calibrate the axis on a Raman standard, or intensities on a certified glass, or make a transfer."""
     from ramanlive import read
     from ramanlive.cli.spectra._calibration_text import calibration_text
-    from ramanlive.processing.calibration import Calibration, Certificate, calibrate, load_calibration
+    from ramanlive.processing.calibration import (
+        Calibration,
+        Certificate,
+        Transfer,
+        calibrate,
+        fit_transfer,
+        load_calibration,
+    )
 
     def read_frames(path: Path) -> Spectra:
         return read(path, laser_nm=laser_nm, axis_unit=axis_unit)
 
-    reference = _reference(standard, peaks, curve)
+    if transfer_to and (standard or peaks or curve or lamp or check or earlier_file or tolerance_cm1):
+        raise InputError("--transfer-to takes two files of calibrated spectra, and only -o beside them")
+    reference = read_frames(transfer_to) if transfer_to else _reference(standard, peaks, curve)
     if isinstance(reference, Certificate) and (lamp or check or tolerance_cm1 is not None):
         raise InputError("--lamp, --check and --tolerance go with a Raman standard, not with a glass")
-    if check and not isinstance(reference, Certificate):
+    if check and not isinstance(reference, Certificate | Spectra):
         if output or lamp or earlier_file:
             raise InputError("--check writes nothing: leave out -o, --lamp and --calibration")
         return _check(read_frames(file), reference, check, tolerance_cm1, as_json=as_json)
     if output is None:
         raise InputError("give the calibration file to write: -o CAL.json")
     if output.exists() and any(
-        path and path.exists() and output.samefile(path) for path in (file, lamp, curve)
+        path and path.exists() and output.samefile(path) for path in (file, lamp, curve, transfer_to)
     ):
         raise InputError(f"{output} is an input: choose another name for the calibration")
 
     earlier = load_calibration(earlier_file) if earlier_file else None
-    result: Either
-    if isinstance(reference, Certificate):
+    result: AnyCalibration
+    if isinstance(earlier, Transfer):
+        raise InputError(f"{earlier_file} is a transfer, which stays a file of its own")
+    if isinstance(reference, Spectra):
+        result = fit_transfer(read_frames(file), reference)
+    elif isinstance(reference, Certificate):
         result = _on_glass(
             read_frames(file), reference, earlier if isinstance(earlier, Calibration) else None
         )
@@ -111,7 +133,9 @@ def _reference(standard: str | None, peaks: str | None, curve: Path | None) -> "
     return calibration.find_standard(standard)
 
 
-def _on_glass(glass: Spectra, certificate: "Certificate", wavenumber: "Calibration | None") -> "Either":
+def _on_glass(
+    glass: Spectra, certificate: "Certificate", wavenumber: "Calibration | None"
+) -> "AnyCalibration":
     from ramanlive.processing.calibration import calibrate_intensity
 
     if wavenumber is None:
@@ -126,10 +150,10 @@ def _on_glass(glass: Spectra, certificate: "Certificate", wavenumber: "Calibrati
     return wavenumber.with_intensity(calibrate_intensity(glass, certificate))
 
 
-def _refuse_to_lose_a_half(output: Path, result: "Either") -> None:
+def _refuse_to_lose_a_half(output: Path, result: "AnyCalibration") -> None:
     from ramanlive.processing.calibration import Calibration, load_calibration
 
-    def halves(calibration: "Either") -> set[str]:
+    def halves(calibration: "AnyCalibration") -> set[str]:
         both = isinstance(calibration, Calibration) and calibration.intensity
         return {"wavenumber", "intensity"} if both else {calibration.kind}
 
@@ -152,7 +176,7 @@ def _check(
 
     calibration = load_calibration(path)
     if not isinstance(calibration, Calibration):
-        raise InputError(f"{path} calibrates intensity only, so it has no axis to check")
+        raise InputError(f"{path} is no calibration of the axis, so it has none to check")
     drift = check_drift(spectra, standard, calibration, tolerance_cm1=tolerance_cm1)
     if as_json:
         print_json(drift.model_dump())

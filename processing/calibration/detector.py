@@ -4,16 +4,15 @@ import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
+from ramanlive.limits import SAME_LASER_NM
 
-# A nominal wavelength (785) and a measured one (784.6) name the same laser.
-_SAME_LASER_NM = 3.0
 # Exports round their axis, by up to this share of a point's spacing.
 _ROUNDING = 0.1
 _SAME_DISPERSION = 0.02
 
 
 def check_same_laser(laser_nm: float | None, known_nm: float | None, known_as: str) -> None:
-    if laser_nm is not None and known_nm is not None and abs(laser_nm - known_nm) > _SAME_LASER_NM:
+    if laser_nm is not None and known_nm is not None and abs(laser_nm - known_nm) > SAME_LASER_NM:
         raise InputError(
             f"the spectra are from a {laser_nm:g} nm laser, but {known_as} is for {known_nm:g} nm"
         )

@@ -1,4 +1,4 @@
-"""Open a calibration file of either kind."""
+"""Open a calibration file of any kind."""
 
 from pathlib import Path
 
@@ -9,12 +9,20 @@ from ramanlive.errors import InputError, describe_invalid
 from ramanlive.files import PathLike
 from ramanlive.processing.calibration.file import Calibration
 from ramanlive.processing.calibration.intensity import IntensityCalibration
+from ramanlive.processing.calibration.transfer import Transfer
 
 _MAX_BYTES = 32 * 2**20
 
+AnyCalibration = Calibration | IntensityCalibration | Transfer
+KINDS: dict[str, type[AnyCalibration]] = {
+    "wavenumber": Calibration,
+    "intensity": IntensityCalibration,
+    "transfer": Transfer,
+}
 
-def load_calibration(path: PathLike) -> Calibration | IntensityCalibration:
-    """Either kind has `apply(spectra)`. A `Calibration` that holds the other kind applies both."""
+
+def load_calibration(path: PathLike) -> AnyCalibration:
+    """Each kind has `apply(spectra)`. A `Calibration` that holds an intensity calibration applies both."""
     file = Path(path)
     try:
         fields = orjson.loads(file.read_bytes()) if file.stat().st_size <= _MAX_BYTES else None
@@ -23,8 +31,6 @@ def load_calibration(path: PathLike) -> Calibration | IntensityCalibration:
     if not isinstance(fields, dict) or "format_version" not in fields:
         raise InputError(f"{file} is not a whole calibration file: make one with `ramanlive calibrate`")
     try:
-        return (IntensityCalibration if fields.get("kind") == "intensity" else Calibration).model_validate(
-            fields
-        )
+        return KINDS.get(str(fields.get("kind")), Calibration).model_validate(fields)
     except ValidationError as error:
         raise InputError(f"cannot use the calibration {file}: {describe_invalid(error)}") from None

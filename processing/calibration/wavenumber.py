@@ -76,6 +76,13 @@ def calibrate(
     return calibration
 
 
+def check_lamp(lamp: Spectra) -> None:
+    """Raise `CalibrationError` unless neon's lines are there."""
+    if lamp.laser_nm is None:
+        raise InputError("a lamp needs the laser wavelength (--laser-nm)")
+    _sight(lamp, neon_lines(lamp.laser_nm))
+
+
 def check_tolerance(tolerance_cm1: float | None) -> None:
     if tolerance_cm1 is not None and not 0 < tolerance_cm1 < np.inf:
         raise InputError(f"the tolerance must be a positive number of cm⁻¹, not {tolerance_cm1}")
@@ -181,7 +188,10 @@ def _report(
         np.array([max(band.point_cm1 / 2, band.width_cm1 / 10) for band in seen])[scored]
     )
     tolerance_cm1 = tolerance_cm1 or max(DEFAULT_TOLERANCE_CM1, float(resolvable_cm1))
-    vouching = scored | (fit.used & (np.abs(after) < 3 * tolerance_cm1))
+    agreeing = fit.used & (np.abs(after) <= max(tolerance_cm1, np.abs(after[fit.used]).min()))
+    # A broad band's top depends on the resolution, so it speaks against the fit only if that made it worse.
+    worse = np.abs(after) > (np.inf if bare else np.abs(anchors.x - reference) + 1e-9)
+    vouching = _longest_run(reference, agreeing, breaks=fit.used & ~agreeing & (sharp | worse))
     covered = np.clip(reference[vouching], shift_cm1.min(), shift_cm1.max())
     return Calibration(
         standard=standard.name,
@@ -199,6 +209,12 @@ def _report(
         axis=tuple(spectra.axis.tolist()),
         shift_cm1=tuple(shift_cm1.tolist()),
     )
+
+
+def _longest_run(shift_cm1: Floats, agreeing: Bools, breaks: Bools) -> Bools:
+    """The most agreeing peaks that have no break between them."""
+    run = np.searchsorted(np.sort(shift_cm1[breaks]), shift_cm1)
+    return np.asarray(agreeing & (run == np.bincount(run[agreeing]).argmax()))
 
 
 def _number(value: float) -> float | None:

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field, model_validator
 
-from ramanlive.arrays import Floats, Ints
+from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.kernels.rowwise import gather
 from ramanlive.processing._resampling import cell_widths
+from ramanlive.processing.pairs import MIN_PAIRS, check_pairing, held_out
 from ramanlive.processing.steps.base import Block, Learned, Operation, Step, StepTrainingData
 from ramanlive.processing.steps.reference import Reference
 
@@ -32,7 +33,7 @@ class Pds(Step):
     @model_validator(mode="after")
     def _check_pairs(self) -> Self:
         counts = len(self.source.intensity), len(self.target.intensity)
-        if counts[0] != counts[1] or counts[0] < 3:
+        if counts[0] != counts[1] or counts[0] < MIN_PAIRS:
             raise ValueError(
                 f"source and target must hold the same three or more samples, not {counts[0]} and {counts[1]}"
             )
@@ -44,7 +45,17 @@ class Pds(Step):
 
     def learn(self, lesson: StepTrainingData) -> Learned:
         source, target = lesson.processed(self.source.spectra()), lesson.processed(self.target.spectra())
-        starts, window = self._windows(lesson.axis)
+
+        def predict(left_out: Bools) -> Floats:
+            block = Block(source[left_out], np.zeros(left_out.sum()))
+            self.prepare(lesson.axis, self._fit(lesson.axis, source[~left_out], target[~left_out]))(block)
+            return block.intensity
+
+        check_pairing(held_out(len(source), predict), target)
+        return self._fit(lesson.axis, source, target)
+
+    def _fit(self, axis: Floats, source: Floats, target: Floats) -> Learned:
+        starts, window = self._windows(axis)
         source_mean, target_mean = source.mean(axis=0), target.mean(axis=0)
         source, target = source - source_mean, target - target_mean
         variation = max(float(np.square(source).sum()), 1e-300)

@@ -11,7 +11,7 @@ from calibration_checks import (
 
 from ramanlive import read
 from ramanlive.errors import CalibrationError
-from ramanlive.processing.calibration import STANDARDS, calibrate, calibrate_intensity
+from ramanlive.processing.calibration import STANDARDS, calibrate, calibrate_intensity, check_blank
 
 
 @pytest.mark.parametrize(("standard", "at_least"), [("polystyrene", 8), ("paracetamol", 3)])
@@ -73,3 +73,25 @@ def band_area(spectra, centre_cm1):
     near = np.abs(spectra.axis - centre_cm1) < 35
     shift, counts = spectra.axis[near], spectra.intensity[0, near]
     return np.trapezoid(counts - np.interp(shift, shift[[0, -1]], counts[[0, -1]]), shift)
+
+
+def test_the_valid_range_holds_no_band_that_the_fit_made_worse_and_left_past_tolerance(measured):
+    sloping = calibrate(read(measured / "failing" / "polystyrene_sloping_error.txt"), "polystyrene")
+    assert sloping.valid_range_cm1 == (620.9, 1602.3)
+    for standard in ("polystyrene", "paracetamol"):
+        for calibration in [
+            sloping,
+            *(calibrate(read(path), standard) for path in standard_files(measured, standard)),
+        ]:
+            low, high = calibration.valid_range_cm1
+            for peak in calibration.peaks:
+                if peak.used and peak.before_cm1 and low <= peak.reference_cm1 <= high:
+                    allowed_cm1 = max(calibration.tolerance_cm1, abs(peak.before_cm1 - peak.reference_cm1))
+                    assert abs(peak.after_cm1 - peak.reference_cm1) <= allowed_cm1 + 1e-6
+
+
+def test_measured_glass_is_a_blank_and_measured_cells_are_not(measured):
+    check_blank(read(measured / "standards" / "glass_background" / "glass_slide_background.txt"), "glass")
+    for name in ("algae_on_glass", "ecoli_growth_phase", "serum_covid"):
+        with pytest.raises(CalibrationError, match="bands of a cell"):
+            check_blank(read(measured / "labelled" / f"{name}.csv")[0], "quartz")

@@ -137,5 +137,8 @@ def test_pds_undoes_another_instruments_shift_width_and_response():
     result = run([Pds(source=source[:15], target=target[:15])], source[15:]).intensity
     error_before = np.std(source.intensity[15:] - target.intensity[15:])
     assert np.std(result - target.intensity[15:]) < 0.02 * error_before
+    for order, fault in ((np.roll(np.arange(15), 4), "pairs do not match"), (np.r_[1, 0, 2:15], "not match")):
+        with pytest.raises(ValueError, match=fault):
+            run([Pds(source=source[:15], target=target[order])], source[15:])
     with pytest.raises(ValueError, match="not 15 and 14"):
         Pds(source=source[:15], target=target[:14])
