@@ -6,11 +6,12 @@ from collections.abc import Mapping
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from starlette.requests import ClientDisconnect
 
 from ramanlive.errors import DeviceError, RamanliveError, describe_faults
 from ramanlive.station.errors import Busy, NotFound, NotReady, StoreError
+from ramanlive.station.wording import in_bench_words, sentence
 
 _STATUS: dict[type[Exception], int] = {
     NotFound: 404,
@@ -23,11 +24,13 @@ _STATUS: dict[type[Exception], int] = {
 
 class Problem(BaseModel):
     detail: str
+    message: str = Field(description="The same for a person at the bench, without names of fields.")
 
 
 def problem(status_code: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
     # The standard library escapes text that is not valid Unicode, which a client's own field name may be.
-    return Response(json.dumps({"detail": detail}), status_code, headers, "application/json")
+    body = {"detail": detail, "message": sentence(in_bench_words(detail))}
+    return Response(json.dumps(body), status_code, headers, "application/json")
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

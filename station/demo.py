@@ -98,12 +98,13 @@ def demo_station(settings: Settings, say: Callable[[str], None]) -> Iterator[Sta
             model = train(simulate_cohort(), TrainSettings(severity=CLASSES))
             model_id = station.models.add(model.to_bytes(), "Simulated cohort", STATION)
             station.models.activate(model_id, STATION)
-        say(f"Calibrating on simulated {STANDARD}")
         station.arm(SIMULATED_POWER_MW, STATION)
-        simulator.place(STANDARD)
-        scan_id = station.submit(CalibrationRequest(standard=STANDARD, exposure_s=0.1), STATION)
-        station.scans.wait_until_ended(60)
-        if error := station.scans.describe(scan_id)["error"]:
-            raise CalibrationError(error)
+        if station.bench and station.bench.calibration.refusal:
+            say(f"Calibrating on simulated {STANDARD}")
+            simulator.place(STANDARD)
+            scan_id = station.submit(CalibrationRequest(standard=STANDARD, exposure_s=0.1), STATION)
+            station.scans.wait_until_ended(60)
+            if error := station.scans.describe(scan_id)["error"]:
+                raise CalibrationError(error)
         simulator.place(CLASSES[-1])
         yield station

@@ -1,7 +1,7 @@
 """What can be asked of the bench. Unknown fields are errors, so a misspelling never becomes a default."""
 
 from collections.abc import Iterator
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StringConstraints, model_validator
 
@@ -20,6 +20,8 @@ Count = Annotated[int, Field(ge=1, le=limits.MAX_SPECTRA_PER_SCAN, strict=True)]
 Frames = Annotated[int, Field(ge=1, le=limits.MAX_ACCUMULATIONS, strict=True)]
 Exposure = Annotated[Positive, Field(le=limits.MAX_EXPOSURE_S)]
 Position = tuple[Coordinate, Coordinate]
+
+UNTIL_SURE_SPECTRA = 30
 
 
 class Request(BaseModel):
@@ -62,6 +64,19 @@ class Grid(Request):
     def position(self, column: int, row: int) -> Position:
         return self.x_um + column * self.step_um, self.y_um + row * self.step_um
 
+    def raster(self, stride: int = 1) -> Iterator[tuple[int, int]]:
+        """Every `stride`th column and row. It snakes, which halves the travel."""
+        for turn, row in enumerate(range(0, self.rows, stride)):
+            for column in range(0, self.columns, stride)[:: -1 if turn % 2 else 1]:
+                yield column, row
+
+    def coarse_to_fine(self) -> Iterator[tuple[int, int]]:
+        """Rasters that halve their stride, so that the points visited so far lie all over the grid."""
+        yield 0, 0
+        for level in reversed(range(max(self.columns, self.rows).bit_length())):
+            stride = 2**level
+            yield from ((column, row) for column, row in self.raster(stride) if (column | row) & stride)
+
 
 class ScanRequest(Acquisition):
     kind = ScanKind.SCAN
@@ -75,6 +90,19 @@ class ScanRequest(Acquisition):
         description="Stage positions, as [x, y] in µm.",
     )
     grid: Grid | None = None
+    until_sure: StrictBool = Field(
+        False,
+        description="End once more spectra would not change the verdict. "
+        f"At one place, `count` is then the most to measure: {UNTIL_SURE_SPECTRA} by default.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_count(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and fields.get("until_sure"):
+            places = any(fields.get(name) for name in ("points", "grid", "cells"))
+            return {"count": 1 if places else UNTIL_SURE_SPECTRA} | fields
+        return fields
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:
@@ -97,13 +125,12 @@ class ScanRequest(Acquisition):
         return self.points or []
 
     def positions(self) -> Iterator[Position | None]:
-        """None stands for wherever the stage is. A raster snakes, which halves the travel."""
+        """None stands for wherever the stage is."""
         if self.grid is None:
             yield from self.points if self.points else (None,)
             return
-        for row in range(self.grid.rows):
-            for column in range(self.grid.columns)[:: -1 if row % 2 else 1]:
-                yield self.grid.position(column, row)
+        for column, row in self.grid.coarse_to_fine() if self.until_sure else self.grid.raster():
+            yield self.grid.position(column, row)
 
 
 class StandardRequest(Acquisition):

@@ -60,7 +60,7 @@ class Settings(BaseSettings):
         None, description="The laser cannot be armed until this is set."
     )
     travel: Travel | None = Field(None, description="No map starts until the safe travel is set.")
-    model: Path | None = Field(None, description="Activated at every start. Else the last one stays.")
+    model: Path | None = Field(None, description="Activated when this file is new. The latest choice stays.")
 
     idle_timeout_s: float = Field(900, gt=0, description="The laser disarms after this long unused.")
     max_emission_s: float = Field(3600, gt=0, description="Longest time that one scan may use the laser.")

@@ -8,17 +8,16 @@ from typing import Self
 from ramanlive import __version__
 from ramanlive.acquisition.interfaces import DeviceInfo, Inbox, Playback, Spectrometer
 from ramanlive.errors import DeviceError, RamanliveError
-from ramanlive.models import Model
 from ramanlive.station.bench.bench import Bench
 from ramanlive.station.bench.devices import Devices, open_devices
 from ramanlive.station.bench.laser_guard import LaserGuard
 from ramanlive.station.bench.links import Link
 from ramanlive.station.changes import Changes
 from ramanlive.station.errors import NotReady
-from ramanlive.station.measurement import bench_mismatch
 from ramanlive.station.models.registry import ModelRegistry
 from ramanlive.station.models.trainer import Trainer
-from ramanlive.station.replies.bench import Status
+from ramanlive.station.readiness import BenchFit, readiness
+from ramanlive.station.replies.bench import DeviceStatus, Status
 from ramanlive.station.requests import BenchRequest
 from ramanlive.station.scans.imports import Imports
 from ramanlive.station.scans.intake import Intake
@@ -33,6 +32,7 @@ from ramanlive.station.store.database import Store
 from ramanlive.station.store.history import History
 from ramanlive.station.store.measurements import Archive
 from ramanlive.station.tokens import STATION, Tokens
+from ramanlive.station.wording import in_bench_words
 
 SHUTDOWN_S = 10.0
 
@@ -72,11 +72,10 @@ class Station:
             link = self.links["spectrometer"] = Link(settings.spectrometer or "", source, changes)
             self._cleanup.callback(link.close)
             link.connect()
-        self.models = ModelRegistry(store, archive, changes, self._mismatch)
+        self.fit = BenchFit(settings, self.devices, self.links, self.bench)
+        self.models = ModelRegistry(store, archive, changes, self.fit.mismatch)
         if settings.model:
-            self.models.activate(
-                self.models.add(settings.model.read_bytes(), settings.model.name, STATION), STATION
-            )
+            self.models.offer(settings.model)
         for_files = None
         if settings.calibration_file:
             for_files = self.calibrations.from_file(settings.calibration_file, STATION)
@@ -143,31 +142,23 @@ class Station:
 
     def status(self) -> Status:
         bench, running, simulator = self.bench, self.scans.running, self.devices.simulator
+        model = self.models.summary()
         return Status(
             software=__version__,
+            readiness=readiness(self.fit, self.worker.require_open, model),
             obstacle=self.not_ready_reason(),
             simulated=any(link.info and link.info.simulated for link in self.links.values()),
-            devices={role: link.describe() for role, link in self.links.items()},
-            laser=bench and bench.laser.describe() | {"wavelength_nm": bench.laser_nm},
-            temperature_c=bench and bench.detector.temperature_c,
+            devices={role: _device_status(role, link) for role, link in self.links.items()},
+            laser=bench and bench.laser_status(),
+            temperature_c=bench.detector.temperature_c if bench and bench.detector.link.connected else None,
             calibration=bench and bench.calibration.status(),
             travel=self.settings.travel,
-            model=self.models.summary,
+            model=model,
             queued=self.scans.queued,
             running=running and self.scans.describe(running.id),
             training=self.trainer.training,
             simulator=simulator and {"placed": simulator.placed, "choices": simulator.choices},
         )
-
-    def _mismatch(self, model: Model) -> str | None:
-        link = self.links.get("spectrometer")
-        # A folder's files are yet to come, and each is checked as it does.
-        info = None if link is None or isinstance(self.devices.source, Inbox) else link.info
-        simulated = info.simulated if info else None
-        if self.bench is None:
-            return bench_mismatch(model, self.settings.laser_nm, None, simulated)
-        corrected = self.bench.calibration.intensity is not None if self.bench.instrument else None
-        return bench_mismatch(model, self.bench.laser_nm, corrected, simulated)
 
     def _source(self) -> Source:
         match self.devices.source:
@@ -184,7 +175,9 @@ class Station:
             self.scans.ask(scan, prompt)
 
     def _disarmed(self, operator: str, reason: str) -> None:
-        self.scans.interrupt_all(f"the laser was disarmed: {reason}")
+        self.scans.interrupt_all(
+            f"the laser was disarmed: {self.bench.in_words(reason) if self.bench else reason}"
+        )
         self.recorder.log(operator, "laser.disarm", {"reason": reason})
 
     def _close_bench(self, bench: Bench) -> None:
@@ -193,3 +186,9 @@ class Station:
             raise DeviceError(
                 "the laser did not confirm that it is off, and MAY STILL BE ON: turn its key off"
             )
+
+
+def _device_status(role: str, link: Link[DeviceInfo]) -> DeviceStatus:
+    return DeviceStatus(
+        **link.describe() | {"error": link.error and in_bench_words(link.error, {role: link.url})}
+    )

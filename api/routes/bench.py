@@ -4,11 +4,11 @@ import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from ramanlive.api.context import After, OperatorName, TheContext, TheStation, Wait
-from ramanlive.api.problems import Problem
+from ramanlive.api.problems import Problem, problem
 from ramanlive.api.routes.scans import QUEUED, IdempotencyKey, queue
 from ramanlive.station import requests
 from ramanlive.station.errors import NotReady
@@ -26,11 +26,16 @@ class Placing(requests.Request):
     sample: requests.Name
 
 
-@router.get("/health", responses={503: {"model": Problem}}, openapi_extra={"security": []})
-async def health(station: TheStation) -> Health:
-    """200 once warm and ready to scan. It needs no token, so the cause of a 503 is in the status."""
+@router.get(
+    "/health", response_model=Health, responses={503: {"model": Problem}}, openapi_extra={"security": []}
+)
+async def health(station: TheStation) -> Health | Response:
+    """200 once the devices answer and the record can be written. It needs no token, and gives no cause.
+
+    Whether the next scan will give a diagnosis is the status's `readiness`.
+    """
     if station.not_ready_reason():
-        raise HTTPException(503, "not ready to scan: see /v1/status")
+        return problem(503, "not ready to scan: see /v1/status")
     return Health()
 
 

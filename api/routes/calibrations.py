@@ -6,10 +6,11 @@ from ramanlive.api.context import Id, Limit, OperatorName, OptionalId, TheStatio
 from ramanlive.api.routes.scans import QUEUED, IdempotencyKey, queue
 from ramanlive.processing.calibration import CERTIFICATES, STANDARDS
 from ramanlive.station import requests
-from ramanlive.station.errors import NotReady
+from ramanlive.station.errors import NotFound, NotReady
+from ramanlive.station.measurement import as_spectra
 from ramanlive.station.replies import Items
 from ramanlive.station.replies.bench import Status
-from ramanlive.station.replies.calibrations import CalibrationEntry, Glass, Standards
+from ramanlive.station.replies.calibrations import CalibrationEntry, Glass, ReferenceSpectrum, Standards
 
 router = APIRouter(prefix="/v1", tags=["calibration"])
 
@@ -88,18 +89,30 @@ def measure_blank(
     return queue(station, body, operator, idempotency_key)
 
 
+@router.get("/references/{scan_id}")
+def get_reference(scan_id: Id, station: TheStation) -> ReferenceSpectrum:
+    """What a lamp or blank scan measured, also if it failed its check."""
+    if (measurement_id := station.scans.describe(scan_id).get("measurement_id")) is None:
+        raise NotFound(f"scan {scan_id} measured no lamp or blank")
+    spectra = as_spectra([station.archive.measurement(measurement_id)])
+    return ReferenceSpectrum(
+        axis=spectra.axis.tolist(), axis_unit=spectra.axis_unit, counts=spectra.intensity[0].tolist()
+    )
+
+
 @router.get("/calibrations")
 def list_calibrations(
     station: TheStation, limit: Limit = 200, before: OptionalId = None
 ) -> Items[CalibrationEntry]:
     """Calibrations and drift checks, failed ones too, newest first."""
-    return Items(items=station.calibrations.describe_all(limit, before))
+    entries = station.calibrations.describe_all(limit, before)
+    return Items(items=[station.fit.with_effect(entry, station.models.active) for entry in entries])
 
 
 @router.get("/calibrations/{calibration_id}")
 def get_calibration(calibration_id: Id, station: TheStation) -> CalibrationEntry:
     """`result` is the calibration file."""
-    return station.calibrations.describe(calibration_id)
+    return station.fit.with_effect(station.calibrations.describe(calibration_id), station.models.active)
 
 
 @router.post("/calibrations/{calibration_id}/accept")

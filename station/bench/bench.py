@@ -15,12 +15,14 @@ from ramanlive.station.bench.manual_laser import ManualLaser
 from ramanlive.station.changes import Changes
 from ramanlive.station.errors import NotReady
 from ramanlive.station.measurement import Measurement, Setup
+from ramanlive.station.replies import Document
 from ramanlive.station.replies.bench import LiveFrame
 from ramanlive.station.requests import Acquisition, Position
 from ramanlive.station.settings import Settings
 from ramanlive.station.store.calibrations import ActiveCalibration, Calibrations
 from ramanlive.station.store.database import Store
 from ramanlive.station.tokens import STATION
+from ramanlive.station.wording import in_bench_words
 
 SIMULATED_POWER_MW = 50.0
 
@@ -79,6 +81,16 @@ class Bench:
     def calibration(self) -> ActiveCalibration:
         return self.calibrations.active(self.instrument or "")
 
+    def in_words(self, error: object) -> str:
+        """A device's message, with its role in place of its address."""
+        failed_first = sorted(self.links.items(), key=lambda item: item[1].connected)
+        return in_bench_words(str(error), {role: link.url for role, link in failed_first})
+
+    def laser_status(self) -> Document:
+        told = self.laser.describe().items()
+        in_words = {name: self.in_words(value) if isinstance(value, str) else value for name, value in told}
+        return in_words | {"wavelength_nm": self.laser_nm}
+
     def start(self) -> None:
         if self.guard:
             self.guard.start()
@@ -92,7 +104,7 @@ class Bench:
             if self.detector.link.retry():
                 self.detector.read_temperature()
         except DeviceError as fault:
-            self.stop(str(fault), STATION)
+            self.stop(self.in_words(fault), STATION)
         for link in self._accessories.values():
             link.retry()
 
@@ -124,7 +136,11 @@ class Bench:
         if (travel := self.settings.travel) is None:
             raise NotReady("a map needs the stage's safe travel: set travel in station.toml")
         if not travel.allows(x_um, y_um):
-            raise InputError(f"({x_um:g}, {y_um:g}) µm is outside the stage's travel: {travel}")
+            raise InputError(
+                f"({x_um:g}, {y_um:g}) µm is outside the stage's travel, which is x from "
+                f"{travel.x_um[0]:g} to {travel.x_um[1]:g} and y from {travel.y_um[0]:g} to "
+                f"{travel.y_um[1]:g} µm: move the map, or make it smaller"
+            )
 
     def move_to(self, position: Position, cancel: threading.Event) -> None:
         self.check_travel(*position)
@@ -132,8 +148,10 @@ class Bench:
         with self.using("stage"):
             self.devices.stage.move_to(*position, cancel)
 
-    def setup(self) -> Setup:
-        info = self.detector.link.connect()
+    def setup(self, *, connect: bool = True) -> Setup:
+        """Only the scan worker may `connect`. Others get the spectrometer as it last answered."""
+        info = self.detector.link.connect() if connect else self.detector.link.info
+        assert info
         return Setup(
             axis=info.axis,
             axis_unit=info.axis_unit,
@@ -153,9 +171,8 @@ class Bench:
         # Nobody should block the beam by hand for a spectrum that is bound to be refused.
         with_dark = refusal is None or self.guard is not None
         measurement = self.detector.measure(setup, request, exposure_s, cancel, with_dark=with_dark)
-        measurement.wavenumber, measurement.intensity = calibration.wavenumber, calibration.intensity
         measurement.objection = refusal or measurement.objection
-        return measurement
+        return calibration.attach(measurement)
 
     def _switch_by_hand(self, lit: bool) -> None:
         if simulator := self.devices.simulator:

@@ -4,6 +4,7 @@ import logging
 import sqlite3
 import threading
 from collections.abc import Callable
+from pathlib import Path
 
 import orjson
 
@@ -16,6 +17,7 @@ from ramanlive.station.replies.models import ActiveModel, ModelEntry
 from ramanlive.station.store.database import Store
 from ramanlive.station.store.measurements import Archive
 from ramanlive.station.store.models import ModelTable
+from ramanlive.station.tokens import STATION
 
 
 class ModelRegistry:
@@ -30,7 +32,7 @@ class ModelRegistry:
         self._mismatch = mismatch
         self._lock = threading.Lock()
         self.active: Row[Model] | None = None
-        self.summary: ActiveModel | None = None
+        self._summary: ActiveModel | None = None
         if model_id := self._table.chosen():
             try:
                 self._use(archive.model(model_id))
@@ -41,16 +43,30 @@ class ModelRegistry:
     def add(self, file: bytes, name: str, operator: str) -> int:
         return self._table.add(load_model(file), name, operator)
 
-    def activate(self, model_id: int, operator: str) -> None:
-        """Scans that are running keep the model that they started with."""
+    def activate(self, model_id: int, operator: str, *, again: bool = False) -> None:
+        """Running scans keep their model. With `again`, choosing the active one is recorded too."""
         model = self._archive.model(model_id)
         if mismatch := self._mismatch(model.value):
-            raise NotReady(f"the model does not fit this bench: {mismatch}")
+            raise NotReady(f"the model does not fit this bench: {mismatch}. The active model is unchanged")
         with self._lock:
-            if self.active is None or self.active.id != model_id:
+            if again or self.active is None or self.active.id != model_id:
                 self._table.choose(model_id, operator)
                 self._use(model)
         self._changes.announce()
+
+    def offer(self, path: Path) -> None:
+        """The `model` setting is a decision only when its file is new, so a later activation stays."""
+        model_id = self.add(path.read_bytes(), path.name, STATION)
+        if self.active is None or model_id != self._table.chosen(by=STATION):
+            self.activate(model_id, STATION, again=True)
+        elif self._summary and self._summary.id != model_id:
+            logging.getLogger(__name__).warning(
+                "%r stays active, since it was activated after %s", self._summary.name, path.name
+            )
+
+    def summary(self) -> ActiveModel | None:
+        summary, active = self._summary, self.active
+        return summary and active and summary.model_copy(update={"mismatch": self._mismatch(active.value)})
 
     def describe(self, model_id: int) -> ModelEntry:
         return self._describe(self._table.row(model_id))
@@ -59,10 +75,10 @@ class ModelRegistry:
         return [self._describe(row) for row in self._table.rows()]
 
     def _use(self, model: Row[Model]) -> None:
-        self.summary = ActiveModel(
+        self._summary = ActiveModel(
             id=model.id,
             name=self._table.row(model.id)["name"],
-            previous_id=self._table.chosen(back=1),
+            previous_id=self._table.chosen(other_than=model.id),
             **model.value.info.model_dump(include={"kind", "classes", "range_cm1", "simulated"}),
         )
         self.active = model

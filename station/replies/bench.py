@@ -46,8 +46,19 @@ class SimulatorStatus(Reply):
     choices: list[str]
 
 
+class Readiness(Reply):
+    """Whether the next scan will give a diagnosis, or else the first thing to put right."""
+
+    ready: bool
+    code: str
+    headline: str
+    advice: str
+    view: str | None = Field(description="The view of the bench page in which to put it right.")
+
+
 class Status(Reply):
     software: str
+    readiness: Readiness
     obstacle: str | None = Field(description="Why the health check fails.")
     simulated: bool
     devices: dict[str, DeviceStatus]

@@ -24,6 +24,7 @@ class ActiveModel(Reply):
     classes: list[str]
     range_cm1: tuple[float, float]
     simulated: bool
+    mismatch: str | None = Field(None, description="Why it no longer fits the bench.")
 
 
 class ScoreMap(Reply):

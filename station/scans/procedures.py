@@ -3,7 +3,7 @@
 import itertools
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
 
@@ -17,6 +17,7 @@ from ramanlive.station.replies.bench import LiveFrame
 from ramanlive.station.requests import Acquisition, LiveRequest, ScanRequest
 from ramanlive.station.scans.intake import Intake
 from ramanlive.station.scans.queue import Scan
+from ramanlive.station.scans.until_sure import StoppingRule
 
 UNWATCHED_LIVE_VIEW_S = 10.0
 
@@ -51,6 +52,22 @@ class ExposingProcedure(Procedure[Exposing]):
             (guard.require_armed if self.lit else guard.require_known)()
 
 
+def diagnose_all(
+    intake: Intake,
+    scan: Scan,
+    request: ScanRequest,
+    batches: Iterable[Sequence[Measurement]],
+    on_end: Callable[[], None] = lambda: None,
+) -> None:
+    """Diagnose and store the batches: all of them, or with `until_sure` as many as the verdict needs."""
+    model, rule = intake.models.active, None
+    if request.until_sure and model:
+        rule = StoppingRule(model.value, request.total, surveys_area=bool(request.extremes()))
+    intake.feed(scan, rule.limit(batches) if rule else batches, model, on_end=on_end)
+    if rule:
+        scan.result = scan.result | {"settled": rule.settled}
+
+
 class SampleScan(ExposingProcedure[ScanRequest]):
     def admit(self) -> None:
         request, limit_s = self.request, self.bench.settings.max_emission_s
@@ -60,14 +77,14 @@ class SampleScan(ExposingProcedure[ScanRequest]):
             planned_s = request.exposure_s * request.accumulations * request.total
             if planned_s > limit_s:
                 raise InputError(
-                    f"this scan needs {planned_s:g} s of laser light, and max_emission_s allows "
-                    f"{limit_s:g}: split it, or raise the limit"
+                    f"this scan needs {planned_s:g} s of laser light, and one scan may use {limit_s:g} s: "
+                    "split it, or set max_emission_s higher in station.toml"
                 )
         super().admit()
 
     def run(self, scan: Scan) -> None:
         one_by_one = ([measurement] for measurement in self.measurements(scan))
-        self.intake.feed(scan, one_by_one, self.intake.models.active, on_end=self.bench.laser.release)
+        diagnose_all(self.intake, scan, self.request, one_by_one, on_end=self.bench.laser.release)
 
     def measurements(self, scan: Scan) -> Iterator[Measurement]:
         bench, request, setup, exposure_s = self.bench, self.request, self.bench.setup(), None

@@ -9,7 +9,9 @@ from ramanlive.errors import CalibrationError, InputError
 from ramanlive.processing.calibration import (
     calibrate,
     calibrate_intensity,
+    check_blank,
     check_drift,
+    check_lamp,
     find_certificate,
     find_standard,
 )
@@ -20,6 +22,7 @@ from ramanlive.station.measurement import Measurement, as_spectra
 from ramanlive.station.replies.calibrations import CalibrationKind
 from ramanlive.station.scans.procedures import ExposingProcedure
 from ramanlive.station.scans.queue import Scan
+from ramanlive.station.store.calibrations import failed_check_advice
 from ramanlive.station.store.measurements import save_measurement
 
 Standard = TypeVar("Standard", bound=requests.StandardRequest)
@@ -37,6 +40,7 @@ class ReferenceScan(ExposingProcedure[Standard]):
         self.keep(scan, measurement)
 
     def keep(self, scan: Scan, measurement: Measurement) -> None:
+        """Comes before any check, so that a person can see what was wrong."""
         with self.intake.store.transaction(scan.operator) as writer:
             scan.result = {"measurement_id": save_measurement(writer, measurement)}
 
@@ -50,6 +54,15 @@ class LampScan(ReferenceScan[requests.LampRequest]):
 
     lit = False
 
+    def keep(self, scan: Scan, measurement: Measurement) -> None:
+        super().keep(scan, measurement)
+        try:
+            check_lamp(as_spectra([measurement]))
+        except CalibrationError as error:
+            raise CalibrationError(
+                "the lines of neon are not there: switch the lamp on, aim it, and measure again"
+            ) from error
+
 
 class BlankScan(ReferenceScan[requests.BlankRequest]):
     def admit(self) -> None:
@@ -57,11 +70,10 @@ class BlankScan(ReferenceScan[requests.BlankRequest]):
         super().admit()
 
     def keep(self, scan: Scan, measurement: Measurement) -> None:
+        super().keep(scan, self.bench.calibration.attach(measurement))
         if measurement.saturated is not None and measurement.saturated.any():
             raise InputError("the blank is saturated: shorten the exposure")
-        calibration = self.bench.calibration
-        measurement.wavenumber, measurement.intensity = calibration.wavenumber, calibration.intensity
-        super().keep(scan, measurement)
+        check_blank(as_spectra([measurement]), self.request.sample)
 
 
 class FittedScan(ReferenceScan[Named]):
@@ -125,8 +137,15 @@ class DriftScan(FittedScan[requests.DriftRequest]):
     def fit(self, measurement: Measurement) -> tuple[BaseModel, str | None]:
         checked = measurement.wavenumber = self.bench.calibration.wavenumber
         assert checked
-        check = check_drift(as_spectra([measurement], calibrated=False), self.request.standard, checked.value)
-        drifted = f"the axis has drifted: bands are {check.error_cm1:.1f} cm⁻¹ off. Calibrate again"
+        standard = self.request.standard
+        try:
+            check = check_drift(as_spectra([measurement], calibrated=False), standard, checked.value)
+        except CalibrationError as error:
+            raise CalibrationError(failed_check_advice(standard, found_bands=False)) from error
+        drifted = (
+            f"the axis has drifted: bands are {check.error_cm1:.1f} cm⁻¹ off. "
+            "Scans are refused until you calibrate again, or a repeated check passes"
+        )
         return check, None if check.passed else drifted
 
 

@@ -55,14 +55,16 @@ class BenchSource(Source):
             PROCEDURES[type(scan.request)](scan.request, self.bench, self.intake).run(scan)
         except (DeviceError, StoreError) as fault:
             # After a fault, only a person lets the laser come on again.
-            scan.interrupt(str(fault))
-            self.bench.stop(str(fault), STATION)
+            scan.interrupt(cause := self.bench.in_words(fault))
+            self.bench.stop(cause, STATION)
             raise
         finally:
             self.bench.laser.release()
 
     def attend(self) -> None:
         self.bench.reconnect_idle_devices()
+        with suppress(StoreError):
+            self.bench.calibrations.record_expiry(self.bench.instrument or "")
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class ReplaySource(Source):
         assert isinstance(scan.request, requests.ScanRequest)
         spectra = (self.playback.next_spectrum() for _ in range(scan.request.count))
         batches = (self.imports.of_own_bench(spectrum, "replay") for spectrum in spectra)
-        self.intake.feed(scan, batches, self.intake.models.active)
+        procedures.diagnose_all(self.intake, scan, scan.request, batches)
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import sqlite3
 import threading
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -20,51 +20,112 @@ from ramanlive.station.replies.calibrations import (
     CalibrationKind,
     CalibrationState,
     CalibrationStatus,
+    EntryState,
 )
 from ramanlive.station.store.database import Store
 from ramanlive.station.store.measurements import Archive, save_measurement
+from ramanlive.station.tokens import STATION
+
+# Time servers step a clock by seconds.
+CLOCK_SLACK = timedelta(minutes=5)
+_LAPSED = "calibration.lapsed"
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
+class Lifetime:
+    """Ends at `max_age_h`, or when the clock goes back and the age is no longer known. It never resumes."""
+
+    made_at: datetime
+    latest_time: datetime
+    max_age_h: float
+    ended_because: str | None = None
+    end_is_recorded: bool = False
+
+    def check(self) -> str | None:
+        now = datetime.now(UTC)
+        self.latest_time = max(self.latest_time, now)
+        if self.ended_because is None:
+            if (self.latest_time - self.made_at).total_seconds() > self.max_age_h * 3600:
+                self.ended_because = f"The calibration is more than {self.max_age_h:g} h old"
+            elif self.latest_time - now > CLOCK_SLACK:
+                self.ended_because = "The PC's clock was set back, so the calibration's age is unknown"
+        return self.ended_because
+
+
+@dataclass(frozen=True, eq=False)
 class ActiveCalibration:
-    """`made` is the wavenumber calibration's row, and `check` that of its latest drift check."""
+    """`made` is the wavenumber calibration's row, and `check` the latest drift check that bears on it."""
 
     max_age_h: float
     wavenumber: Row[Calibration] | None = None
     intensity: Row[IntensityCalibration] | None = None
     made: sqlite3.Row | None = None
     check: sqlite3.Row | None = None
+    lifetime: Lifetime | None = None
 
     @property
     def state(self) -> CalibrationState:
-        if self.made is None:
+        if self.lifetime is None:
             return CalibrationState.MISSING
-        if self.check and not self.check["passed"]:
-            return CalibrationState.FAILED
-        age_h = (datetime.now(UTC) - datetime.fromisoformat(self.made["at"])).total_seconds() / 3600
-        return CalibrationState.EXPIRED if age_h > self.max_age_h else CalibrationState.VALID
+        if self.lifetime.check():
+            return CalibrationState.EXPIRED
+        return CalibrationState.FAILED if self.check and not self.check["passed"] else CalibrationState.VALID
 
     @property
     def refusal(self) -> Reason | None:
         """What a spectrum that is measured now gets, unless the state is valid."""
-        fault = {
-            CalibrationState.MISSING: "The spectrometer is not calibrated",
-            CalibrationState.FAILED: "The calibration failed its last drift check",
-            CalibrationState.EXPIRED: f"The calibration is more than {self.max_age_h:g} h old",
-        }.get(self.state)
-        if fault is None:
+        if (state := self.state) == CalibrationState.VALID:
             return None
+        if state == CalibrationState.FAILED:
+            assert self.check
+            return Reason("uncalibrated", failed_check_advice(self.check["standard"], self.check["document"]))
+        fault = self.lifetime.check() if self.lifetime else "The spectrometer is not calibrated"
         return Reason("uncalibrated", f"{fault}. Place a standard and calibrate, then scan again.")
 
+    def attach(self, measurement: Measurement) -> Measurement:
+        measurement.wavenumber, measurement.intensity = self.wavenumber, self.intensity
+        return measurement
+
+    def corrections(self) -> str:
+        """Names those beyond the axis, which can be turned off."""
+        return "intensity calibration" if self.intensity else ""
+
     def status(self) -> CalibrationStatus:
+        refusal = self.refusal
         return CalibrationStatus(
             state=self.state,
+            advice=refusal and refusal.message,
             id=self.wavenumber and self.wavenumber.id,
             at=self.made and self.made["at"],
             standard=self.made and self.made["standard"],
             max_age_h=self.max_age_h,
             intensity_id=self.intensity and self.intensity.id,
         )
+
+    def state_of(self, row: sqlite3.Row) -> EntryState:
+        if not row["passed"]:
+            return EntryState.FAILED
+        if row["kind"] == CalibrationKind.DRIFT:
+            return EntryState.PASSED
+        chosen = getattr(self, row["kind"])
+        if chosen is None or chosen.id != row["id"]:
+            return EntryState.UNUSED
+        if chosen is not self.wavenumber or self.state == CalibrationState.VALID:
+            return EntryState.IN_FORCE
+        if self.state == CalibrationState.EXPIRED:
+            return EntryState.EXPIRED
+        return EntryState.DRIFTED if self.check and self.check["document"] else EntryState.UNCONFIRMED
+
+
+def failed_check_advice(standard: str, found_bands: object) -> str:
+    if found_bands:
+        return (
+            "The last drift check found the axis off. Calibrate, or repeat the check: a pass lifts the block."
+        )
+    return (
+        f"The last drift check did not find {standard}, which says nothing about drift. "
+        f"Focus on {standard} and repeat the check: a pass lifts the block."
+    )
 
 
 class Calibrations:
@@ -83,6 +144,23 @@ class Calibrations:
             with self._lock:
                 known = self._active[instrument] = self._look_up(instrument)
         return known
+
+    def proposed(self, calibration_id: int, instrument: str) -> ActiveCalibration | None:
+        """What would be active if it were accepted. None if it is another instrument's."""
+        row = self._store.row("calibrations", calibration_id, "kind, instrument")
+        if row["instrument"] != instrument:
+            return None
+        changed: dict[str, Any] = {row["kind"]: self._archive.calibration(calibration_id)}
+        return replace(self.active(instrument), **changed)
+
+    def record_expiry(self, instrument: str) -> None:
+        """So that no later start, on whatever clock, takes the calibration for valid."""
+        active = self.active(instrument)
+        if (life := active.lifetime) and active.wavenumber and life.check() and not life.end_is_recorded:
+            with self._store.transaction(STATION) as writer:
+                writer.log(_LAPSED, {"calibration_id": active.wavenumber.id, "reason": life.check()})
+            life.end_is_recorded = True
+            self._changes.announce()
 
     def add(
         self,
@@ -149,10 +227,11 @@ class Calibrations:
         return [self._describe(row) for row in self._store.rows(sql, before, limit)]
 
     def _describe(self, row: sqlite3.Row) -> CalibrationEntry:
-        active = self.active(row["instrument"])
+        state = self.active(row["instrument"]).state_of(row)
         return CalibrationEntry(
             **{name: row[name] for name in CalibrationEntry.model_fields.keys() & set(row.keys())},
-            active=any(each and each.id == row["id"] for each in (active.wavenumber, active.intensity)),
+            active=state not in (EntryState.UNUSED, EntryState.PASSED, EntryState.FAILED),
+            state=state,
             result=row["document"] and orjson.loads(row["document"]),
         )
 
@@ -163,6 +242,24 @@ class Calibrations:
                 chosen[kind] = self._archive.calibration(calibration_id)
         if wavenumber := chosen.get("wavenumber"):
             chosen["made"] = self._store.row("calibrations", wavenumber.id)
-            latest = "SELECT * FROM calibrations WHERE checks_id = ? ORDER BY id DESC LIMIT 1"
-            chosen["check"] = next(iter(self._store.rows(latest, wavenumber.id)), None)
+            chosen["lifetime"] = self._lifetime(chosen["made"])
+            # A failure is the bench's, whichever calibration was checked. Only its own check clears this one.
+            latest = (
+                "SELECT * FROM calibrations WHERE kind = 'drift' AND instrument = ?1 AND id > ?2"
+                " AND (checks_id = ?2 OR NOT passed) ORDER BY id DESC LIMIT 1"
+            )
+            chosen["check"] = next(iter(self._store.rows(latest, instrument, wavenumber.id)), None)
         return ActiveCalibration(self._max_age_h, **chosen)
+
+    def _lifetime(self, made: sqlite3.Row) -> Lifetime:
+        """The audit trail since the calibration shows the latest time that the clock has reached."""
+        ((latest, ended),) = self._store.rows(
+            "SELECT max(at), max(CASE WHEN action = ?1 AND json_extract(detail, '$.calibration_id') = ?2"
+            " THEN json_extract(detail, '$.reason') END) FROM audit WHERE action != 'store' AND id >= ("
+            " SELECT id FROM audit WHERE action != 'store' AND table_name = 'calibrations' AND row_id = ?2"
+            " ORDER BY id DESC LIMIT 1)",
+            _LAPSED,
+            made["id"],
+        )
+        made_at, latest_time = datetime.fromisoformat(made["at"]), datetime.fromisoformat(latest)
+        return Lifetime(made_at, latest_time, self._max_age_h, ended, end_is_recorded=ended is not None)

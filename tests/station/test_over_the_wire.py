@@ -83,7 +83,7 @@ def test_a_pulled_cable_fails_the_scan_keeps_its_spectra_and_reconnects(tmp_path
         wires.spectrometer.faults.inject("disconnect", on="take")
         failed = ended(station, scan_id)
         assert failed["state"] == "failed"
-        assert "qepro" in failed["error"].lower().replace(" ", "")
+        assert failed["error"].startswith("the spectrometer lost its link")
         assert failed["done"] == len(diagnoses_of(station, failed)) > 0
         assert not bench.truth.emitting
         rearm(station)

@@ -1,0 +1,135 @@
+"""Whether the next scan will give a diagnosis. The status, the page and model activation all ask here."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ramanlive.acquisition.interfaces import DeviceInfo, Inbox
+from ramanlive.errors import InputError, RamanliveError
+from ramanlive.models import Model
+from ramanlive.processing import coarseness, shortfall
+from ramanlive.station.bench.bench import Bench
+from ramanlive.station.bench.devices import Devices
+from ramanlive.station.bench.links import Link
+from ramanlive.station.measurement import Measurement, Row, as_spectra, bench_mismatch
+from ramanlive.station.replies.bench import Readiness
+from ramanlive.station.replies.calibrations import CalibrationEntry, CalibrationKind, CalibrationState
+from ramanlive.station.replies.models import ActiveModel
+from ramanlive.station.settings import Settings
+from ramanlive.station.store.calibrations import ActiveCalibration
+from ramanlive.station.wording import in_bench_words, sentence
+
+# How far a maker's axis may be off, before it is calibrated.
+UNCALIBRATED_DOUBT_CM1 = 100.0
+READY = Readiness(ready=True, code="ready", headline="Ready", advice="", view=None)
+_CALIBRATION_HEADLINES = {
+    CalibrationState.MISSING: "Not calibrated",
+    CalibrationState.FAILED: "Calibration check failed",
+    CalibrationState.EXPIRED: "Calibration expired",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class BenchFit:
+    """Says whether a model belongs on this bench. What either side does not know is no obstacle."""
+
+    settings: Settings
+    devices: Devices
+    links: dict[str, Link[DeviceInfo]]
+    bench: Bench | None
+
+    def mismatch(self, model: Model) -> str | None:
+        if self.bench and self.bench.instrument:
+            return _mismatch(self.bench, self.bench.calibration, model)
+        link = self.links.get("spectrometer")
+        # A folder's files are yet to come, and each is checked as it does.
+        info = None if link is None or isinstance(self.devices.source, Inbox) else link.info
+        laser_nm = self.bench.laser_nm if self.bench else self.settings.laser_nm
+        return bench_mismatch(model, laser_nm, None, info.simulated if info else None)
+
+    def with_effect(self, entry: CalibrationEntry, model: Row[Model] | None) -> CalibrationEntry:
+        """Adds what accepting the calibration would do to the active model, if that is any harm."""
+        bench = self.bench
+        if not (bench and model and entry.passed) or entry.active or entry.kind == CalibrationKind.DRIFT:
+            return entry
+        proposed = bench.calibrations.proposed(entry.id, bench.instrument or "")
+        if not proposed or self.mismatch(model.value):
+            return entry
+        cause = _mismatch(bench, proposed, model.value)
+        effect = cause and (
+            f"The active model would refuse every scan: {cause}. "
+            "To scan again, you would have to undo this calibration, or train a model with it."
+        )
+        return entry.model_copy(update={"effect": effect})
+
+
+@lru_cache(8)
+def _mismatch(bench: Bench, calibration: ActiveCalibration, model: Model) -> str | None:
+    """Sends an empty frame down the path of a real one, to see what the model would be given."""
+    setup = bench.setup(connect=False)
+    probe = calibration.attach(Measurement(setup=setup, frames=np.zeros((1, setup.axis.size))))
+    try:
+        spectra = as_spectra([probe])
+    except InputError as error:
+        return f"the calibrations in force do not go together ({error})"
+    if cause := bench_mismatch(model, spectra.laser_nm, spectra.intensity_corrected, spectra.simulated):
+        return cause
+    if spectra.axis_unit == "pixel" or (spectra.axis_unit == "nm" and not spectra.laser_nm):
+        return None
+    axis, grid = spectra.shift_cm1, model.parts.pipeline.grid_cm1
+    doubt_cm1 = 0 if calibration.wavenumber else UNCALIBRATED_DOUBT_CM1
+    if shortfall(axis[[0, -1]] + (-doubt_cm1, doubt_cm1), grid):
+        return (
+            f"it needs {grid[0]:.0f} to {grid[-1]:.0f} cm⁻¹, "
+            f"and this bench measures {axis[0]:.0f} to {axis[-1]:.0f} cm⁻¹"
+        )
+    too_coarse = None if doubt_cm1 else coarseness(axis, grid)
+    return too_coarse and f"this bench {too_coarse}"
+
+
+def readiness(fit: BenchFit, require_open: Callable[[], None], model: ActiveModel | None) -> Readiness:
+    """The first thing to put right, in the order in which a person can do so."""
+    return next(_obstacles(fit, require_open, model), READY)
+
+
+def _obstacles(
+    fit: BenchFit, require_open: Callable[[], None], model: ActiveModel | None
+) -> Iterator[Readiness]:
+    bench = fit.bench
+    try:
+        require_open()
+    except RamanliveError as error:
+        yield _not_ready("record", "Cannot store scans", str(error))
+    if bench and bench.guard:
+        try:
+            bench.guard.require_known()
+        except RamanliveError as error:
+            yield _not_ready("laser_unknown", "Laser state unknown", bench.in_words(error))
+    for role, link in fit.links.items():
+        if not link.connected:
+            advice = in_bench_words(link.error or "check its cable and power", {role: link.url})
+            yield _not_ready("disconnected", f"{role.capitalize()} not connected", advice)
+    if bench and bench.guard and not (laser := bench.guard.describe())["armed"]:
+        if laser["fault"]:
+            advice = f"{bench.in_words(laser['fault'])}. Put that right, then arm the laser"
+            yield _not_ready("laser_fault", "Laser fault", advice)
+        if laser["max_power_mw"] is None:
+            yield _not_ready("not_armed", "Laser has no power limit", "Set max_power_mw in station.toml")
+        yield _not_ready("not_armed", "Laser not armed", "Choose a power, and arm the laser")
+    if bench and (refusal := bench.calibration.refusal):
+        headline = _CALIBRATION_HEADLINES[bench.calibration.state]
+        yield _not_ready("uncalibrated", headline, refusal.message, "calibrate")
+    if model is None:
+        advice = "Scans are stored without a diagnosis. Train or upload a model, and activate it"
+        yield _not_ready("no_model", "No model", advice, "models")
+    elif model.mismatch:
+        undo = bench and bench.calibration.corrections()
+        way_out = f"Stop using the {undo}, or activate" if undo else "Activate"
+        advice = f"Every scan would be refused: {model.mismatch}. {way_out} a model that fits"
+        yield _not_ready("wrong_bench", "Model does not fit", advice, "calibrate" if undo else "models")
+
+
+def _not_ready(code: str, headline: str, advice: str, view: str | None = None) -> Readiness:
+    return Readiness(ready=False, code=code, headline=headline, advice=sentence(advice), view=view)
