@@ -89,6 +89,20 @@ class Spectrometer(Protocol):
 
 
 @runtime_checkable
+class TemplateSpectrometer(Protocol):
+    """Run by its maker's software, which owns the laser, the dark and the axis. Its info has no axis."""
+
+    def connect(self) -> SpectrometerInfo: ...
+
+    def measure(self, cancel: threading.Event) -> Spectra:
+        """One new spectrum. On `cancel`, abort it and raise `Cancelled`."""
+
+    def temperature_c(self) -> float | None: ...
+
+    def close(self) -> None: ...
+
+
+@runtime_checkable
 class Laser(Protocol):
     def connect(self) -> LaserInfo: ...
 

@@ -1,7 +1,7 @@
 """Device URLs, such as `qepro:COM3?baud=115200`, and the drivers that they name."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, cast
 
@@ -20,12 +20,12 @@ from ramanlive.errors import InputError
 
 # Each is a module of `drivers` with a `from_url`. Other packages register theirs as entry points.
 _BUILT_IN = {
-    "spectrometer": ("folder", "qepro", "replay", "scpi", "seabreeze"),
+    "spectrometer": ("folder", "mm", "qepro", "replay", "scpi", "seabreeze", "wire"),
     "laser": ("cobolt", "ips"),
-    "stage": ("ms2000",),
-    "camera": (),
-    "focus_drive": (),
-    "shutter": (),
+    "stage": ("mm", "ms2000", "wire"),
+    "camera": ("mm", "wire"),
+    "focus_drive": ("mm", "wire"),
+    "shutter": ("mm",),
 }
 
 
@@ -36,6 +36,8 @@ class DeviceUrl:
     scheme: str
     address: str
     options: dict[str, str]
+    # What the device is opened as, for a driver that serves several roles.
+    role: str = field(default="", compare=False)
 
     @classmethod
     def parse(cls, url: str) -> "DeviceUrl":
@@ -136,4 +138,4 @@ def _open(kind: str, text: str) -> Any:
         from_url = drivers[url.scheme].load()
     except ImportError as error:
         raise InputError(f"the {url.scheme}: driver cannot load ({error}): reinstall its package") from error
-    return from_url(url)
+    return from_url(replace(url, role=kind))

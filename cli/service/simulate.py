@@ -51,6 +51,19 @@ def bench(
         _run(dict(zip(("spectrometer", "laser", "stage"), wires.servers, strict=True)), seed, fault_rate)
 
 
+@command.command()
+def wire(
+    port: Port = 9880, sample: Sample = _DEFAULT_SAMPLE, seed: Seed = 0, time_scale: TimeScale = 1.0
+) -> None:
+    """Renishaw's WiRE, with its spectrometer, stage, camera and focus drive."""
+    from ramanlive.simulators.wire import WireServer
+    from ramanlive.simulators.wire.renishaw import RenishawDevice
+
+    with WireServer(RenishawDevice(_optics(sample, seed, time_scale)), port) as server:
+        note("Add ?template=FILE to the spectrometer's line. Here, any text file will do.")
+        _run(dict.fromkeys(("spectrometer", "stage", "camera", "focus"), server), seed, 0)
+
+
 def _device_command(name: str, role: str) -> Callable[..., None]:
     def run(
         port: Port = 5000,

@@ -24,8 +24,8 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """List the nuclei in a picture. x is the column and y the row, from 0."""
+    from ramanlive.formats.pictures import read_picture
     from ramanlive.processing.imaging.nuclei import find_nuclei
-    from ramanlive.processing.imaging.pictures import read_picture
 
     found = find_nuclei(read_picture(image, str(image)), diameter_px, nuclei.value)
     rows = list(zip(found.centres_px.round(1).tolist(), found.single.tolist(), strict=True))

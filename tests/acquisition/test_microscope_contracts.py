@@ -3,15 +3,21 @@
 import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
+from micro_manager import demo_configuration
 from wire_rig import NEVER, eventually
 
+from ramanlive.acquisition import open_camera, open_focus, open_shutter
 from ramanlive.acquisition.interfaces import Camera, FocusDrive, Laser, Shutter
 from ramanlive.acquisition.shuttered import ShutteredLaser
 from ramanlive.errors import Cancelled, DeviceError
+from ramanlive.processing.imaging.focus import picture_sharpness
 from ramanlive.simulators import SimulatedBench
+from ramanlive.simulators.wire import WireServer
+from ramanlive.simulators.wire.renishaw import RenishawDevice
 
 STOPPED = threading.Event()
 STOPPED.set()
@@ -22,18 +28,20 @@ def bench():
     return SimulatedBench(time_scale=math.inf)
 
 
-@pytest.fixture(params=["sim"])
-def devices(request, bench):
-    parts = bench.camera, bench.focus_drive, bench.shutter
-    for part in parts:
-        assert part.connect().simulated
-    yield parts
-    for part in parts:
-        part.close()
-
-
-def roughness(picture):
-    return np.mean(np.diff(picture.astype(float)) ** 2)
+@pytest.fixture(params=["sim", "mm", "wire"])
+def devices(request, bench, tmp_path):
+    with ExitStack() as stack:
+        parts = bench.camera, bench.focus_drive, bench.shutter
+        if request.param == "mm":
+            url = demo_configuration(tmp_path)
+            parts = open_camera(url), open_focus(url), open_shutter(f"{url}?shutter=Laser")
+        if request.param == "wire":
+            url = stack.enter_context(WireServer(RenishawDevice(bench))).url
+            parts = open_camera(url), open_focus(url), bench.shutter
+        for part in parts:
+            assert part.connect().simulated
+            stack.callback(part.close)
+        yield parts
 
 
 def test_each_has_its_interface_and_reconnects_as_itself(devices):
@@ -53,7 +61,8 @@ def test_a_picture_is_grey_and_never_predates_the_call(devices):
         assert focus.position_um() == pytest.approx(z_um, abs=0.1)
         seen.append(camera.capture(NEVER))
     assert all(each.ndim == 2 and each.dtype in (np.uint8, np.uint16) for each in seen)
-    assert roughness(seen[0]) > 1.5 * roughness(seen[1]) < roughness(seen[2])
+    first, blurred, last = map(picture_sharpness, seen)
+    assert min(first, last) > 2 * blurred
 
 
 def test_a_cancelled_call_does_nothing_and_the_next_works(devices):

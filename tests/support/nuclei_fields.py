@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ramanlive.formats.pictures import read_picture
 from ramanlive.processing.imaging.nuclei import find_nuclei
-from ramanlive.processing.imaging.pictures import read_picture
 
 DIAMETER_PX = 28
 COUNTED_FROM_PX = 100
