@@ -40,11 +40,12 @@ def plausible_unit(axis: Floats, stated: HeadingUnit | None, laser_nm: float | N
     low, high = float(axis[0]), float(axis[-1])
     on_detector = any(first <= low and high <= last for first, last in _DETECTORS_NM)
     narrow, fine = high < 1.75 * low, high - low < _FINE_STEP * axis.size
-    if stated == "wavelength" and low >= _DETECTORS_NM[0][0] and high <= _DETECTORS_NM[-1][1]:
+    is_light = _DETECTORS_NM[0][0] <= low and high <= _DETECTORS_NM[-1][1]
+    if stated == "wavelength" and is_light:
         if on_detector and (narrow or fine or low >= _DETECTORS_NM[-1][0]):
             return "nm"
         doubt = "is headed as a wavelength, but may hold Raman shifts"
-    elif stated == "nm" and not on_detector:
+    elif stated == "nm" and not (on_detector or (is_light and not laser_nm)):
         doubt = "is marked as nm, but no detector covers that"
     elif stated is not None and stated != "wavelength":
         return stated

@@ -23,6 +23,7 @@ from ramanlive.formats._text.headers import (
 _STAGES = [re.compile(name, re.I) for name in (r"dark subtracted( #\d+)?", "processed", r"raw( data #\d+)?")]
 _INTENSITY = re.compile(r"intens|count|signal", re.I)
 _HAS_WORDS = re.compile(r"[^\W_]")
+_MAP_PLACE = re.compile(r"\((?P<x_px>\d+)/(?P<y_px>\d+)\)\s*$")  # Ends the names in WITec's tables.
 _POSITIONS = {"x": "x_um", "y": "y_um", "z": "z_um"}
 
 
@@ -253,6 +254,9 @@ def _rows_about_spectra(
         name = column_name(row[axis])
         if name in ROLES or (several and name and row not in name_rows):
             rows[name] = row
+    places = [_MAP_PLACE.search(name) for name in rows.get("name", ())]
+    if len(places) > 2 and all(places[axis + 1 :]):
+        rows |= {name: [place[name] if place else "" for place in places] for name in ("x_px", "y_px")}
     return rows
 
 
