@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ramanlive.arrays import Floats, Ints
-from ramanlive.models.kinds import Predictor
+from ramanlive.models.kinds import Linear, Predictor
 from ramanlive.processing import Pipeline, Processed
 
 
@@ -36,6 +37,20 @@ class Classifier:
         if self.variables is not None:
             features = [np.take(table, self.variables, axis=1) for table in features]
         first, *others = (
-            member.weight * member.predictor.scores(features[member.recipe]) for member in self.members
+            member.weight * member.predictor.scores(features[member.recipe]) for member in self._folded
         )
         return sum(others, first)
+
+    @cached_property
+    def _folded(self) -> list[Member]:
+        """The linear members of one recipe add up to one matrix, so averaging many costs nothing."""
+        folded: list[Member] = []
+        for new in self.members:
+            last = folded[-1] if folded and folded[-1].recipe == new.recipe else None
+            if last and isinstance(last.predictor, Linear) and isinstance(new.predictor, Linear):
+                weights = last.weight * last.predictor.weights + new.weight * new.predictor.weights
+                offset = last.weight * last.predictor.offset + new.weight * new.predictor.offset
+                folded[-1] = Member(new.recipe, Linear(weights, offset), 1.0)
+            else:
+                folded.append(new)
+        return folded

@@ -1,13 +1,25 @@
 """What a model kind or a selector learns from."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.models.fitting.pca import principal_axes
+
+
+class BenchEffects(NamedTuple):
+    """(n, p) features of the same spectra on a changed bench, and (k, p) mean effects of axis offsets."""
+
+    changed: Floats
+    offsets: Floats
+
+
+def half_changed(same: Floats, changed: Floats) -> Floats:
+    """A random half of the rows from each. Every second row might be of one class."""
+    return np.where(np.random.default_rng(0).random((len(same), 1)) < 0.5, changed, same)
 
 
 @dataclass(frozen=True)
@@ -23,21 +35,22 @@ class TrainingSet:
         Codes of what any split of these samples must keep together.
     class_count
         0 for a quantity.
+    bench
+        For a kind that can learn to ignore a changed bench. A subset of the rows comes without it.
     """
 
     features: Floats
     target: NDArray[Any]
     groups: Ints
     class_count: int
+    bench: BenchEffects | None = None
     _principal: dict[int, tuple[Floats, Floats]] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.target)
 
     def rows(self, chosen: Ints | Bools) -> Self:
-        return replace(
-            self, features=self.features[chosen], target=self.target[chosen], groups=self.groups[chosen]
-        )
+        return type(self)(self.features[chosen], self.target[chosen], self.groups[chosen], self.class_count)
 
     def principal(self, most: int) -> tuple[Floats, Floats]:
         """`principal_axes` of the centred features. Kinds fitted to the same samples share the work."""

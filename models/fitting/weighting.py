@@ -6,8 +6,9 @@ from ramanlive.arrays import Floats, Ints
 from ramanlive.models.fitting.training_set import TrainingSet
 
 COOLEST, WARMEST = 1e-3, 2.0
-TRUST = 1.5
-MIN_SHARE = 0.4
+TRUST = 4.0
+MIN_SHARE = 0.1
+NEWTON_STEPS = 30
 
 
 def choose_weights(scores: Floats, held_out: TrainingSet, families: Ints) -> Floats:
@@ -32,15 +33,23 @@ def choose_weights(scores: Floats, held_out: TrainingSet, families: Ints) -> Flo
 
 def fit_temperature(scores: Floats, held_out: TrainingSet) -> tuple[float, float]:
     """The factor on the scores (an inverse temperature) with the least balanced log-loss, and that loss."""
-    from scipy.optimize import minimize_scalar
-
-    scores = scores - scores.max(axis=1, keepdims=True)
-    own = scores[np.arange(len(scores)), held_out.target]
-    weights = held_out.balanced_weights() / len(scores)
-
-    def loss(log_factor: float) -> float:
-        factor = np.exp(log_factor)
-        return float(weights @ (np.log(np.exp(factor * scores).sum(axis=1)) - factor * own))
-
-    best = minimize_scalar(loss, bounds=np.log([COOLEST, WARMEST]), method="bounded", options={"xatol": 0.01})
-    return float(np.exp(best.x)), float(best.fun)
+    # With a row per class, sums over the classes run along contiguous memory.
+    table = np.ascontiguousarray(scores.T)
+    table = table - table.max(axis=0)
+    own, weights = table[held_out.target, np.arange(len(scores))], held_out.balanced_weights() / len(scores)
+    factor = float(np.clip(1 / max(-np.median(table.min(axis=0)), 1e-9), COOLEST, WARMEST))
+    for _ in range(NEWTON_STEPS):
+        odds = np.exp(factor * table)
+        total, weighted = odds.sum(axis=0), odds * table
+        mean = weighted.sum(axis=0) / total
+        slope, curvature = (
+            weights @ (mean - own),
+            weights @ ((weighted * table).sum(axis=0) / total - mean**2),
+        )
+        # Where every answer is certain the loss is straight, and the slope alone says which way to go.
+        step = -slope / curvature if curvature > 1e-100 else -factor if slope > 1e-9 else factor
+        better = float(np.clip(factor + step, max(factor / 3, COOLEST), min(3 * factor, WARMEST)))
+        if abs(better - factor) < 0.005 * factor:
+            break
+        factor = better
+    return factor, float(weights @ (np.log(total) - factor * own))

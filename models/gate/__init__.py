@@ -25,15 +25,10 @@ class Gate:
 
     @classmethod
     def fit(
-        cls,
-        shapes: BandShapeLearner,
-        features: Sequence[Floats],
-        rows: Bools,
-        splits: list[Split],
-        tolerated_shift_cm1: float,
+        cls, shapes: BandShapeLearner, features: Sequence[Floats], rows: Bools, splits: list[Split]
     ) -> Self:
         return cls(
-            shapes.fit(rows, splits, tolerated_shift_cm1),
+            shapes.fit(rows, splits),
             FeatureDistance.fit(features, rows),
             Residuals.fit(features, rows, shapes.groups),
         )
@@ -49,7 +44,7 @@ class Gate:
         statistics, distance, residual = self.measure(resampled, features)
         far = np.flatnonzero(~(np.maximum(distance, residual) <= 1)).tolist()
         reasons = {row: ODD_IN_PLACES if distance[row] <= 1 else OUT_OF_REACH for row in far}
-        return reasons | self.band_shape.refusals(statistics)
+        return reasons | self.band_shape.refusals(resampled, statistics)
 
     def has_valid_shapes(self, grid_points: int, recipes: int, points: int) -> bool:
         """Whether arrays read from a file have shapes that the kernels can run on."""

@@ -12,10 +12,13 @@ from ramanlive.kernels import kernel
 from ramanlive.kernels.rowwise import dot
 from ramanlive.reasons import Reason
 
-# Columns of `measure`. The first seven have limits.
+# Columns of `measure`.
 NOISE, Q_RESIDUAL, COSINE_DISTANCE, T_SQUARED, SHIFT, BAND_LOSS, STRETCH = range(7)
 SIGNED_SHIFT, ALIGNED_COSINE_DISTANCE, SHARPNESS = range(7, 10)
-LIMITED, COLUMNS = 7, 10
+TILT, COLUMNS = 10, 11
+UNLIMITED = 1e300
+# A tilt of 0.1 changes the response by 10% over this.
+TILT_SPAN_CM1 = 700.0
 SEARCHED_BINS = 5
 NO_SIGNAL_NOISE_SHARE = 0.7
 # Noise powers, as multiples of that of the noisier training spectra: the limit, and what is still ordinary.
@@ -34,6 +37,11 @@ SUBSTRATE_ONLY = Reason(
 STRETCHED = Reason(
     "axis_shifted",
     "The bands lie further apart or closer together than the model expects. Calibrate the wavenumber axis.",
+)
+TILTED = Reason(
+    "unfamiliar",
+    "The bands at one end are much stronger than the model expects. "
+    "Check the sample, the focus and the intensity calibration.",
 )
 UNFAMILIAR = Reason(
     "unfamiliar",
@@ -55,10 +63,12 @@ class BandShape:
         The sharp part of each template, scaled so that its product with the template is 1.
     stretch_weights : (k, b)
         A shape's product with one is how many bins a stretch has moved its ends from that template's.
+    tilt_weights : (k, b)
+        Likewise for a tilt of the response.
     axes, centre, variance : (a, b), (a,), (a,)
         The principal axes of the shapes, and the spread of the scores on them.
-    limits : (LIMITED,)
-    usual_sharpness, bin_cm1 : (1,)
+    limits : (COLUMNS,)
+    ordinary, usual_sharpness, bin_cm1 : (COLUMNS,), (1,), (1,)
         Only used to word a refusal.
     """
 
@@ -66,10 +76,12 @@ class BandShape:
     templates: Floats
     sharp_band_filters: Floats
     stretch_weights: Floats
+    tilt_weights: Floats
     axes: Floats
     centre: Floats
     variance: Floats
     limits: Floats
+    ordinary: Floats
     usual_sharpness: Floats
     bin_cm1: Floats
 
@@ -81,9 +93,12 @@ class BandShape:
                 table.ndim == 2 and table.size and table.shape[1] == self.axes.shape[-1] for table in tables
             )
             and 2 * SEARCHED_BINS + 2 < self.axes.shape[1] <= points
-            and self.sharp_band_filters.shape == self.stretch_weights.shape == self.templates.shape
+            and self.sharp_band_filters.shape
+            == self.stretch_weights.shape
+            == self.tilt_weights.shape
+            == self.templates.shape
             and self.centre.shape == self.variance.shape == (len(self.axes),)
-            and self.limits.shape == (LIMITED,)
+            and self.limits.shape == self.ordinary.shape == (COLUMNS,)
             and self.usual_sharpness.shape == self.bin_cm1.shape == (1,)
         )
 
@@ -97,6 +112,7 @@ class BandShape:
             self.templates,
             self.sharp_band_filters,
             self.stretch_weights,
+            self.tilt_weights,
             self.axes,
             self.centre,
             self.variance,
@@ -107,12 +123,12 @@ class BandShape:
         ordinary = self.limits[NOISE] * ORDINARY_NOISE / NOISE_MARGIN
         return np.asarray(np.sqrt(np.fmax(statistics[:, NOISE] / ordinary, 1)))
 
-    def refusals(self, statistics: Floats) -> dict[int, Reason]:
+    def refusals(self, resampled: Floats, statistics: Floats) -> dict[int, Reason]:
         """Why each refused row is refused."""
         refused = _beyond(statistics, self.limits).tolist()
-        return {row: self._reason(statistics[row].tolist()) for row in refused}
+        return {row: self._reason(resampled[row], statistics[row].tolist()) for row in refused}
 
-    def _reason(self, measured: list[float]) -> Reason:
+    def _reason(self, spectrum: Floats, measured: list[float]) -> Reason:
         limits = self.limits.tolist()
         if not measured[NOISE] < NO_SIGNAL_NOISE_SHARE:
             return NO_SIGNAL
@@ -120,7 +136,11 @@ class BandShape:
         # Noise moves the estimate of the shift. A clean spectrum's shift can upset the other limits first.
         least_shift = 2 * limits[SHIFT] if measured[NOISE] > max(limits[NOISE], 0.1) else 0.6 * limits[SHIFT]
         least_shift = max(least_shift, min(limits[SHIFT], 1.5 / self.bin_cm1[0]))
-        if would_match and least_shift < measured[SHIFT] < SEARCHED_BINS:
+        if (
+            would_match
+            and least_shift < measured[SHIFT] < SEARCHED_BINS
+            and self._axis_explains(spectrum, measured)
+        ):
             return Reason(
                 "axis_shifted",
                 f"The bands lie about {measured[SIGNED_SHIFT] * self.bin_cm1[0]:+.0f} cm⁻¹ from where the "
@@ -136,7 +156,21 @@ class BandShape:
         if faded or measured[SHARPNESS] < 0.4 * self.usual_sharpness[0]:
             return SUBSTRATE_ONLY
         stretched = would_match and measured[STRETCH] > limits[STRETCH] and measured[NOISE] < 0.1
-        return STRETCHED if stretched else UNFAMILIAR
+        if stretched and self._axis_explains(spectrum, measured):
+            return STRETCHED
+        return TILTED if would_match and measured[TILT] > limits[TILT] else UNFAMILIAR
+
+    def _axis_explains(self, spectrum: Floats, measured: list[float]) -> bool:
+        """Whether moving its bands makes a spectrum ordinary. Another sample's bands only seem shifted."""
+        points = np.arange(len(spectrum))
+        places, width = np.linspace(-1, 1, len(spectrum)), len(spectrum) // self.axes.shape[1]
+        stretches = measured[STRETCH] * np.array([[0], [-1], [1]])
+        moves = width * (measured[SIGNED_SHIFT] + stretches * places)
+        moved = self.measure(
+            self.of(np.array([np.interp(points + each, points, spectrum) for each in moves]))
+        )
+        judged = [Q_RESIDUAL, COSINE_DISTANCE, T_SQUARED]
+        return bool((moved[:, judged] <= self.ordinary[judged]).all(axis=1).any())
 
 
 @kernel
@@ -229,6 +263,7 @@ def _measure(
     templates: Floats,
     sharp_band_filters: Floats,
     stretch_weights: Floats,
+    tilt_weights: Floats,
     axes: Floats,
     centre: Floats,
     variance: Floats,
@@ -269,6 +304,7 @@ def _measure(
         statistics[i, SHIFT] = abs(lag_bins)
         statistics[i, BAND_LOSS] = 1 - dot(shape, sharp_band_filters[nearest]) / amplitude
         statistics[i, STRETCH] = abs(dot(shape, stretch_weights[nearest])) / amplitude
+        statistics[i, TILT] = abs(dot(shape, tilt_weights[nearest])) / amplitude
         statistics[i, SIGNED_SHIFT] = lag_bins
         statistics[i, ALIGNED_COSINE_DISTANCE] = 1 - aligned / amplitude
         statistics[i, SHARPNESS] = (dot(slope, slope) - 2 * noise) / signal

@@ -1,10 +1,12 @@
 """Learn the band-shape check, with limits from groups that it has not seen, and find outliers."""
 
+import copy
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
-from ramanlive.arrays import Bools, Floats
+from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.errors import InputError
 from ramanlive.models.cohort import MAX_POINTS, MIN_POINTS, Labels
 from ramanlive.models.fitting.folds import Split
@@ -15,9 +17,12 @@ from ramanlive.processing import Processed
 
 
 class BandShapeLearner:
-    """Fits band-shape checks to subsets of one cohort."""
+    """Fits band-shape checks to subsets of one cohort.
 
-    def __init__(self, processed: Processed, labels: Labels) -> None:
+    `varied` holds the spectra that are to pass: those of `processed`, perhaps on a changed bench.
+    """
+
+    def __init__(self, processed: Processed, varied: Floats, labels: Labels) -> None:
         grid_cm1, resampled = processed.grid_cm1, processed.resampled
         points, span_cm1 = len(grid_cm1), float(np.ptp(grid_cm1))
         if not MIN_POINTS <= points <= MAX_POINTS:
@@ -35,30 +40,45 @@ class BandShapeLearner:
         binned = np.add.reduceat(polynomials, starts) / np.diff(starts, append=points)[:, None]
         self._background = np.ascontiguousarray(np.linalg.qr(binned)[0].T)
         self._bin_cm1 = width * step_cm1
+        self._places = grid_cm1[starts] / band_shape.TILT_SPAN_CM1
+        self._places -= self._places.mean()
         self._coarse = np.linalg.matrix_power(_sharpener(bins, margins.COARSE_CM1 / self._bin_cm1), 2)
         # Four passes, and fading ends, leave nothing of a substrate's humps.
         fine = np.linalg.matrix_power(_sharpener(bins, margins.FINE_CM1 / self._bin_cm1), 2)
         from_end = np.minimum(np.arange(bins), np.arange(bins)[::-1])
         self._fine = fine * np.clip(from_end / 4 - 1, 0, 1) @ fine.T
-        self._shapes = band_shapes(resampled, self._background)
-        self._classes = labels.target if labels.classes else np.zeros(len(resampled), dtype=np.int64)
-        self.groups = labels.groups
+        self._measured = band_shapes(resampled, self._background)
+        self._shapes = band_shapes(varied, self._background)
+        self._labels = labels
+
+    @property
+    def groups(self) -> Ints:
+        return self._labels.groups
+
+    @property
+    def _classes(self) -> Ints:
+        return self._labels.target if self._labels.classes else np.zeros_like(self.groups)
+
+    def relabelled(self, labels: Labels) -> Self:
+        other = copy.copy(self)
+        other._labels = labels
+        return other
 
     def featureless(self) -> list[int]:
         """Rows that are nothing but a smooth background."""
-        return list(np.flatnonzero(np.isnan(self._shapes[:, 0])).tolist())
+        return list(np.flatnonzero(np.isnan(self._measured[:, 0] + self._shapes[:, 0])).tolist())
 
     def usable(self, rows: Bools) -> Bools:
         """Those of `rows` that are not far from the median shape of their class."""
         usable = rows.copy()
         for code in np.unique(self._classes[usable]):
             members = np.flatnonzero(usable & (self._classes == code))
-            shapes = self._shapes[members]
+            shapes = self._measured[members]
             distances = 1 - shapes @ _unit(np.median(shapes, axis=0))
             usable[members] = distances <= max(margins.OUTLIER_COSINE_DISTANCE, 2 * np.median(distances))
         return usable
 
-    def fit(self, rows: Bools, splits: list[Split], tolerated_shift_cm1: float) -> BandShape:
+    def fit(self, rows: Bools, splits: list[Split]) -> BandShape:
         """A gate for `rows`. Its limits come from the held-out side of `splits`, which divide those rows."""
         usable = self.usable(rows)
         fine = self._shows_fine_bands(usable)
@@ -77,7 +97,8 @@ class BandShapeLearner:
             statistics = unlimited.measure(self._shapes[usable])
         return replace(
             unlimited,
-            limits=self._limits(statistics, len(np.unique(self.groups[usable])), tolerated_shift_cm1, fine),
+            limits=self._limits(statistics, len(np.unique(self.groups[usable])), fine),
+            ordinary=self._ordinary(statistics),
             usual_sharpness=np.median(statistics[:, band_shape.SHARPNESS], keepdims=True),
         )
 
@@ -91,8 +112,8 @@ class BandShapeLearner:
             and gain * np.sqrt(noise_share / len(self._fine)) < margins.MAX_FINE_NOISE
         )
 
-    def _limits(self, held_out: Floats, group_count: int, tolerated_shift_cm1: float, fine: bool) -> Floats:
-        usual, high = np.quantile(held_out[:, : band_shape.LIMITED], [margins.USUAL, margins.HIGH], axis=0)
+    def _limits(self, held_out: Floats, group_count: int, fine: bool) -> Floats:
+        usual, high = np.quantile(held_out, [margins.USUAL, margins.HIGH], axis=0)
         margin = margins.margin_for(group_count)
         limits = margin * high[: band_shape.SHIFT]
         limits[band_shape.NOISE] = max(
@@ -101,20 +122,23 @@ class BandShapeLearner:
         # A cohort that is itself past a ceiling is still let through.
         limits = np.clip(limits, margins.FLOORS, np.maximum(margins.CEILINGS, 1.1 * high[: band_shape.SHIFT]))
         limits[band_shape.NOISE] = min(limits[band_shape.NOISE], band_shape.NO_SIGNAL_NOISE_SHARE)
-        shift = max(
-            1.5 * high[band_shape.SHIFT], margins.SHIFT_FLOOR_CM1 / self._bin_cm1, margins.SHIFT_FLOOR_BINS
-        )
-        shift *= np.sqrt(margin / 2)
-        # Shifts are refused before they change answers, as far as the cohort's own spread allows.
-        least_shift = max(0.6 * margin * high[band_shape.SHIFT], margins.MIN_SHIFT_CM1 / self._bin_cm1)
-        shift = min(shift, max(tolerated_shift_cm1 / self._bin_cm1, least_shift))
+        few_groups = np.sqrt(margin / 2)
+        least_shift = max(margins.SHIFT_FLOOR_CM1 / self._bin_cm1, margins.SHIFT_FLOOR_BINS)
+        shift = few_groups * max(margins.SHIFT_MARGIN * high[band_shape.SHIFT], least_shift)
+        tilt = few_groups * max(margins.TILT_MARGIN * high[band_shape.TILT], margins.TILT_FLOOR)
         # Fine bands vary more than coarse ones, with the focus and the calibration.
         fading = high[band_shape.BAND_LOSS] + max(1 - 1 / np.sqrt(margin), 0.5 * fine) * abs(
             1 - high[band_shape.BAND_LOSS]
         )
         # A stretch that moves the ends by this much moves the bands about as far as that shift does.
         stretch = max(margin * high[band_shape.STRETCH], np.sqrt(3) * shift)
-        return np.append(limits, [shift, fading, stretch])
+        return np.append(limits, [shift, fading, stretch, *[band_shape.UNLIMITED] * 3, tilt])
+
+    def _ordinary(self, held_out: Floats) -> Floats:
+        floors = np.pad(margins.FLOORS, (0, band_shape.COLUMNS - len(margins.FLOORS)))
+        return np.asarray(
+            np.maximum(margins.ORDINARY_MARGIN * np.quantile(held_out, margins.HIGH, axis=0), floors / 2)
+        )
 
     def _without_limits(self, rows: Bools, *, fine: bool) -> BandShape:
         shapes, classes = self._shapes[rows], self._classes[rows]
@@ -127,18 +151,27 @@ class BandShapeLearner:
         )
         scores = shapes @ axes.T
         scores /= np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-6)
+        stretch_weights, tilt_weights = map(np.array, zip(*map(self._change_weights, templates), strict=True))
         return BandShape(
             background=self._background,
             templates=templates,
             sharp_band_filters=_sharp_band_filters(templates, self._fine if fine else self._coarse),
-            stretch_weights=np.array([_stretch_weights(template, self._coarse) for template in templates]),
+            stretch_weights=stretch_weights,
+            tilt_weights=tilt_weights,
             axes=axes,
             centre=scores.mean(axis=0),
             variance=scores.var(axis=0) + 1e-3,
-            limits=np.zeros(band_shape.LIMITED),
+            limits=np.zeros(band_shape.COLUMNS),
+            ordinary=np.zeros(band_shape.COLUMNS),
             usual_sharpness=np.zeros(1),
             bin_cm1=np.array([self._bin_cm1]),
         )
+
+    def _change_weights(self, template: Floats) -> Floats:
+        """Least-squares weights of a stretch and a tilt, beside a scale and a shift, in the sharp bands."""
+        slope = np.gradient(template)
+        changes = np.array([slope * np.linspace(-1, 1, len(slope)), template * self._places, slope, template])
+        return np.asarray((self._coarse @ np.linalg.pinv(changes @ self._coarse)[:, :2]).T)
 
 
 def _sharpener(bins: int, width_bins: float) -> Floats:
@@ -150,13 +183,6 @@ def _sharpener(bins: int, width_bins: float) -> Floats:
 def _sharp_band_filters(templates: Floats, sharpener: Floats) -> Floats:
     sharp = templates @ sharpener
     return np.asarray(sharp / (sharp * templates).sum(axis=1, keepdims=True))
-
-
-def _stretch_weights(template: Floats, sharpener: Floats) -> Floats:
-    """The least-squares weight of a stretch, beside those of a scale and a shift, in the sharp bands."""
-    slope = np.gradient(template)
-    changes = np.array([slope * np.linspace(-1, 1, len(slope)), slope, template])
-    return np.asarray(sharpener @ np.linalg.pinv(changes @ sharpener)[:, 0])
 
 
 def _unit(vector: Floats) -> Floats:

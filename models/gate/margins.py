@@ -4,7 +4,7 @@ They shape what training learns. A trained model holds its own limits, so changi
 """
 
 # Band shapes.
-BIN_CM1 = 6.0
+BIN_CM1 = 7.0
 MIN_BINS, MAX_BINS = 64, 512
 BACKGROUND_CM1_PER_DEGREE = 100.0
 COMPONENTS = 10
@@ -23,7 +23,10 @@ USUAL, HIGH = 0.95, 0.975
 FLOORS = (0.001, 0.02, 0.03, 4.0)
 CEILINGS = (0.4, 0.2, 0.55, float("inf"))
 SHIFT_FLOOR_CM1, SHIFT_FLOOR_BINS = 3.0, 0.25
-MIN_SHIFT_CM1 = 0.5
+SHIFT_MARGIN = 1.4
+TILT_FLOOR, TILT_MARGIN = 0.2, 1.4
+# A refusal blames the axis only if, without its shift, the spectrum is within this of the held-out ones.
+ORDINARY_MARGIN = 1.25
 
 # The distance of the features from their mean: its margins, and its bounds as shares of their length.
 DISTANCE_MARGIN, MIN_DISTANCE_MARGIN = 2.5, 1.4

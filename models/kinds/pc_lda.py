@@ -6,25 +6,46 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import Field
 
-from ramanlive.arrays import Floats
+from ramanlive.arrays import Floats, Ints
+from ramanlive.models.fitting.pca import principal_axes
 from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.kinds.interface import Kind, Linear, Predictor
 
+# How much the scatter from a changed bench, and the mean effect of an offset axis, count beside the classes'.
+CHANGE_WEIGHT, OFFSET_WEIGHT = 0.7, 0.32
+
 
 class PcLda(Kind):
-    """`shrinkage` pulls the within-class covariance of the scores towards their mean variance."""
+    """Linear discriminant analysis of principal component scores.
+
+    When tuned, what a changed bench does to the spectra is added to the within-class covariance, so the
+    discriminants avoid those directions. With tuning off it is scikit-learn's PCA and LDA.
+
+    Parameters
+    ----------
+    components
+        How many principal components are kept. More can fit finer differences, and noise.
+    shrinkage
+        Pulls the within-class covariance of the scores towards their mean variance: 0 not at all, 1 wholly.
+    group_weight
+        Counts the scatter between the means of groups this many times more. A direction in which patients
+        differ then counts for less than one in which only a patient's own spectra do.
+    """
 
     name: ClassVar[str] = "pc-lda"
     averaged: ClassVar[bool] = True
 
     components: int = Field(20, ge=1)
     shrinkage: float = Field(0.0, ge=0, le=1)
+    group_weight: float = Field(0.0, ge=0, le=1000)
 
     @classmethod
     def grid(cls) -> list[dict[str, Any]]:
-        shrunk = [(50, 0.1), (20, 0.1), (150, 0.03), (150, 0.1), (150, 0.4), (150, 0.8)]
-        points = [*shrunk, *((components, 0.0) for components in (5, 10, 20, 50))]
-        return [{"components": components, "shrinkage": shrinkage} for components, shrinkage in points]
+        return [
+            {"components": components, "shrinkage": shrinkage, "group_weight": weight}
+            for components, shrinkage in ((40, 0.1), (15, 0.1), (150, 0.02), (150, 0.2))
+            for weight in (0.0, 3.0)
+        ]
 
     def fit(self, samples: TrainingSet) -> Predictor:
         return self.fit_each([self], samples)[0]
@@ -32,33 +53,65 @@ class PcLda(Kind):
     @classmethod
     def fit_each(cls, candidates: Sequence[Self], samples: TrainingSet) -> list[Predictor]:
         most = min(max(kind.components for kind in candidates), len(samples) - samples.class_count)
-        variances, axes = samples.principal(most)
-        counts = np.bincount(samples.target, minlength=samples.class_count).astype(np.float64)
-        sums = np.eye(samples.class_count)[samples.target].T @ samples.features
-        centre = sums.sum(axis=0) / len(samples)
-        means = (sums / counts[:, None] - centre) @ axes.T
+        centre = samples.features.mean(axis=0)
+        centred = samples.features - centre
+        if samples.bench:
+            changes = np.vstack([samples.bench.changed - samples.features, _offset_scatter(samples)])
+            changes[: len(samples)] *= np.sqrt(CHANGE_WEIGHT)
+            axes = principal_axes(np.vstack([centred, changes]), most)[1]
+        else:
+            changes, axes = centred[:0], samples.principal(most)[1]
+        scores, changes = centred @ axes.T, changes @ axes.T
+        counts, means = _means(scores, samples.target)
+        scores -= means[samples.target]
+        units = np.unique(samples.groups * samples.class_count + samples.target, return_inverse=True)[1]
+        sizes, group_means = _means(scores, units)
+        group_means *= np.sqrt(sizes)[:, None]
+        within, between, bench = (each.T @ each / len(samples) for each in (scores, group_means, changes))
         predictors: list[Predictor] = []
         for kind in candidates:
             used = slice(kind.components)
-            weights, offset = kind.discriminant(variances[used] * len(samples), means[:, used], counts)
+            covariance = within[used, used] + kind.group_weight * between[used, used]
+            weights, offset = kind._solve(covariance, bench[used, used], means[:, used], counts)
             weights = weights @ axes[used]
             predictors.append(Linear(weights, offset - weights @ centre))
         return predictors
 
     def discriminant(self, scatter: Floats, means: Floats, counts: Floats) -> tuple[Floats, Floats]:
-        """Weights (k, a) and offsets (k,) on centred scores.
+        """Weights (k, a) and offsets (k,) on centred, uncorrelated scores.
 
         `scatter` (a,) holds the scores' sums of squares, `means` (k, a) and `counts` (k,) the classes'.
         Leading axes, if any, run over separate problems.
         """
-        total = counts.sum(axis=-1, keepdims=True)
-        identity = np.eye(scatter.shape[-1])
-        within = scatter[..., None] * identity - (means * counts[..., None]).mT @ means
-        within /= total[..., None]
-        sphere = np.trace(within, axis1=-2, axis2=-1)[..., None, None] / len(identity) * identity
-        within = (1 - self.shrinkage) * within + self.shrinkage * sphere
+        within = scatter[..., None] * np.eye(scatter.shape[-1]) - (means * counts[..., None]).mT @ means
+        return self._solve(within / counts.sum(axis=-1)[..., None, None], 0.0, means, counts)
+
+    def _solve(
+        self, within: Floats, bench: Floats | float, means: Floats, counts: Floats
+    ) -> tuple[Floats, Floats]:
+        shares, identity = counts / counts.sum(axis=-1, keepdims=True), np.eye(within.shape[-1])
+        variances = np.diagonal(within, axis1=-2, axis2=-1)
         # Classes without any spread along some axis would make the covariance singular.
-        within += 1e-14 * (scatter / total)[..., None] * identity
-        weights = np.linalg.solve(within, means.mT).mT
+        floor = 1e-14 * (variances + (shares[..., None] * means**2).sum(axis=-2))
+        diagonal = self.shrinkage * variances.mean(axis=-1, keepdims=True) + floor
+        covariance = (1 - self.shrinkage) * within + diagonal[..., None] * identity + bench
+        weights = np.linalg.solve(covariance, means.mT).mT
         offset = -0.5 * (weights * means).sum(axis=-1)
-        return weights, offset + np.log(counts / total) if self.priors == "observed" else offset
+        return weights, offset + np.log(shares) if self.priors == "observed" else offset
+
+
+def _means(scores: Floats, codes: Ints) -> tuple[Floats, Floats]:
+    """The count and the mean row of each code from 0, of which every one occurs."""
+    counts = np.bincount(codes)
+    sums = np.add.reduceat(scores[np.argsort(codes, kind="stable")], counts.cumsum() - counts)
+    return counts.astype(np.float64), sums / counts[:, None]
+
+
+def _offset_scatter(samples: TrainingSet) -> Floats:
+    """Rows that weigh every direction in which an offset moves the mean spectrum like the strongest.
+
+    Classes measured under different calibrations differ in those, however little noise the spectra have.
+    """
+    assert samples.bench
+    _, strengths, directions = np.linalg.svd(samples.bench.offsets, full_matrices=False)
+    return np.asarray(directions * strengths[0] * np.sqrt(OFFSET_WEIGHT * len(samples)))

@@ -6,13 +6,12 @@ import numpy as np
 
 from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.models.cohort import Labels
-from ramanlive.models.gate.band_shape import COSINE_DISTANCE, Q_RESIDUAL, SHIFT, BandShape
+from ramanlive.models.gate.band_shape import COSINE_DISTANCE, Q_RESIDUAL, BandShape
 from ramanlive.models.gate.margins import CEILINGS
 from ramanlive.models.metrics import Figures, QuantityFigures
 from ramanlive.models.settings import TrainSettings
 
 MAX_USUAL_REFUSED = 0.1
-USUAL_CALIBRATION_CM1 = 1.0
 
 
 def cohort_warnings(
@@ -48,9 +47,7 @@ def cohort_warnings(
     return warnings
 
 
-def model_warnings(
-    figures: Figures | QuantityFigures, gate: BandShape, tolerated_shift_cm1: float
-) -> list[str]:
+def model_warnings(figures: Figures | QuantityFigures, gate: BandShape) -> list[str]:
     warnings = []
     if figures.refused > MAX_USUAL_REFUSED:
         warnings.append(
@@ -58,11 +55,4 @@ def model_warnings(
         )
     if any(gate.limits[column] > CEILINGS[column] for column in (Q_RESIDUAL, COSINE_DISTANCE)):
         warnings.append("The training spectra are so varied that the gate may let unrelated spectra through.")
-    passing_cm1 = float(gate.limits[SHIFT] * gate.bin_cm1[0])
-    if tolerated_shift_cm1 < max(0.8 * passing_cm1, USUAL_CALIBRATION_CM1):
-        warnings.append(
-            f"Shifting the axis by {tolerated_shift_cm1:.1f} cm⁻¹ changes a fifth of the answers, and the "
-            f"gate passes up to {passing_cm1:.1f}. Keep it well calibrated, and check that the classes were "
-            "not measured under different calibrations."
-        )
     return warnings

@@ -6,7 +6,7 @@ i and j serves both, and the outer fits serve as the final model's inner ones: 1
 """
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from ramanlive.arrays import Bools, Floats
 from ramanlive.kernels.scores import softmax
 from ramanlive.models.fitting.folds import Split, assign_folds, splits_of
 from ramanlive.models.fitting.weighting import choose_weights
-from ramanlive.models.gate import Gate
-from ramanlive.models.training.tuning import Fitted, Tuner
+from ramanlive.models.training.tuning import Tuner
+from ramanlive.reasons import Reason
 
 BLOCKS = 5
 Item = TypeVar("Item")
@@ -42,92 +42,117 @@ class Workers:
         return results
 
 
+class HeldOut(NamedTuple):
+    """Each row's held-out probabilities or quantity, and whether it was answered."""
+
+    outputs: Floats
+    answered: Bools
+
+
 class Validation:
-    """The folds over `rows` of a learner's cohort, and the fits made on them."""
+    """The folds over `rows` of a cohort, and the fits made on them. `blocks` holds each row's block."""
 
     def __init__(self, tuner: Tuner, rows: Bools) -> None:
         self._tuner, self._rows = tuner, rows
         cv = tuner.settings.cv
         self._folds = np.full(len(rows), -1)
         self._folds[rows] = assign_folds(tuner.samples(rows), len(rows) if cv == "loo" else cv)
-        self._blocks = self._folds % BLOCKS
-        self._outer = splits_of(self._blocks, rows)
+        self.blocks = np.where(rows, self._folds % BLOCKS, -1)
+        self._outer = splits_of(self.blocks, rows)
         self._finer = bool(self._folds.max() >= BLOCKS)
-        self._shortcut = self._finer and cv == "loo" and tuner.has_shortcut(rows)
+        self._shortcut = self._finer and not tuner.copies and tuner.has_shortcut(rows)
         self._refits = np.unique(self._folds[rows]).tolist() if self._finer and not self._shortcut else []
         needed = [] if self._finer and not tuner.settings.tuned else list(self._outer)
         if tuner.settings.tuned:
-            needed += [split for outer in self._outer for split in self._inner(outer.train)]
+            needed += [split for outer in self._outer for split in self.inner(outer.train)]
         self._trainings = {split.train.tobytes(): split.train for split in needed}
         self._trials: dict[bytes, tuple[Floats, Bools]] = {}
+        self._weights: dict[bytes, Floats] = {}
+        self.refusals: dict[int, tuple[Reason, ...]] = {}
+        self.changed_bench: HeldOut | None = None
 
     @property
     def fit_count(self) -> int:
         return len(self._trainings) + len(self._refits)
 
-    def run(self, workers: Workers) -> tuple[Floats, Bools]:
-        """Each row's held-out probabilities or quantity, and whether it was answered."""
-        tuner = self._tuner
+    def run(self, workers: Workers) -> HeldOut:
+        """The answers on the same bench. Those on a changed one are left in `changed_bench`."""
+        tuner, rows = self._tuner, self._rows
         everyone = np.arange(len(tuner.candidates))
-        outer_fits: dict[bytes, Fitted | None] = {outer.train.tobytes(): None for outer in self._outer}
 
         def trial(train: Bools) -> tuple[Floats, Bools]:
-            fitted = tuner.fit(train, everyone)
-            if tuner.settings.tuned and train.tobytes() in outer_fits:
-                outer_fits[train.tobytes()] = fitted
-            return tuner.score_held_out(fitted, self._rows & ~train)
+            return tuner.score_held_out(tuner.fit(train, everyone), rows & ~train)
 
         trials = workers.map(trial, list(self._trainings.values()))
         self._trials = dict(zip(self._trainings, trials, strict=True))
         weights = [self.weights(outer.train) for outer in self._outer]
-        scores = np.zeros((len(self._rows), max(len(tuner.labels.classes), 1)))
-        answered = np.zeros(len(self._rows), dtype=bool)
+        scores = np.zeros((len(rows), tuner.bench_count, max(len(tuner.labels.classes), 1)))
+        answered = np.zeros(scores.shape[:2], dtype=bool)
 
         def refit(fold: int) -> None:
             test, own = self._folds == fold, weights[fold % BLOCKS]
-            found, scored = tuner.score_held_out(tuner.fit(self._rows & ~test, np.flatnonzero(own)), test)
-            scores[test], answered[test] = np.tensordot(own[own != 0], found[:, test], 1), scored[test]
+            found, scored = tuner.score_held_out(tuner.fit(rows & ~test, np.flatnonzero(own)), test)
+            scores[test], answered[test] = np.tensordot(own[own != 0], found, 1), scored[:, None]
 
         workers.map(refit, self._refits)
-        if self._shortcut and not tuner.settings.tuned:
-            scores[self._rows] = tuner.leave_each_out(self._rows, weights[0], self._rows)
-        answered |= self._rows & self._shortcut
+        if self._shortcut:
+            scores[rows, 0], answered[rows] = tuner.leave_each_out(rows), True
         for (train, test), own in zip(self._outer, weights, strict=True):
-            if self._shortcut and tuner.settings.tuned:
-                scores[test] = tuner.leave_each_out(tuner.kept(train) | test, own, test)
-            elif not self._finer:
-                found, scored = self._trials[train.tobytes()]
-                scores[test], answered[test] = np.tensordot(own, found[:, test], 1), scored[test]
-            fitted = outer_fits[train.tobytes()]
-            tolerated_cm1 = tuner.tolerated_shift_cm1(fitted, own) if fitted else np.inf
-            features = tuner.features(own)
-            gate = self.gate(train, features, tolerated_cm1)
-            refused = gate.refusals(tuner.processed.resampled[test], [table[test] for table in features])
-            answered[np.flatnonzero(test)[list(refused)]] = False
-        return softmax(scores) if tuner.labels.classes else scores, answered
-
-    def gate(self, rows: Bools, features: list[Floats], tolerated_shift_cm1: float) -> Gate:
-        tuner = self._tuner
-        return Gate.fit(tuner.shapes, features, tuner.kept(rows), self._inner(rows), tolerated_shift_cm1)
+            if not self._finer:
+                found, scored = self._trial(Split(train, test))
+                scores[test], answered[test] = np.tensordot(own, found, 1), scored[:, None]
+            gate = tuner.gate(tuner.kept(train), self.inner(train), own)
+            for (row, bench), reason in tuner.refusals(gate, own, test).items():
+                answered[row, bench] = False
+                if not bench:
+                    self.refusals[row] = (reason,)
+        same, *changed = (
+            HeldOut(self._outputs(scores[:, bench]), answered[:, bench].copy())
+            for bench in range(tuner.bench_count)
+        )
+        self.changed_bench = changed[0] if changed else None
+        return same
 
     def weights(self, rows: Bools) -> Floats:
-        """The weight of each candidate, from the inner folds of `rows`. It needs `run` first."""
+        """The weight of each candidate, from the inner folds of `rows`, on both benches. It needs `run`."""
         tuner = self._tuner
         if not tuner.settings.tuned:
             return np.ones(1)
-        scores = np.zeros((len(tuner.candidates), len(rows), max(len(tuner.labels.classes), 1)))
-        held_out = np.zeros(len(rows), dtype=bool)
-        for train, test in self._inner(rows):
-            found, scored = self._trials[train.tobytes()]
-            if tuner.labels.classes:
-                scored = scored & np.isin(tuner.labels.target, tuner.labels.target[train])
-            scores[:, test], held_out[test] = found[:, test], scored[test]
-        held_out &= tuner.shapes.usable(rows)
-        return choose_weights(scores[:, held_out], tuner.samples(held_out), tuner.families)
+        if (key := rows.tobytes()) not in self._weights:
+            scores, held_out = self._inner_scores(rows)
+            held_out &= tuner.shapes.usable(rows)
+            samples = tuner.samples(np.flatnonzero(held_out).repeat(tuner.bench_count))
+            scores = scores[:, held_out].reshape(len(scores), -1, scores.shape[-1])
+            self._weights[key] = choose_weights(scores, samples, tuner.families)
+        return self._weights[key]
 
-    def _inner(self, rows: Bools) -> list[Split]:
-        if splits := splits_of(self._blocks, rows):
+    def inner(self, rows: Bools) -> list[Split]:
+        if splits := splits_of(self.blocks, rows):
             return splits
         halves = np.zeros(len(rows), dtype=np.int64)
         halves[rows] = assign_folds(self._tuner.samples(rows), 2)
         return splits_of(halves, rows)
+
+    def inner_outputs(self, rows: Bools) -> HeldOut:
+        """Answers to `rows` from their inner folds, before the gate. It needs tuning, and `run` first."""
+        scores, held_out = self._inner_scores(rows)
+        return HeldOut(self._outputs(np.tensordot(self.weights(rows), scores[:, :, 0], 1)), held_out)
+
+    def _inner_scores(self, rows: Bools) -> tuple[Floats, Bools]:
+        tuner, labels = self._tuner, self._tuner.labels
+        scores = np.zeros((len(tuner.candidates), len(rows), tuner.bench_count, max(len(labels.classes), 1)))
+        held_out = np.zeros(len(rows), dtype=bool)
+        for train, test in self.inner(rows):
+            scores[:, test], held_out[test] = self._trial(Split(train, test))
+            if labels.classes:
+                held_out[test] &= np.isin(labels.target[test], labels.target[train])
+        return scores, held_out
+
+    def _trial(self, split: Split) -> tuple[Floats, Bools]:
+        found, scored = self._trials[split.train.tobytes()]
+        tested = split.test[self._rows & ~split.train]
+        return found[:, tested], scored[tested]
+
+    def _outputs(self, scores: Floats) -> Floats:
+        scores = np.ascontiguousarray(scores)
+        return softmax(scores) if self._tuner.labels.classes else scores

@@ -20,6 +20,7 @@ from ramanlive.models.settings import TrainSettings
 from ramanlive.models.training.cautions import cohort_warnings, model_warnings
 from ramanlive.models.training.cross_validation import Validation, Workers
 from ramanlive.models.training.permutation import PermutationAndLearningCurve
+from ramanlive.models.training.recipes import grid_for
 from ramanlive.models.training.tuning import Fitted, Tuner
 from ramanlive.models.training.verdicts import score_with_verdicts
 from ramanlive.models.verdict.learning import learn_rule
@@ -52,7 +53,7 @@ def train(
 def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> ModelContents:
     labels = training_labels(spectra, settings)
     check_enough(labels, {})
-    grid_cm1 = choose_grid(covered_shifts(spectra), settings)
+    grid_cm1 = grid_for(settings, choose_grid(covered_shifts(spectra), settings))
     tuner = Tuner(spectra, labels, grid_cm1, settings)
     unusable = tuner.unusable()
     check_enough(labels, unusable)
@@ -80,8 +81,8 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Model
     classifier = tuner.classifier(fitted, weights)
     resampled = tuner.processed.resampled
     hashes = spectrum_hashes(resampled)
-    blocks = np.where(rows, validation._blocks, -1)
-    figures = score_with_verdicts(labels, settings, held_out, answered, unusable, blocks, None)
+    inner, refusals = validation.inner_outputs if settings.tuned else None, validation.refusals | unusable
+    figures = score_with_verdicts(labels, settings, held_out, answered, refusals, validation.blocks, inner)
     figures = figures.model_copy(update=extras)
     members = [
         MemberInfo(
@@ -89,11 +90,9 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Model
         )
         for kind, each in zip(tuner.kinds(weights), classifier.members, strict=True)
     ]
-    tolerated_cm1 = tuner.tolerated_shift_cm1(fitted, weights)
-    features = [fitted.features[recipe] for recipe in tuner.recipes(weights)]
-    gate = validation.gate(fitted.rows, features, tolerated_cm1 if settings.tuned else np.inf)
+    gate = tuner.gate(fitted.rows, validation.inner(rows), weights, fitted)
     warnings = cohort_warnings(labels, rows, hashes, grid_cm1, settings)
-    warnings += model_warnings(figures, gate.band_shape, tolerated_cm1)
+    warnings += model_warnings(figures, gate.band_shape)
     info = ModelInfo(
         kind=settings.kind,
         classes=labels.classes,

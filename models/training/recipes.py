@@ -1,23 +1,41 @@
 """The recipes that tuning weighs against each other when the user gives none."""
 
+import numpy as np
+
+from ramanlive.arrays import Floats
 from ramanlive.models.settings import TrainSettings
 from ramanlive.processing import Recipe
 from ramanlive.processing.steps import Arpls, Despike, Modpoly, Savgol, Vector
 
+# Smoothed as widely as the averaging recipes are, finer points add only work.
+WIDEST_STEP_CM1 = 4.2
+MIN_THINNED_POINTS = 128
+
 
 def recipes_for(settings: TrainSettings) -> list[Recipe]:
     """The first is the model's own. The others start from its resampled spectra, and are cheap."""
-    if settings.recipe or not settings.tuned:
-        return [settings.recipe or Recipe.default()]
-    if settings.quantitative:
+    if _averages(settings):
+        return [Recipe(steps=(Despike(), Savgol(width_cm1=35), Arpls(), Vector())), _slope(60, 3)]
+    if settings.quantitative and settings.tuned and not settings.recipe:
         # A quantity may lie in the absolute intensity, which the last of these keeps.
-        return [Recipe.default(), _slope(40), Recipe(steps=())]
-    if settings.select or not settings.kinds()[0].averaged:
-        return [Recipe.default()]
-    return [Recipe(steps=(Despike(), Savgol(width_cm1=35), Arpls(), Vector())), _slope(40), _slope(15)]
+        return [Recipe.default(), _slope(40, 4), Recipe(steps=())]
+    return [settings.recipe or Recipe.default()]
 
 
-def _slope(width_cm1: float) -> Recipe:
+def grid_for(settings: TrainSettings, grid_cm1: Floats) -> Floats:
+    """Every n-th point, where the recipes need no more. Resampling averages over those in between."""
+    every = min(int(WIDEST_STEP_CM1 / np.median(np.diff(grid_cm1))), len(grid_cm1) // MIN_THINNED_POINTS)
+    return (
+        grid_cm1[(len(grid_cm1) - 1) % every // 2 :: every] if every > 1 and _averages(settings) else grid_cm1
+    )
+
+
+def _averages(settings: TrainSettings) -> bool:
+    fixed = settings.recipe or settings.select or settings.quantitative
+    return settings.tuned and not fixed and settings.kinds()[0].averaged
+
+
+def _slope(width_cm1: float, trend_order: int) -> Recipe:
     # Without iterations this is a plain polynomial, which takes out the slope of the fluorescence.
-    trend = Modpoly(order=4, max_iter=0)
+    trend = Modpoly(order=trend_order, max_iter=0)
     return Recipe(steps=(Savgol(width_cm1=width_cm1, order=2, derivative=1), trend, Vector()))

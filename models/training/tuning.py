@@ -1,8 +1,9 @@
 """Learn everything that a model holds from a subset of a cohort, and from nothing else."""
 
 import copy
-from dataclasses import dataclass, replace
-from itertools import groupby
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby, zip_longest
 from operator import attrgetter
 from typing import Self
 
@@ -11,13 +12,15 @@ import numpy as np
 from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.models.classifier import Classifier, Member
 from ramanlive.models.cohort import Labels
-from ramanlive.models.fitting.training_set import TrainingSet
+from ramanlive.models.fitting.folds import Split
+from ramanlive.models.fitting.training_set import BenchEffects, TrainingSet, half_changed
+from ramanlive.models.gate import Gate
 from ramanlive.models.gate.band_shape import NO_SIGNAL
 from ramanlive.models.gate.band_shape_limits import BandShapeLearner
-from ramanlive.models.gate.shift_tolerance import tolerated_shift_cm1
 from ramanlive.models.kinds import Kind, PcLda, Predictor
 from ramanlive.models.selection import Selection
 from ramanlive.models.settings import TrainSettings
+from ramanlive.models.training.changed_bench import Copies
 from ramanlive.models.training.leave_one_out import leave_one_out_scores
 from ramanlive.models.training.recipes import recipes_for
 from ramanlive.processing import Pipeline
@@ -43,6 +46,7 @@ class Fitted:
     chosen: Ints
     pipeline: Pipeline
     features: list[Floats]
+    copies: list[Copies]
     refused: list[int]
     classes: Ints
     selections: dict[int, Selection]
@@ -55,17 +59,29 @@ class Fitted:
 
 
 class Tuner:
-    """Holds one cohort, with the preprocessing that needs no learning done once."""
+    """Holds one cohort, with the preprocessing that needs no learning done once.
+
+    `copies` holds the spectra on a changed bench. A `robust` model learns from them; others are only scored.
+    """
 
     def __init__(self, spectra: Spectra, labels: Labels, grid_cm1: Floats, settings: TrainSettings) -> None:
         self.spectra, self.labels, self.grid_cm1, self.settings = spectra, labels, grid_cm1, settings
         self.recipe, *recipes = recipes_for(settings)
         self._pipeline = self.recipe.fit(spectra, grid_cm1)
         self.processed = self._pipeline.apply(spectra)
-        self.shapes = BandShapeLearner(self.processed, labels)
         self.alternatives = [recipe.fit(spectra, grid_cm1) for recipe in recipes]
         transformed = (pipeline.transform(self.processed.resampled) for pipeline in self.alternatives)
         self._features = [self.processed.intensity, *transformed]
+        self.robust = settings.tuned and bool(labels.classes)
+        self.copies: Copies | None = None
+        self._copies: list[Copies] = []
+        if labels.classes and not self.has_shortcut(np.ones(len(spectra), dtype=bool)):
+            self.copies = Copies.of(spectra, self.recipe, self.processed)
+            self._copies = [self.copies.through(each) for each in (self._pipeline, *self.alternatives)]
+        varied = self.processed.resampled
+        if self.robust and self.copies:
+            varied = half_changed(varied, self.copies.changed)
+        self.shapes = BandShapeLearner(self.processed, varied, labels)
         self.candidates = [
             Candidate(candidate, recipe)
             for recipe in range(1 + len(recipes))
@@ -73,13 +89,16 @@ class Tuner:
             if recipe == 0 or kind.averaged or kind.quantitative
             for candidate in (kind.candidates() if settings.tuned else [kind])
         ]
-        # Candidates of one kind on one recipe are rivals, and share their work.
-        names = [f"{candidate.recipe} {candidate.kind.name}" for candidate in self.candidates]
+        # Candidates of one kind on one recipe are rivals. Those of PC-LDA fold into one, so all can share.
+        names = [
+            f"{each.recipe} {each.kind.name} {index * isinstance(each.kind, PcLda)}"
+            for index, each in enumerate(self.candidates)
+        ]
         self.families: Ints = np.unique(names, return_inverse=True)[1]
 
     def relabelled(self, labels: Labels) -> Self:
         other = copy.copy(self)
-        other.labels, other.shapes = labels, BandShapeLearner(self.processed, labels)
+        other.labels, other.shapes = labels, self.shapes.relabelled(labels)
         return other
 
     def unusable(self) -> dict[int, tuple[Reason, ...]]:
@@ -93,11 +112,33 @@ class Tuner:
         """The model's own, and the alternatives that have a weight."""
         return sorted({0, *(self.candidates[index].recipe for index in np.flatnonzero(weights))})
 
-    def features(self, weights: Floats) -> list[Floats]:
-        return [self._features[recipe] for recipe in self.recipes(weights)]
+    def gate(self, rows: Bools, splits: list[Split], weights: Floats, fitted: Fitted | None = None) -> Gate:
+        """A robust model's gate lets through the changes that it has learned to ignore."""
+        features, copies = (fitted.features, fitted.copies) if fitted else (self._features, self._copies)
+        tables = [
+            half_changed(features[recipe], copies[recipe].changed) if self.robust else features[recipe]
+            for recipe in self.recipes(weights)
+        ]
+        return Gate.fit(self.shapes, tables, rows, splits)
 
-    def samples(self, rows: Bools, features: Floats | None = None) -> TrainingSet:
-        table = np.empty((len(rows), 0)) if features is None else features
+    def refusals(self, gate: Gate, weights: Floats, test: Bools) -> dict[tuple[int, int], Reason]:
+        """The gate's reasons for the `test` rows, by row and bench."""
+        resampled = _benches(self.processed.resampled, self.copies, test)
+        features = [
+            _benches(self._features[each], self._copies[each] if self.copies else None, test)
+            for each in self.recipes(weights)
+        ]
+        rows, count = np.flatnonzero(test).tolist(), self.bench_count
+        return {
+            (rows[at // count], at % count): why for at, why in gate.refusals(resampled, features).items()
+        }
+
+    @property
+    def bench_count(self) -> int:
+        return 2 if self.copies else 1
+
+    def samples(self, rows: Bools | Ints, features: Floats | None = None) -> TrainingSet:
+        table = np.empty((len(self.spectra), 0)) if features is None else features
         return TrainingSet(table, self.labels.target, self.labels.groups, len(self.labels.classes)).rows(rows)
 
     def varies(self, rows: Bools) -> bool:
@@ -119,10 +160,11 @@ class Tuner:
     def fit(self, rows: Bools, chosen: Ints) -> Fitted:
         """Fit the `chosen` candidates. With one class or spectrum among `rows` there is nothing to fit."""
         rows = self.kept(rows)
-        pipeline, processed = self._pipeline, self.processed
+        pipeline, processed, copies = self._pipeline, self.processed, self._copies
         if self.recipe.learns and rows.any():
             pipeline = self.recipe.fit(self.spectra[rows], self.grid_cm1)
             processed = pipeline.apply(self.spectra)
+            copies = [self.copies.through(pipeline)] if self.copies else []
         rows = rows.copy()
         rows[list(processed.reasons)] = False
         features = [processed.intensity, *self._features[1:]]
@@ -133,60 +175,68 @@ class Tuner:
         selections, predictors = {}, []
         if class_count != 1 and len(target) > max(class_count, 1) and self.varies(rows):
             for recipe, alike in groupby((self.candidates[index] for index in chosen), attrgetter("recipe")):
-                samples = TrainingSet(features[recipe][rows], target, self.labels.groups[rows], class_count)
+                table, groups = features[recipe][rows], self.labels.groups[rows]
+                bench = copies[recipe].effects(rows) if self.robust else None
+                varied = half_changed(table, bench.changed) if bench else table
                 if selector := self.settings.selector():
-                    selections[recipe] = selection = selector.select(samples)
-                    samples = replace(
-                        samples, features=np.take(samples.features, selection.variables, axis=1)
+                    selections[recipe] = selector.select(TrainingSet(varied, target, groups, class_count))
+                    take = partial(np.take, indices=selections[recipe].variables, axis=1)
+                    table, varied, bench = (
+                        take(table),
+                        take(varied),
+                        bench and BenchEffects(*map(take, bench)),
                     )
-                for _, rivals in groupby((candidate.kind for candidate in alike), attrgetter("name")):
+                # PC-LDA takes the changes into its covariance. Other kinds learn from changed spectra.
+                plain = TrainingSet(varied, target, groups, class_count)
+                paired = TrainingSet(table, target, groups, class_count, bench)
+                for name, rivals in groupby((candidate.kind for candidate in alike), attrgetter("name")):
                     kinds = list(rivals)
-                    predictors += type(kinds[0]).fit_each(kinds, samples)
-        return Fitted(
-            rows, chosen, pipeline, features, list(processed.reasons), classes, selections, predictors
-        )
+                    predictors += type(kinds[0]).fit_each(kinds, paired if name == PcLda.name else plain)
+        refused = list(processed.reasons)
+        return Fitted(rows, chosen, pipeline, features, copies, refused, classes, selections, predictors)
 
     def score_held_out(self, fitted: Fitted, test: Bools) -> tuple[Floats, Bools]:
-        """(chosen, n, outputs) scores, and which of the `test` rows have one."""
+        """(chosen, test rows, benches, outputs) scores, and which of the `test` rows have them."""
         scored = test.copy()
         scored[fitted.refused] = False
-        scores = np.full((len(fitted.chosen), len(test), max(len(self.labels.classes), 1)), ABSENT)
+        shape = (
+            len(fitted.chosen),
+            np.count_nonzero(test),
+            self.bench_count,
+            max(len(self.labels.classes), 1),
+        )
+        scores = np.full(shape, ABSENT)
         if not fitted.predictors:
             if self.labels.classes:
-                scores[:, :, fitted.classes] = 0
-            return scores, scored & bool(self.labels.classes)
-        tables = [table[scored] for table in fitted.features]
+                scores[..., fitted.classes] = 0
+            return scores, scored[test] & bool(self.labels.classes)
+        tables = [
+            _benches(table, copies, scored) for table, copies in zip_longest(fitted.features, fitted.copies)
+        ]
         for recipe, selection in fitted.selections.items():
             tables[recipe] = np.take(tables[recipe], selection.variables, axis=1)
+        places = np.ix_(scored[test].repeat(self.bench_count), fitted.classes)
         for table, index, predictor in zip(scores, fitted.chosen, fitted.predictors, strict=True):
             found = predictor.scores(tables[self.candidates[index].recipe])
-            table[np.ix_(scored, fitted.classes)] = found
             if len(fitted.classes) < len(self.labels.classes):
-                table[np.ix_(scored, fitted.classes)] -= found.max(axis=1, keepdims=True)
-        return scores, scored
+                found -= found.max(axis=1, keepdims=True)
+            table.reshape(-1, shape[-1])[places] = found
+        return scores, scored[test]
 
     def has_shortcut(self, rows: Bools) -> bool:
         """Whether leaving out each of `rows` can do without a refit."""
-        if self.recipe.learns or self.settings.select or self.settings.kind != PcLda.name:
+        settings, kind = self.settings, self.settings.kinds()[0]
+        plain = isinstance(kind, PcLda) and not (kind.group_weight or settings.tuned or settings.select)
+        if self.recipe.learns or settings.cv != "loo" or not plain:
             return False
         class_sizes = np.bincount(self.labels.target[rows], minlength=len(self.labels.classes))
         return bool(len(np.unique(self.labels.groups[rows])) == class_sizes.sum() and class_sizes.min() > 4)
 
-    def leave_each_out(self, rows: Bools, weights: Floats, test: Bools) -> Floats:
-        """Scores of the `test` rows, each from all other `rows`. It needs `has_shortcut`."""
-        scores = np.zeros((np.count_nonzero(test), len(self.labels.classes)))
-        for index in np.flatnonzero(weights):
-            kind = self.candidates[index].kind
-            samples = self.samples(rows, self._features[self.candidates[index].recipe])
-            assert isinstance(kind, PcLda)
-            scores += weights[index] * leave_one_out_scores(kind, samples, np.flatnonzero(test[rows]))
-        return scores
-
-    def tolerated_shift_cm1(self, fitted: Fitted, weights: Floats) -> float:
-        if not (self.labels.classes and fitted.predictors):
-            return np.inf
-        classifier = self.classifier(fitted, weights)
-        return tolerated_shift_cm1(fitted.pipeline, classifier, self.processed.resampled, fitted.rows)
+    def leave_each_out(self, rows: Bools) -> Floats:
+        """Scores of `rows`, each from all the others. It needs `has_shortcut`."""
+        kind, samples = self.candidates[0].kind, self.samples(rows, self._features[0])
+        assert isinstance(kind, PcLda)
+        return leave_one_out_scores(kind, samples, np.arange(len(samples)))
 
     def classifier(self, fitted: Fitted, weights: Floats) -> Classifier:
         """The candidates that have a weight, and only the recipes that they use."""
@@ -201,3 +251,10 @@ class Tuner:
             fitted.selection.variables if fitted.selection else None,
             tuple(members),
         )
+
+
+def _benches(table: Floats, copies: Copies | None, rows: Bools) -> Floats:
+    """Each of `rows`, followed by its changed copy if there is one."""
+    if not copies:
+        return table[rows]
+    return np.hstack([table[rows], copies.changed[rows]]).reshape(-1, table.shape[1])

@@ -44,7 +44,8 @@ def test_train_takes_a_recipe_and_settings(cli, tmp_path):
     assert "Sensitivity" in outcome.out
     model = load_model(tmp_path / "new.rlm")
     assert [step.name for step in model.parts.pipeline.recipe.steps] == ["asls", "vector"]
-    assert model.info.members[0].settings == {"components": 4, "shrinkage": 0.5, "priors": "observed"}
+    given = {"components": 4, "shrinkage": 0.5, "priors": "observed", "group_weight": 0}
+    assert model.info.members[0].settings == given
     assert model.info.range_cm1 == pytest.approx((700, 1500), abs=3)
 
 

@@ -163,7 +163,7 @@ def test_a_fault_too_narrow_for_the_gate_is_refused_where_spectra_are_clean(clea
         dip = 120 * np.exp(-0.5 * ((SHIFT_CM1 - shift_cm1) / 5) ** 2)
         faulty = good.replace(intensity=good.intensity - dip)
         gate, resampled = clean_model.parts.gate.band_shape, clean_model.inspect(faulty).processed.resampled
-        assert len(gate.refusals(gate.measure(gate.of(resampled)))) < 10
+        assert len(gate.refusals(resampled, gate.measure(gate.of(resampled)))) < 10
         assert codes(clean_model, faulty) == {"unfamiliar": len(good)}
 
 

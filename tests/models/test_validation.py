@@ -180,18 +180,14 @@ def test_warnings_name_duplicates_and_lone_classes_but_no_group(training):
     assert model.info.validation.per_class["Low"].sensitivity == 0
 
 
-def test_classes_that_differ_by_their_calibration_are_warned_of(model):
-    spectra = cohort(classes=CLASSES[:2], effect=0)
-    moved = cohort(classes=CLASSES[:2], effect=0, axis=SHIFT_CM1 + 1)
+def test_classes_that_differ_by_their_calibration_validate_at_chance(model):
+    spectra = cohort(classes=CLASSES[:2], effect=0, groups=60)
+    moved = cohort(classes=CLASSES[:2], effect=0, groups=60, axis=SHIFT_CM1 + 1.5)
     second = (spectra.columns["label"] == "high")[:, None]
     confounded = train(
         spectra.replace(intensity=np.where(second, moved.intensity, spectra.intensity)), jobs=1
     )
-    assert "different calibrations" in confounded.info.warnings[0]
-    for shift_cm1 in (-2, 2):
-        moved = cohort(seed=1, groups=4, classes=CLASSES[:2], effect=0, axis=SHIFT_CM1 + shift_cm1)
-        diagnoses = confounded.classify(moved.replace(axis=SHIFT_CM1))
-        assert {each.reasons and each.reasons[0].code for each in diagnoses} == {"axis_shifted"}
+    assert confounded.info.validation.balanced_accuracy < 0.6
     assert model.info.warnings == []
 
 
