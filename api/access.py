@@ -8,6 +8,7 @@ from starlette.requests import cookie_parser
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ramanlive.api.connections import Connections
 from ramanlive.api.problems import problem
 from ramanlive.station.settings import LOOPBACK_HOSTS
 from ramanlive.station.station import Station
@@ -28,8 +29,9 @@ def cookie_name(host: str) -> str:
 
 
 class Access:
-    def __init__(self, app: ASGIApp, station: Station) -> None:
+    def __init__(self, app: ASGIApp, station: Station, connections: Connections) -> None:
         self._app = app
+        self._connections = connections
         self._tokens = station.tokens
         self._hosts = {*LOOPBACK_HOSTS, *(name.lower() for name in station.settings.allowed_hosts)}
 
@@ -58,10 +60,11 @@ class Access:
             if not refused:
                 await send(message)
 
-        if refused:
-            await refused(scope, receive, send)
-        else:
-            await self._app(scope, receive, send_checked)
+        with self._connections.serving(scope["client"], has_token=private and not refused):
+            if refused:
+                await refused(scope, receive, send)
+            else:
+                await self._app(scope, receive, send_checked)
 
     def _check_site(self, scope: Scope, headers: Headers) -> None:
         """A web page elsewhere must not reach the laser, by a form or by pointing its own name here."""

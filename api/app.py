@@ -11,6 +11,7 @@ from ramanlive import __version__
 from ramanlive.api import page, routes
 from ramanlive.api.access import Access
 from ramanlive.api.body_limits import BodyLimits
+from ramanlive.api.connections import Connections
 from ramanlive.api.context import Context
 from ramanlive.api.departures import Departures
 from ramanlive.api.problems import Problem, handle_problems
@@ -55,8 +56,9 @@ def create_app(station: Station) -> FastAPI:
     app = describe_api()
     app.state.context = Context(station)
     app.state.sign_in_code = SignInCode()
+    app.state.connections = Connections()
     app.state.metrics = Metrics(station)
     app.add_middleware(Departures)
     app.add_middleware(BodyLimits)
-    app.add_middleware(Access, station=station)
+    app.add_middleware(Access, station=station, connections=app.state.connections)
     return app

@@ -4,7 +4,10 @@ from ramanlive.limits import MAX_MODEL_BYTES
 
 MAX_PAGE_ITEMS = 10_000
 MAX_WAIT_S = 600
-# With the streams, these stay under the 1,024 open files that a process usually gets.
+# Well under the 1,024 open files that a process usually gets.
+MAX_CONNECTIONS = 800
+MIN_NEW_CONNECTIONS = 64
+MAX_IDLE_S = 75
 MAX_WAITING_CLIENTS = 500
 MAX_OPEN_STREAMS = 100
 MAX_BODY_BYTES = 2**20

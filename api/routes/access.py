@@ -18,15 +18,17 @@ async def get_session(request: Request) -> Response:
 
 
 @router.post("/session", response_model=Operator)
-async def sign_in(request: Request) -> Response:
-    """Set the page's cookie from the token of this request."""
+def sign_in(request: Request, station: TheStation) -> Response:
+    """Set the page's cookie to a sign-in of its own, made from the token of this request."""
     response = reply(request.state.operator)
-    set_cookie(request, response, request.state.token)
+    set_cookie(request, response, station.tokens.sign_in(request.state.token))
     return response
 
 
 @router.delete("/session", response_model=Reply)
-async def sign_out(request: Request) -> Response:
+def sign_out(request: Request, station: TheStation) -> Response:
+    """End this request's sign-in, for every copy of its cookie. A token stays valid."""
+    station.tokens.sign_out(request.state.token)
     response = reply({})
     set_cookie(request, response, None)
     return response

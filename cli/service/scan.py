@@ -31,6 +31,7 @@ def command(
     """Scan on a running service, and print the diagnoses. Exit 1 if the scan failed or was aborted."""
     from ramanlive.api.client import Client, ScanError
     from ramanlive.station.settings import load_settings
+    from ramanlive.station.tokens import read_owner_token
 
     given: dict[str, Any] = {
         "count": count,
@@ -47,7 +48,7 @@ def command(
             raise InputError(
                 f"{path.parent} holds no token: use --demo or --data-dir, or set RAMANLIVE_TOKEN"
             )
-        token = path.read_text(encoding="utf-8")
+        token = read_owner_token(path.parent)
     with Client(url or f"http://127.0.0.1:{settings.port}", token) as client:
         started = client.start(sample, **{name: value for name, value in given.items() if value is not None})
         scan = _see_through(client, started.id)

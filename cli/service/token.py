@@ -45,8 +45,21 @@ def revoke(name: str, config: Config = None, data_dir: DataDir = None, demo: OfD
     _tokens(config, data_dir, demo).revoke(name)
 
 
+@command.command("sign-out")
+def sign_out(
+    name: Annotated[str | None, typer.Argument(help="The operator. Everyone, if left out.")] = None,
+    config: Config = None,
+    data_dir: DataDir = None,
+    demo: OfDemo = False,
+) -> None:
+    """Sign browsers out at once, also in a running service. Their tokens stay valid."""
+    _tokens(config, data_dir, demo).sign_out_all(name)
+
+
 @command.command("list")
 def list_names(config: Config = None, data_dir: DataDir = None, demo: OfDemo = False) -> None:
-    """Name the tokens in force."""
-    for operator in _tokens(config, data_dir, demo).operators():
-        print(operator.name + ("  (read-only)" if operator.read_only else ""))
+    """Name the tokens in force, and count the browsers that are signed in with each."""
+    browsers = (tokens := _tokens(config, data_dir, demo)).browsers()
+    for operator in tokens.operators():
+        signed_in = f"  (browsers signed in: {browsers[operator]})" if browsers[operator] else ""
+        print(operator.name + ("  (read-only)" if operator.read_only else "") + signed_in)

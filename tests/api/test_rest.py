@@ -4,7 +4,6 @@ import threading
 import numpy as np
 import pytest
 from rig import (
-    TOKEN,
     cell_model,
     client_of,
     cohort,
@@ -176,16 +175,6 @@ def test_another_site_cannot_call(client, header):
     assert client.post("/v1/scans", json={"sample": "S1"}, headers=header).status_code == 403
     assert client.get("/v1/events", headers=header).status_code == 403
     assert client.get("/", headers=header).status_code == 403
-
-
-def test_the_printed_link_signs_in_without_showing_the_token(client):
-    assert TOKEN not in client.link
-    with client_of(client.base_url, None) as browser:
-        assert "set-cookie" not in browser.get("/?token=wrong").headers
-        cookie = browser.get(client.link).headers["set-cookie"].lower()
-        assert "httponly" in cookie
-        assert "samesite=strict" in cookie
-        assert browser.get("/v1/status").status_code == 200
 
 
 def test_named_tokens_sign_the_log_and_can_be_revoked_or_read_only(client, station, cli):

@@ -75,7 +75,7 @@ def test_no_token_reaches_a_log_a_reply_or_the_record(station, caplog, capfd):
                     *(caller.get(path) for path in ("/v1/status", "/v1/session", "/v1/audit", "/metrics")),
                 ]
             shown += [reply.text for reply in replies]
-    shown += [caplog.text, *capfd.readouterr(), client.link]
+    shown += [caplog.text, *capfd.readouterr(), client.printed_link]
     shown += [path.read_text("latin-1") for path in station.settings.data_dir.glob("*.sqlite*")]
     assert "Started server process" in caplog.text
     assert not [token for token in (TOKEN, named, wrong) if token in "".join(shown)]

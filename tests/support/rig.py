@@ -93,16 +93,16 @@ def client_of(url, token=TOKEN, **options):
 
 @contextmanager
 def serving(station, **options):
-    """A real server on a free loopback port. The client also has the sign-in `link`."""
+    """A real server on a free loopback port. The client also has the sign-in `link` and `printed_link`."""
     links = []
     with reserve_port(station.settings) as listener:
         server = Server(station, listener, links.append)
-        thread = threading.Thread(target=server.run, args=([listener],))
+        thread = threading.Thread(target=server.run)
         thread.start()
         try:
             eventually(lambda: links)
             with client_of(server.url, **options) as client:
-                client.link = links[0]
+                client.link, client.printed_link = f"{server.url}/?token={TOKEN}", links[0]
                 yield client
         finally:
             station.begin_closing()
@@ -121,7 +121,7 @@ def service_process(*arguments, **popen):
         try:
             link = next(filter(None, (re.search(r"(http\S+)/\?token=\S+", line) for line in process.stdout)))
             with client_of(link[1]) as client:
-                client.process, client.link = process, link[0]
+                client.process, client.link = process, f"{link[1]}/?token={TOKEN}"
                 yield client
         finally:
             process.kill()
