@@ -3,14 +3,22 @@
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from typing import Any, Literal
 
+from pydantic import BaseModel
+
+from ramanlive import __version__
+from ramanlive.acquisition import DeviceUrl
 from ramanlive.acquisition.interfaces import Inbox, Laser, Playback, Spectrometer, Stage
+from ramanlive.acquisition.recording import Traffic, recording, replaying
 from ramanlive.errors import DeviceError, InputError, RamanliveError
+from ramanlive.files import replacing
 from ramanlive.models import load_model
-from ramanlive.station.bench.devices import open_devices
+from ramanlive.station.bench.devices import ROLES, open_devices
 from ramanlive.station.bench.laser_switch import LaserSwitch
 from ramanlive.station.measurement import bench_mismatch
 from ramanlive.station.settings import Settings
@@ -24,25 +32,67 @@ class Finding:
     message: str
 
 
+class Recording(BaseModel):
+    """What `doctor --record` saves. It holds no patient data, token or password."""
+
+    format: Literal[1] = 1
+    software: str = __version__
+    settings: dict[str, Any]
+    findings: list[Finding]
+    traffic: Traffic
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as scratch:
+            scratch.write_bytes(self.model_dump_json(indent=1).encode())
+
+    def replay(self) -> list[Finding]:
+        """What today's drivers find, on each recorded device, when given its recorded replies."""
+        settings = Settings.model_validate(self.settings)
+        with replaying(self.traffic):
+            checks = Doctor(settings).device_checks()
+        return [_finding(finding.part, checks[finding.part]) for finding in self.findings]
+
+
 class Doctor:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, record: bool = False) -> None:
         self._settings = settings
-        self._devices = open_devices(settings)
+        self._traffic: Traffic = {}
+        with recording(self._traffic) if record else nullcontext():
+            self._devices = open_devices(settings)
         self._laser_nm = settings.laser_nm or self._devices.laser_nm
         self._simulated: bool | None = None
 
     def examine(self) -> Iterator[Finding]:
         """Refuses to run beside a service on the same data folder, whose scan it would disturb."""
-        devices = self._devices
         with lock_folder(self._settings.data_dir):
             yield _finding("data folder", self._check_folder)
-            if laser := devices.laser.driver if isinstance(devices.laser, LaserSwitch) else devices.laser:
-                yield _finding("laser", partial(self._check_laser, laser))
-            yield _finding("spectrometer", partial(self._check_source, devices.source))
-            if devices.stage:
-                yield _finding("stage", partial(self._check_stage, devices.stage))
+            for role, check in self.device_checks().items():
+                yield _finding(role, check)
             if self._settings.model:
                 yield _finding("model", self._check_model)
+
+    def device_checks(self) -> dict[str, Callable[[], str]]:
+        """By role. The laser comes first, so that it is off for the rest."""
+        devices, checks = self._devices, dict[str, Callable[[], str]]()
+        if laser := devices.laser.driver if isinstance(devices.laser, LaserSwitch) else devices.laser:
+            checks["laser"] = partial(self._check_laser, laser)
+        checks["spectrometer"] = partial(self._check_source, devices.source)
+        if devices.stage:
+            checks["stage"] = partial(self._check_stage, devices.stage)
+        return checks
+
+    def recorded(self, findings: list[Finding]) -> Recording:
+        """Of the devices that are reached by bytes. Those behind a vendor's library are left out."""
+        roles = {"spectrometer", *ROLES}
+        settings = self._settings.model_dump(include=roles | {"laser_nm", "max_power_mw", "travel"})
+        heard = {
+            role for role in roles if settings[role] and str(DeviceUrl.parse(settings[role])) in self._traffic
+        }
+        return Recording(
+            settings=settings,
+            findings=[each for each in findings if each.part in heard],
+            traffic=self._traffic,
+        )
 
     def _check_folder(self) -> str:
         tempfile.TemporaryFile(dir=self._settings.data_dir).close()
