@@ -75,7 +75,7 @@ class Folder:
         spectra, error, name = None, None, _storable(name)
         try:
             with path.open("rb") as file:
-                if waited < _PATIENCE_HELD and _is_open_for_writing(file.fileno()):
+                if waited < _PATIENCE_HELD and _is_open_for_writing(path, file.fileno()):
                     return None
                 is_text = b"\0" not in file.read(4096)
                 file.seek(0)
@@ -83,7 +83,7 @@ class Folder:
                 file.seek(-1, os.SEEK_END)
                 stops_mid_line = is_text and file.read() not in b"\r\n}]"
         except OSError as failure:
-            # On Windows, this is how a file that is still being written looks.
+            # On Windows, a writer may lock its file.
             if waited < _PATIENCE_HELD:
                 return None
             key, stops_mid_line = f"unopened:{name}", False
@@ -138,8 +138,21 @@ def _stamp(path: Path | str) -> Stamp:
     return status.st_mtime_ns, status.st_size
 
 
-def _is_open_for_writing(descriptor: int) -> bool:
-    """Linux refuses a read lease on a file that has a writer. It grants leases on our own files only."""
+def _is_open_for_writing(path: Path, descriptor: int) -> bool:
+    """A file that has a writer can be read, but not on the condition that nobody writes to it."""
+    if sys.platform == "win32":
+        import _winapi
+
+        share_read_only, sharing_violation = 1, 32
+        try:
+            _winapi.CloseHandle(
+                _winapi.CreateFile(
+                    str(path), _winapi.GENERIC_READ, share_read_only, 0, _winapi.OPEN_EXISTING, 0, 0
+                )
+            )
+        except OSError as error:
+            return error.winerror == sharing_violation
+    # Linux grants such a lease on our own files only.
     if sys.platform == "linux":
         import fcntl
 

@@ -65,7 +65,7 @@ def test_a_file_that_is_still_growing_is_left_alone(tmp_path):
     assert [arrival.spectra.axis.size for arrival in arrived] == [200]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs file leases")
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS does not tell who writes to a file")
 def test_a_file_that_its_writer_holds_open_is_left_alone(tmp_path):
     with watching(tmp_path, options="settle_s=0.05") as arrived:
         with (tmp_path / "a.txt").open("w") as file:
