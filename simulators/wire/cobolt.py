@@ -1,6 +1,5 @@
 """A Cobolt laser with a key: once switched off, it starts again only through the key and a warm-up."""
 
-import time
 from contextlib import suppress
 from enum import IntEnum
 
@@ -12,8 +11,6 @@ from ramanlive.simulators.wire.device import LineDevice
 WARM_UP_S = 180.0
 
 _SYNTAX_ERROR = "Syntax error: illegal command"
-# Short of the maker's 100 ms, since a request may be read late.
-_HURRIED_S = 0.05
 # By series, what pauses and resumes it. The oldest can only have its current set to zero.
 _PAUSES = {"08": {"l0r": True, "l1r": False}, "06": {"las:paus 1": True, "las:paus 0": False}, "04": {}}
 
@@ -31,8 +28,7 @@ class State(IntEnum):
 class CoboltDevice(LineDevice):
     """It starts warm and dark, and set to full power, as a laser that other software used may be.
 
-    While `attended`, a person turns the key whenever the laser waits for that. `key_turns` counts the turns,
-    and `hurried` the requests that came too soon after the last.
+    While `attended`, a person turns the key whenever the laser waits for that. `key_turns` counts the turns.
     """
 
     own_faults = ("interlock",)
@@ -42,14 +38,14 @@ class CoboltDevice(LineDevice):
         self.url_template = "cobolt:socket://127.0.0.1:{port}" + "?gap_s=0" * bench.clock.instant
         self.serial = f"SIM-C{bench.seed}"
         self.autostart = self.key_on = self.attended = True
-        self.key_turns = self.hurried = 0
+        self.key_turns = 0
         self.state = State.RUNNING
         self._series = series
         self._paused = bool(_PAUSES[series])
         self._constant_power = self._paused
         self._current_share = float(self._paused)
         self._setpoint_mw = MAX_POWER_MW
-        self._warm_at_s = self._asked_at = 0.0
+        self._warm_at_s = 0.0
 
     def turn_key(self) -> None:
         """Off, and on again."""
@@ -63,8 +59,6 @@ class CoboltDevice(LineDevice):
         return fault != "ignore" or not request.endswith("?")
 
     def answer(self, request: str, fault: str | None) -> bytes:
-        earlier, self._asked_at = self._asked_at, time.monotonic()
-        self.hurried += self._asked_at - earlier < _HURRIED_S
         self._catch_up()
         if fault == "nack":
             reply = _SYNTAX_ERROR
