@@ -13,6 +13,8 @@ from ramanlive.models.kinds.interface import Kind, Linear, Predictor
 
 # How much the scatter from a changed bench, and the mean effect of an offset axis, count beside the classes'.
 CHANGE_WEIGHT, OFFSET_WEIGHT = 0.7, 0.32
+# Classes that spread by less than this share of that effect raise its weight, by up to this factor.
+WIDE_SPREAD, MAX_OFFSET_FACTOR = 0.3, 100.0
 
 
 class PcLda(Kind):
@@ -111,7 +113,12 @@ def _offset_scatter(samples: TrainingSet) -> Floats:
     """Rows that weigh every direction in which an offset moves the mean spectrum like the strongest.
 
     Classes measured under different calibrations differ in those, however little noise the spectra have.
+    The less a cohort's own classes spread that way, the fewer calibrations it holds, and the more they weigh.
     """
     assert samples.bench
     _, strengths, directions = np.linalg.svd(samples.bench.offsets, full_matrices=False)
-    return np.asarray(directions * strengths[0] * np.sqrt(OFFSET_WEIGHT * len(samples)))
+    along, variance = samples.features @ directions[:1].T, OFFSET_WEIGHT * strengths[0] ** 2
+    spread = np.var(along - _means(along, samples.target)[1][samples.target])
+    if spread < WIDE_SPREAD * variance:
+        variance /= max((spread / (WIDE_SPREAD * variance)) ** 3, 1 / MAX_OFFSET_FACTOR)
+    return np.asarray(directions * np.sqrt(variance * len(samples)))
