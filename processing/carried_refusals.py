@@ -23,7 +23,7 @@ def carried_reasons(spectra: Spectra, grid_cm1: Floats) -> dict[int, Reason]:
         low, high = parse_span("" if spans is None else str(spans[row]))
         if not (high < grid_cm1[0] or low > grid_cm1[-1]):
             reasons[row] = Reason(
-                str(codes[row]), "The spectrum was refused when it was processed. Measure it again."
+                codes.item(row), "The spectrum was refused when it was processed. Measure it again."
             )
     return reasons
 
