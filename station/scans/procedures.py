@@ -62,7 +62,7 @@ def diagnose_all(
     """Diagnose and store the batches: all of them, or with `until_sure` as many as the verdict needs."""
     model, rule = intake.models.active, None
     if request.until_sure and model:
-        rule = StoppingRule(model.value, request.total, surveys_area=bool(request.extremes()))
+        rule = StoppingRule(model.value, request.total)
     intake.feed(scan, rule.limit(batches) if rule else batches, model, on_end=on_end)
     if rule:
         scan.result = scan.result | {"settled": rule.settled}

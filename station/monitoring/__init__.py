@@ -1,0 +1,1 @@
+"""Watch the model and the bench while they are in use."""
