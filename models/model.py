@@ -13,7 +13,7 @@ from ramanlive.arrays import Bools, Ints
 from ramanlive.errors import InputError
 from ramanlive.files import PathLike, replacing
 from ramanlive.kernels.scores import softmax
-from ramanlive.limits import MAX_MODEL_BYTES
+from ramanlive.limits import MAX_MODEL_BYTES, SAME_LASER_NM
 from ramanlive.models.diagnosis import Diagnosis, Quantity
 from ramanlive.models.explanation.bands import DrivingBand, driving_bands
 from ramanlive.models.file.document import decode
@@ -29,7 +29,6 @@ from ramanlive.spectra import Spectra
 
 # Small enough for each stage to find its input in the processor's cache.
 BATCH_SPECTRA = 128
-SAME_LASER_NM = 3.0
 
 
 @dataclass(frozen=True)
