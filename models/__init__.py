@@ -5,12 +5,12 @@ from ramanlive.models.explanation.bands import DrivingBand
 from ramanlive.models.info import ModelInfo
 from ramanlive.models.metrics import Figures, QuantityFigures
 from ramanlive.models.model import Inspection, Model, load_model
-from ramanlive.models.report.page import report_html, write_report
+from ramanlive.models.report.page import blind_test_html, report_html, write_report
 from ramanlive.models.report.tree import tree_rules
 from ramanlive.models.settings import TrainSettings
 from ramanlive.models.training.procedure import train
 from ramanlive.models.training.standalone_selection import select_variables
-from ramanlive.models.validation.blind_test import evaluate
+from ramanlive.models.validation.blind_test import blind_test, evaluate
 from ramanlive.models.validation.sealing import seal
 from ramanlive.models.verdict.majority import specimen_verdict
 from ramanlive.models.verdict.result import SpecimenQuantity, StatedError, Verdict
@@ -28,6 +28,8 @@ __all__ = [
     "StatedError",
     "TrainSettings",
     "Verdict",
+    "blind_test",
+    "blind_test_html",
     "evaluate",
     "load_model",
     "report_html",

@@ -123,3 +123,7 @@ class QuantityFigures(CommonFigures):
     bias: float | None
     r_squared: float | None
     per_specimen: SpecimenQuantityFigures | None = None
+
+
+def shown(value: float | None, form: str = ".3f") -> str:
+    return "–" if value is None else format(value, form)

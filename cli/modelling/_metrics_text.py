@@ -4,32 +4,52 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ramanlive.models import Figures, QuantityFigures
+    from ramanlive.models.verdict.rule import Rule
 
 
-def print_figures(figures: "Figures | QuantityFigures") -> None:
+def print_figures(figures: "Figures | QuantityFigures", rule: "Rule | None") -> None:
     from ramanlive.models import Figures
 
     print(f"{figures.spectra} spectra in {figures.groups} groups, {figures.refused:.1%} refused")
     if isinstance(figures, Figures):
-        _print_classes(figures)
+        print(f"Balanced accuracy {_shown(figures.balanced_accuracy, figures.interval)}")
     else:
         print(f"RMSE {_shown(figures.rmse, figures.interval, '.4g')}")
         print(f"Bias {_shown(figures.bias, None, '.2g')}, R² {_shown(figures.r_squared)}")
-    if test := figures.permutation_test:
-        print(f"Permutation test: p = {test.p_value:.3g} from {len(test.scores)} shuffles")
-    if curve := figures.learning_curve:
+    if own := figures.per_specimen:
+        milder = f" ({share:.0%} too mild)" if (share := getattr(own, "milder", None)) is not None else ""
         print(
-            "Learning curve:", ", ".join(f"{point.score:.3g} with {point.groups} groups" for point in curve)
+            f"Per specimen {own.right:.0%} right, {own.wrong:.0%} wrong{milder}, "
+            f"{own.inconclusive:.0%} inconclusive, of {own.specimens}"
         )
+    if rule:
+        print(rule.statement)
+    if isinstance(figures, Figures):
+        _print_classes(figures)
+        _print_operating_points(figures)
+    if test := figures.permutation_test:
+        print(f"\nPermutation test: p = {test.p_value:.3g} from {len(test.scores)} shuffles")
+    if curve := figures.learning_curve:
+        print("\nLearning curve:")
+        for point in curve:
+            print(f"{point.groups:6} groups  {_shown(point.score, point.interval, '.3g')}")
+        for needed in figures.groups_needed:
+            print(f"An interval of ±{needed.half_width:.2g} needs about {needed.groups} groups")
+
+
+def _print_operating_points(figures: "Figures") -> None:
+    from ramanlive.models.validation.scoring import OFFERED_SENSITIVITIES
+
+    table = [["Specificity at a sensitivity of", *(f"{share:.0%}" for share in OFFERED_SENSITIVITIES)]]
+    for name, points in figures.operating_points.items():
+        reaching = (
+            next(each for each in points if each.sensitivity >= share) for share in OFFERED_SENSITIVITIES
+        )
+        table.append([name, *(_shown(each.specificity) for each in reaching)])
+    _print_table(table)
 
 
 def _print_classes(figures: "Figures") -> None:
-    print(f"Balanced accuracy {_shown(figures.balanced_accuracy, figures.interval)}")
-    if specimens := figures.per_specimen:
-        print(
-            f"Per specimen {_shown(specimens.balanced_accuracy, specimens.interval)}, "
-            f"{specimens.inconclusive:.0%} of {specimens.specimens} inconclusive"
-        )
     table = [
         [
             "Class",
@@ -49,6 +69,10 @@ def _print_classes(figures: "Figures") -> None:
             own.negative_predictive_value,
         )
         table.append([name, *(_shown(rate) for rate in (*rates, own.auc)), *map(str, answers)])
+    _print_table(table)
+
+
+def _print_table(table: list[list[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     print()
     for name, *cells in table:
@@ -56,6 +80,6 @@ def _print_classes(figures: "Figures") -> None:
 
 
 def _shown(value: float | None, interval: tuple[float, float] | None = None, form: str = ".3f") -> str:
-    if value is None:
-        return "-"
-    return f"{value:{form}}" + (f" (95%: {interval[0]:{form}} to {interval[1]:{form}})" if interval else "")
+    from ramanlive.models.metrics import shown
+
+    return shown(value, form) + (f" (95%: {interval[0]:{form}} to {interval[1]:{form}})" if interval else "")

@@ -5,115 +5,155 @@ import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated
+from typing import IO, TYPE_CHECKING, Annotated, Any
 
 import orjson
-import typer
+from typer import Argument, Option
 
-from ramanlive.cli._diagnosis_text import diagnosis_line
-from ramanlive.cli._output import JsonFlag, print_json
-from ramanlive.cli._reading import AxisUnitOption, LaserNm
+from ramanlive.cli._diagnosis_text import diagnosis_line, verdict_line
+from ramanlive.cli._options import with_data_options
+from ramanlive.cli._output import JsonFlag, note, print_json
+from ramanlive.cli.modelling._outputs import check_distinct
+from ramanlive.cli.modelling._results import Row, result_rows, write_csv
 from ramanlive.errors import InputError
 from ramanlive.files import replacing
+from ramanlive.formats import DataOptions, read_each
+from ramanlive.specimens import Specimen, specimen_rows, spectrum_keys
 from ramanlive.spectra import Spectra
 
 if TYPE_CHECKING:
     from ramanlive.models import Diagnosis, Model
 
 SPOOLED_BYTES = 2**22
-Chunks = Iterator[tuple[Path, int, Spectra]]
 
 
+@with_data_options
 def command(
-    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")],
-    files: Annotated[list[Path], typer.Argument(help="Spectra.")],
-    explain: Annotated[bool, typer.Option("--explain", help="Add the bands that drove each answer.")] = False,
-    verdicts: Annotated[bool, typer.Option("--verdicts", help="Add one verdict per specimen.")] = False,
-    seal_to: Annotated[
-        Path | None, typer.Option("--seal", help="Write the answers to this file, and print only its hash.")
+    model_file: Annotated[Path, Argument(metavar="MODEL", help="A model file.")],
+    files: Annotated[list[Path], Argument(help="Spectra.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Write the diagnoses to a CSV file.")
     ] = None,
-    laser_nm: LaserNm = None,
-    axis_unit: AxisUnitOption = None,
+    explain: Annotated[bool, Option("--explain", help="Add the bands that drove each answer.")] = False,
+    verdicts: Annotated[bool, Option("--verdicts", help="Add one verdict per specimen.")] = False,
+    until_sure: Annotated[
+        bool, Option("--until-sure", help="Give verdicts from only as many spectra as the bench would take.")
+    ] = False,
+    seal_to: Annotated[
+        Path | None, Option("--seal", help="Write the answers to this file, and print only its hash.")
+    ] = None,
     as_json: JsonFlag = False,
+    *,
+    options: DataOptions,
 ) -> None:
     """Give each spectrum a diagnosis, or the reason why there is none."""
-    from ramanlive.formats import read_chunks
-    from ramanlive.models import load_model, seal
+    from ramanlive.models import load_model
 
+    if output and output.suffix.lower() in (".json", ".xlsx", ".xls"):
+        raise InputError(f"-o writes CSV, not {output.suffix}: end the name in .csv")
+    if seal_to and (output or until_sure):
+        raise InputError("--seal keeps every answer out of sight: leave out -o and --until-sure")
+    check_distinct([model_file, *files], [output])
     model = load_model(model_file)
-    if verdicts and not model.info.classes:
-        raise InputError("--verdicts needs a model of classes, not of a quantity")
-
-    def chunks() -> Chunks:
-        for path in files:
-            start = 0
-            for spectra in read_chunks(path, laser_nm=laser_nm, axis_unit=axis_unit):
-                _check_axis(path, spectra)
-                yield path, start, spectra
-                start += len(spectra)
-
     if seal_to:
-        if seal_to.exists():
-            raise InputError(f"{seal_to} exists: sealed predictions never replace a file")
-        with replacing(seal_to) as scratch:
-            document, sha256 = seal(model, (spectra for _, _, spectra in chunks()))
-            scratch.write_bytes(document)
-        return print_json({"sha256": sha256}) if as_json else print(sha256)
-    # Nothing is printed until every file has been read, and a large map does not fill the memory.
-    with tempfile.SpooledTemporaryFile(SPOOLED_BYTES, "w+", encoding="utf-8") as spool:
-        _write(spool, model, chunks(), explain=explain, verdicts=verdicts, as_json=as_json)
-        spool.seek(0)
-        return shutil.copyfileobj(spool, sys.stdout)
+        return _seal(model, (spectra for _, spectra in _chunks(files, options)), seal_to, as_json=as_json)
+    specimens = _Specimens() if verdicts or until_sure else None
+    # Nothing is given out until every file has been read, and a large map does not fill the memory.
+    with (
+        tempfile.SpooledTemporaryFile(SPOOLED_BYTES, "w+", encoding="utf-8") as printed,
+        tempfile.SpooledTemporaryFile(SPOOLED_BYTES) as kept,
+        replacing(output) if output else nullcontext() as scratch,
+    ):
+        printed.write('{"diagnoses":[' if as_json else "")
+        for index, (rows, owners) in enumerate(_diagnosed(model, files, options, specimens, explain=explain)):
+            if as_json:
+                printed.write("," * bool(index) + orjson.dumps(rows).decode()[1:-1])
+            elif not output:
+                printed.writelines(
+                    f"{row['file']} #{row['spectrum']}: {diagnosis_line(row)}\n" for row in rows
+                )
+            if output:
+                kept.write(orjson.dumps([rows, owners]) + b"\n")
+        decided = specimens.verdicts(model, until_sure=until_sure) if specimens else []
+        if as_json:
+            printed.write(f'],"verdicts":{orjson.dumps(decided).decode()}}}\n' if specimens else "]}\n")
+        elif decided:
+            printed.writelines(f"Specimen {each['specimen']}: {verdict_line(each)}\n" for each in decided)
+            note(decided[0]["statement"])
+        if scratch:
+            write_csv(scratch, model.info.classes, lambda: _with_verdicts(kept, decided))
+        printed.seek(0)
+        shutil.copyfileobj(printed, sys.stdout)
+    return note(f"Wrote {output}") if output else None
 
 
-def _check_axis(path: Path, spectra: Spectra) -> None:
-    try:
-        spectra.shift_cm1  # noqa: B018
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+class _Specimens:
+    """Each specimen's diagnoses in order, with a copy of a spectrum counted once."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Specimen, int] = {}
+        self._diagnoses: dict[Specimen, dict[bytes, Diagnosis]] = defaultdict(dict)
+
+    def add(self, path: Path, spectra: Spectra, diagnoses: list["Diagnosis"]) -> list[int]:
+        """The place of each spectrum's specimen among the verdicts."""
+        keys, owners = spectrum_keys(spectra), [0] * len(spectra)
+        for specimen, rows in specimen_rows(spectra, str(path)).items():
+            number, own = self._numbers.setdefault(specimen, len(self._numbers)), self._diagnoses[specimen]
+            for row in rows.tolist():
+                own.setdefault(keys[row], diagnoses[row])
+                owners[row] = number
+        return owners
+
+    def verdicts(self, model: "Model", *, until_sure: bool) -> list[Row]:
+        decided = []
+        for specimen, own in self._diagnoses.items():
+            taken = []
+            for diagnosis in own.values():
+                taken.append(diagnosis)
+                if until_sure and model.settled(taken, len(own)):
+                    break
+            decided.append({"specimen": str(specimen), **model.verdict(taken).to_dict()})
+        return decided
 
 
-def _write(
-    out: IO[str], model: "Model", chunks: Chunks, *, explain: bool, verdicts: bool, as_json: bool
-) -> None:
-    from ramanlive.models import specimen_verdict
+def _chunks(files: list[Path], options: DataOptions) -> Iterator[tuple[Path, Spectra]]:
+    for path, spectra in read_each(files, options):
+        try:
+            spectra.shift_cm1  # noqa: B018
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        yield path, spectra
 
-    specimens: dict[str, list[Diagnosis]] = defaultdict(list)
-    separator = ""
-    if as_json:
-        out.write('{"diagnoses":[')
-    for path, start, spectra in chunks:
+
+def _diagnosed(
+    model: "Model", files: list[Path], options: DataOptions, specimens: _Specimens | None, *, explain: bool
+) -> Iterator[tuple[list[Row], list[int]]]:
+    done: dict[Path, int] = defaultdict(int)
+    for path, spectra in _chunks(files, options):
         inspection = model.inspect(spectra) if explain else None
         diagnoses = inspection.diagnoses if inspection else model.classify(spectra)
-        answers = [diagnosis.to_dict() for diagnosis in diagnoses]
+        rows = result_rows(path, done[path], spectra, diagnoses)
+        done[path] += len(spectra)
         if inspection:
-            for answer, bands, position in zip(answers, inspection.bands, inspection.positions, strict=True):
-                answer.update(bands=[band.to_dict() for band in bands], position=position)
-        if verdicts:
-            for name, diagnosis in zip(_specimen_names(path, spectra), diagnoses, strict=True):
-                specimens[name].append(diagnosis)
-        if as_json:
-            out.write(separator + orjson.dumps(answers).decode()[1:-1])
-            separator = ","
-        else:
-            out.write(
-                "".join(
-                    f"{path} #{row}: {diagnosis_line(each)}\n" for row, each in enumerate(answers, start + 1)
-                )
-            )
-    decided = [{"specimen": name, **specimen_verdict(own).to_dict()} for name, own in specimens.items()]
-    if as_json:
-        out.write(f'],"verdicts":{orjson.dumps(decided).decode()}}}\n' if verdicts else "]}\n")
-    else:
-        out.write(
-            "".join(f"Specimen {verdict['specimen']}: {diagnosis_line(verdict)}\n" for verdict in decided)
-        )
+            for row, bands, position in zip(rows, inspection.bands, inspection.positions, strict=True):
+                row.update(bands=[band.to_dict() for band in bands], position=position)
+        yield rows, specimens.add(path, spectra, diagnoses) if specimens else []
 
 
-def _specimen_names(path: Path, spectra: Spectra) -> list[str]:
-    present: list[str] = [name for name in ("group", "specimen") if name in spectra.columns]
-    if present == ["group"] and "label" in spectra.columns:
-        present.append("label")
-    columns = [spectra.columns[name].astype(str).tolist() for name in present] or [[str(path)] * len(spectra)]
-    return ["/".join(values) for values in zip(*columns, strict=True)]
+def _with_verdicts(kept: IO[Any], decided: list[Row]) -> Iterator[tuple[Row, Row | None]]:
+    kept.seek(0)
+    for rows, owners in map(orjson.loads, kept):
+        yield from zip(rows, [decided[owner] for owner in owners] or [None] * len(rows), strict=True)
+
+
+def _seal(model: "Model", batches: Iterator[Spectra], path: Path, *, as_json: bool) -> None:
+    from ramanlive.models import seal
+
+    if path.exists():
+        raise InputError(f"{path} exists: sealed predictions never replace a file")
+    with replacing(path) as scratch:
+        document, sha256 = seal(model, batches)
+        scratch.write_bytes(document)
+    return print_json({"sha256": sha256}) if as_json else print(sha256)

@@ -8,14 +8,15 @@ import typer
 from typer import Option
 
 from ramanlive.cli._assignments import assigned
+from ramanlive.cli._options import with_data_options
 from ramanlive.cli._output import JsonFlag, note, print_json
-from ramanlive.cli._reading import AxisUnitOption, LaserNm
 from ramanlive.errors import InputError
+from ramanlive.formats import DataOptions, read_dataset
 
 
+@with_data_options
 def command(
     data: Annotated[Path, typer.Argument(help="Spectra with a column to predict, and ideally groups.")],
-    target: Annotated[str, Option(help="The column to predict.")] = "label",
     method: Annotated[str, Option(help="cars, mc-uve, ipls, vip, ga, pso or sa.")] = "cars",
     option: Annotated[
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting of the method.")
@@ -29,12 +30,11 @@ def command(
     ] = None,
     steps: Annotated[str | None, Option(help="Preprocess first, as in despike,savgol,arpls,vector.")] = None,
     recipe: Annotated[Path | None, Option(help="Preprocess first, by a TOML file.")] = None,
-    laser_nm: LaserNm = None,
-    axis_unit: AxisUnitOption = None,
     as_json: JsonFlag = False,
+    *,
+    options: DataOptions,
 ) -> None:
     """Find the variables that best predict a quantity or a class."""
-    from ramanlive.formats import read_dataset
     from ramanlive.models.training.standalone_selection import select_variables
     from ramanlive.processing import Recipe
 
@@ -43,10 +43,16 @@ def command(
     preprocessing = Recipe.from_names(steps) if steps else None
     if recipe:
         preprocessing = Recipe.from_toml(recipe)
-    options, within = assigned(option), _bounds(limits) if limits else None
-    spectra = read_dataset(data, laser_nm=laser_nm, axis_unit=axis_unit)
+    settings, within = assigned(option), _bounds(limits) if limits else None
+    spectra = read_dataset(data, options)
     found = select_variables(
-        spectra, target, method.lower(), options, within=within, recipe=preprocessing, target_type=target_type
+        spectra,
+        options.target or "label",
+        method.lower(),
+        settings,
+        within=within,
+        recipe=preprocessing,
+        target_type=target_type,
     )
     for warning in found.warnings:
         note(f"Warning: {warning}")

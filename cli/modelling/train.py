@@ -10,11 +10,12 @@ import typer
 from typer import Option
 
 from ramanlive.cli._assignments import assigned
+from ramanlive.cli._options import with_data_options
 from ramanlive.cli._output import JsonFlag, note, print_json
-from ramanlive.cli._reading import AxisUnitOption, LaserNm
 from ramanlive.cli.modelling._metrics_text import print_figures
-from ramanlive.errors import InputError
+from ramanlive.cli.modelling._outputs import check_distinct
 from ramanlive.files import replacing
+from ramanlive.formats import DataOptions, read_dataset
 
 if TYPE_CHECKING:
     from ramanlive.models import ModelInfo
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 LISTED = 20
 
 
+@with_data_options
 def command(
     data: Annotated[Path, typer.Argument(help="Spectra with label and group columns.")],
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
@@ -50,19 +52,28 @@ def command(
     independent: Annotated[
         bool, Option("--independent", help="Every spectrum comes from a different subject.")
     ] = False,
-    target: Annotated[str, Option(help="The column to predict.")] = "label",
+    severity: Annotated[
+        str | None,
+        Option(
+            metavar="A,B", help="The classes from mildest to most severe. The most severe present decides."
+        ),
+    ] = None,
+    max_error: Annotated[float, Option(help="The share of specimens that may get a wrong class.")] = 0.1,
+    max_milder: Annotated[float, Option(help="The share that may get too mild a class.")] = 0.05,
+    sensitivity: Annotated[
+        str | None, Option(metavar="CLASS=SHARE", help="Find this share of one class, as in tumour=0.95.")
+    ] = None,
     permutations: Annotated[int, Option(help="Validate again on this many shuffles of the labels.")] = 0,
     learning_curve: Annotated[
         bool, Option("--learning-curve", help="Validate again on fewer groups.")
     ] = False,
     report: Annotated[Path | None, Option(help="Also write a report, as one HTML file.")] = None,
     jobs: Annotated[int | None, Option(min=1, help="Threads. Default: one per processor.")] = None,
-    laser_nm: LaserNm = None,
-    axis_unit: AxisUnitOption = None,
     as_json: JsonFlag = False,
+    *,
+    options: DataOptions,
 ) -> None:
     """Train a model, and validate it on groups that it has not seen."""
-    from ramanlive.formats import read_dataset
     from ramanlive.models import TrainSettings, report_html, train, tree_rules
     from ramanlive.processing import Recipe
 
@@ -80,40 +91,36 @@ def command(
             "select_options": assigned(select_option),
             "cv": cv.lower(),
             "independent": independent,
-            "target": target,
+            "target": options.target or "label",
+            "severity": severity,
+            "max_error": max_error,
+            "max_milder": max_milder,
+            "sensitivity": sensitivity,
             "permutations": permutations,
             "learning_curve": learning_curve,
         }
     )
-    _check_distinct([path for path in (data, recipe, output, report) if path])
+    check_distinct([data, recipe], [output, report])
     with (
         replacing(output) as scratch,
         replacing(report) if report else nullcontext() as report_scratch,
         _progress_bar() as progress,
     ):
-        spectra = read_dataset(data, laser_nm=laser_nm, axis_unit=axis_unit)
+        spectra = read_dataset(data, options)
         model = train(spectra, settings, progress=progress, jobs=jobs)
         scratch.write_bytes(model.to_bytes())
         if report_scratch:
-            report_scratch.write_bytes(report_html(model).encode())
+            report_scratch.write_bytes(report_html(model, name=output.name, data=data.name).encode())
     rules = tree_rules(model)
     _print_notes(model.info)
     if as_json:
         print_json(model.info.model_dump() | {"sha256": model.sha256} | ({"rules": rules} if rules else {}))
     else:
         print("{} on {:.0f} to {:.0f} cm⁻¹".format(model.info.kind, *model.info.range_cm1))
-        print_figures(model.info.validation)
+        print_figures(model.info.validation, model.info.verdict_rule)
         if rules:
             print(f"\n{rules}")
         print(f"\nWrote {output}" + (f" and {report}" if report else ""))
-
-
-def _check_distinct(paths: list[Path]) -> None:
-    for index, path in enumerate(paths):
-        if any(path.resolve() == other.resolve() for other in paths[:index]):
-            raise InputError(
-                f"{path} is named twice, and would be overwritten: give each output its own file"
-            )
 
 
 @contextmanager

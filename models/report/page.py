@@ -1,7 +1,8 @@
-"""One self-contained HTML page about a model, made from its file alone."""
+"""One self-contained HTML page about a model, made from its file alone, or about its blind test."""
 
 import base64
 import hashlib
+from datetime import date
 from importlib.resources import files
 from itertools import chain
 from typing import Any
@@ -13,55 +14,90 @@ from ramanlive.arrays import Floats, Ints
 from ramanlive.errors import InputError
 from ramanlive.files import PathLike, replacing
 from ramanlive.models.explanation.bands import assignment
+from ramanlive.models.metrics import shown
 from ramanlive.models.model import Model
-from ramanlive.models.report.plots import colour, selection_plots, spectrum_plots, validation_plots
+from ramanlive.models.report.flow import flow_plot
+from ramanlive.models.report.methods import methods_paragraph
+from ramanlive.models.report.plots import Plot, colour, selection_plots, spectrum_plots, validation_plots
 from ramanlive.models.report.tree import tree_branches, tree_rules
+from ramanlive.models.validation.blind_test import BlindTest
 from ramanlive.processing import Recipe
 
 
-def report_html(model: Model) -> str:
-    """The page fetches nothing, and its own policy lets only its two scripts run."""
-    from jinja2 import Environment, StrictUndefined
-
-    parts = model.parts
-    plots = {"validation": validation_plots(model), "spectra": spectrum_plots(model), "selection": []}
+def report_html(model: Model, *, name: str = "", data: str = "", trained: date | None = None) -> str:
+    """The validation report. A model file holds no name, data file or date, so they may be given here."""
+    parts, evidence = model.parts, model.parts.evidence
+    rows = evidence.answered > 0
+    held_out = validation_plots(
+        model.info.validation, model.info.target, evidence.target[rows], evidence.held_out[rows]
+    )
+    plots = {"validation": held_out, "spectra": spectrum_plots(model), "selection": []}
     if parts.selection:
         try:
             plots["selection"] = selection_plots(model, parts.selection)
         except (LookupError, TypeError, ValueError):
             raise InputError("the model's record of its selection is damaged: train it again") from None
-    own = files("ramanlive.models.report")
-    sources = (files("plotly") / "package_data" / "plotly.min.js", own / "report.js")
+    return _render(
+        model,
+        plots,
+        test=None,
+        figures=model.info.validation,
+        methods=methods_paragraph(model),
+        name=name,
+        data=data,
+        trained=trained,
+        kept=_stretches(parts.pipeline.axis, parts.selection.variables) if parts.selection else [],
+        branches=tree_branches(model),
+        rules=tree_rules(model),
+    )
+
+
+def blind_test_html(model: Model, test: BlindTest, *, name: str = "", data: str = "") -> str:
+    """The report on what `blind_test` found. `name` is the model's, and `data` that of the test's spectra."""
+    rows, figures = test.answered, test.figures
+    plots = {
+        "flow": [flow_plot(figures, test.unmeasured)],
+        "validation": validation_plots(
+            figures, model.info.target, test.labels.target[rows], test.outputs[rows]
+        ),
+    }
+    methods = methods_paragraph(model, figures)
+    return _render(
+        model, plots, test=test, figures=figures, methods=methods, name=name, data=data, trained=None
+    )
+
+
+def _render(model: Model, plots: dict[str, list[Plot]], **fields: Any) -> str:
+    """The page fetches nothing, and its own policy lets only its scripts run."""
+    from jinja2 import Environment, StrictUndefined
+
+    own, parts = files("ramanlive.models.report"), model.parts
+    sources = (files("plotly") / "package_data" / "plotly.min.js", own / "plotting.js", own / "report.js")
     scripts = [source.read_text("utf-8") for source in sources]
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters["shown"] = _shown
+    environment.filters["shown"] = shown
     return environment.from_string((own / "report.html").read_text("utf-8")).render(
         info=model.info,
-        figures=model.info.validation,
+        today=date.today(),
         sha256=model.sha256,
+        data_sha256=hashlib.sha256(parts.fingerprints.spectra.astype("<i8").tobytes()).hexdigest(),
         points=len(parts.pipeline.axis),
         recipes=[_steps(each.recipe) for each in (parts.pipeline, *parts.classifier.alternatives)],
         plots=plots,
-        kept=_stretches(parts.pipeline.axis, parts.selection.variables) if parts.selection else [],
-        branches=tree_branches(model),
-        rules=tree_rules(model),
         colour=colour,
         # No "<" is left, so no text can end the script element that holds this.
         plots_json=orjson.dumps(list(chain(*plots.values()))).decode().replace("<", "\\u003c"),
         scripts=scripts,
         script_hashes=[base64.b64encode(hashlib.sha256(each.encode()).digest()).decode() for each in scripts],
+        **fields,
     )
 
 
 def write_report(model: Model, path: PathLike) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(report_html(model).encode())
-
-
-def _shown(value: float | None, form: str = ".3f") -> str:
-    return "–" if value is None else format(value, form)
 
 
 def _stretches(axis: Floats, variables: Ints) -> list[tuple[list[float], str | None]]:

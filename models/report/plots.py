@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ramanlive.arrays import Floats
 from ramanlive.models.kinds.interface import Linear
 from ramanlive.models.kinds.tree_arrays import LEAF, Trees
-from ramanlive.models.metrics import Figures
+from ramanlive.models.metrics import Figures, QuantityFigures
 from ramanlive.models.model import Model
 from ramanlive.models.report.tree import variable_axis
 from ramanlive.models.selection import Selection
@@ -43,9 +43,11 @@ def colour(code: int) -> str:
     return COLOURS[code % len(COLOURS)]
 
 
-def validation_plots(model: Model) -> list[Plot]:
-    figures = model.info.validation
-    plots = _class_plots(figures) if isinstance(figures, Figures) else _quantity_plots(model)
+def validation_plots(
+    figures: Figures | QuantityFigures, name: str, known: Floats, outputs: Floats
+) -> list[Plot]:
+    """`known` and `outputs` are the truth and the answer of each answered spectrum."""
+    plots = _class_plots(figures) if isinstance(figures, Figures) else _quantity_plots(name, known, outputs)
     measure = "Balanced accuracy" if isinstance(figures, Figures) else "RMSE"
     if test := figures.permutation_test:
         own = figures.balanced_accuracy if isinstance(figures, Figures) else figures.rmse
@@ -57,10 +59,11 @@ def validation_plots(model: Model) -> list[Plot]:
             Plot("Permutation test", caption, measure, "Shuffles", [bars], layout=_mark(own, "model"))
         )
     if curve := figures.learning_curve:
-        line = _line(
-            [point.groups for point in curve], [point.score for point in curve], mode="lines+markers"
-        )
-        caption = "A curve that has not levelled off says that more groups would help."
+        scores = np.array([point.score for point in curve])
+        low, high = np.transpose([point.interval or (point.score, point.score) for point in curve])
+        ends = {"array": _numbers(high - scores), "arrayminus": _numbers(scores - low), "thickness": 1}
+        line = _line([point.groups for point in curve], scores, mode="lines+markers", error_y=ends)
+        caption = "With 95% intervals. A curve that has not levelled off says that more groups would help."
         plots.append(Plot("Learning curve", caption, "Groups", measure, [line]))
     return plots
 
@@ -73,7 +76,7 @@ def spectrum_plots(model: Model) -> list[Plot]:
         bands += [_band(axis[run], mean[run], spread[run], code) for run in _unbroken(axis)]
         means.append(_spectrum(axis, mean, code, name))
         x, y = np.reshape(placed, (-1, 2)).T
-        points.append(_dots(x, y, code, name=_text(name)))
+        points.append(_dots(x, y, code, name=plain_text(name)))
     title = "Class means" if model.info.classes else "Mean spectrum"
     caption = "Processed training spectra, with one standard deviation either side."
     plots = [Plot(title, caption, SHIFT, "Processed intensity", bands + means, 6)]
@@ -143,13 +146,17 @@ def selection_plots(model: Model, selection: Selection) -> list[Plot]:
 
 
 def _class_plots(figures: Figures) -> list[Plot]:
-    unit_square = {"xaxis": {"range": [-0.02, 1.02]}, "yaxis": {"range": [-0.02, 1.04]}}
+    unit_square: Trace = {"xaxis": {"range": [-0.02, 1.02]}, "yaxis": {"range": [-0.02, 1.04]}}
     curves = []
     for code, (name, own) in enumerate(figures.per_class.items()):
         if own.auc is not None and figures.roc.get(name):
-            label = f"{_text(name)} ({own.auc:.2f})"
+            label = f"{plain_text(name)} ({own.auc:.2f})"
             x, y = np.transpose(figures.roc[name])
-            curves.append(_line(x, y, colour(code), name=label))
+            thresholds: Trace = {}
+            if at := figures.roc_thresholds.get(name):
+                hint = "Threshold %{customdata:.3f}<br>Sensitivity %{y:.2f}<br>1 − specificity %{x:.2f}"
+                thresholds = {"customdata": _numbers(at), "hovertemplate": hint}
+            curves.append(_line(x, y, colour(code), name=label, **thresholds))
     stated, right, counts = np.reshape(figures.reliability, (-1, 3)).T
     marker = {"size": (6 + 16 * np.sqrt(counts / counts.max(initial=1))).tolist(), "line": {"width": 0}}
     texts = [f"{count:.0f} spectra" for count in counts]
@@ -161,7 +168,7 @@ def _class_plots(figures: Figures) -> list[Plot]:
             "1 − specificity",
             "Sensitivity",
             [_guide([0, 1], [0, 1]), *curves],
-            layout=unit_square,
+            layout=unit_square | {"meta": "threshold"},
         ),
         Plot(
             "Reliability",
@@ -174,11 +181,12 @@ def _class_plots(figures: Figures) -> list[Plot]:
     ]
 
 
-def _quantity_plots(model: Model) -> list[Plot]:
-    evidence, name = model.parts.evidence, _text(model.info.target)
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(evidence.answered))[:MAX_POINTS]
-    known, predicted = evidence.target[rows], evidence.held_out[rows, 0]
-    ends = [evidence.target.min(), evidence.target.max()]
+def _quantity_plots(name: str, known: Floats, outputs: Floats) -> list[Plot]:
+    if not len(known):
+        return []
+    name, ends = plain_text(name), [known.min(), known.max()]
+    rows = np.random.default_rng(0).permutation(len(known))[:MAX_POINTS]
+    known, predicted = known[rows], outputs[rows, 0]
     against = [_guide(ends, ends), _dots(known, predicted, 0)]
     residuals = [_guide(ends, [0, 0]), _dots(known, predicted - known, 0)]
     caption = "A slope or a bend means an error that depends on the level."
@@ -209,7 +217,7 @@ def _own_weights(model: Model) -> list[Plot]:
     traces = [
         _spectrum(axis, row, code, name)
         if model.parts.selection is None
-        else _dots(axis, row, code, name=_text(name))
+        else _dots(axis, row, code, name=plain_text(name))
         for code, (name, row) in enumerate(
             zip(model.info.classes or [model.info.target], weights, strict=True)
         )
@@ -220,7 +228,7 @@ def _own_weights(model: Model) -> list[Plot]:
     return [Plot("Coefficients", caption, SHIFT, "Coefficient", traces, 6)]
 
 
-def _text(name: str) -> str:
+def plain_text(name: str) -> str:
     """plotly reads some tags and links in any text."""
     return html.escape(name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…", quote=False)
 
@@ -241,7 +249,7 @@ def _dots(x: ArrayLike, y: ArrayLike, code: int, **more: Any) -> Trace:
 
 
 def _guide(x: ArrayLike, y: ArrayLike) -> Trace:
-    return _line(x, y, hoverinfo="skip") | {"line": {"color": GREY, "width": 1, "dash": "dash"}}
+    return _line(x, y, hoverinfo="skip", meta="guide") | {"line": {"color": GREY, "width": 1, "dash": "dash"}}
 
 
 def _gaps(axis: Floats) -> list[int]:
@@ -257,7 +265,7 @@ def _unbroken(axis: Floats) -> list[Any]:
 def _spectrum(axis: Floats, values: Floats, code: int | None, name: str) -> Trace:
     x, y = (np.insert(each, _gaps(axis), np.nan) for each in (axis, values))
     group = name if code is None else str(code)
-    return _line(x, y, GREY if code is None else colour(code), 1.4, name=_text(name), legendgroup=group)
+    return _line(x, y, GREY if code is None else colour(code), 1.4, name=plain_text(name), legendgroup=group)
 
 
 def _band(axis: Floats, mean: Floats, spread: Floats, code: int) -> Trace:

@@ -9,9 +9,9 @@ from ramanlive.arrays import Bools, Floats
 from ramanlive.models.cohort import Labels
 from ramanlive.models.fitting.folds import assign_folds
 from ramanlive.models.metrics import LearningPoint, PermutationTest
-from ramanlive.models.training.cross_validation import Validation, Workers
+from ramanlive.models.training.cross_validation import HeldOut, Validation, Workers
 from ramanlive.models.training.tuning import Tuner
-from ramanlive.models.validation.scoring import headline
+from ramanlive.models.validation.scoring import headline, score
 
 CURVE_STEPS = 5
 
@@ -54,11 +54,15 @@ class PermutationAndLearningCurve:
                 scores=scores.tolist(), p_value=(as_good + 1) / (len(scores) + 1)
             )
         if settings.learning_curve:
-            points = [(subset, validate(tuner, subset)) for subset in self._subsets] + [(self._rows, real)]
+            runs = [(subset, Validation(tuner, subset).run(workers)) for subset in self._subsets]
             fields["learning_curve"] = [
-                LearningPoint(groups=self._group_count(rows), score=score)
-                for rows, score in points
-                if np.isfinite(score)
+                LearningPoint(
+                    groups=self._group_count(rows),
+                    score=value,
+                    interval=score(tuner.labels, *answers).interval,
+                )
+                for rows, answers in (*runs, (self._rows, HeldOut(held_out, answered)))
+                if np.isfinite(value := headline(tuner.labels, *answers))
             ]
         return fields
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -27,6 +28,13 @@ class BlindTest:
     outputs: Floats
     answered: Bools
     sealed_sha256: str | None = None
+    unmeasured: int = 0
+
+    def with_unmeasured(self, count: int) -> Self:
+        """`count` rows of the key matched no spectrum."""
+        lost = [f"{count} rows of the key have no spectra, and are not scored."] if count else []
+        figures = self.figures.model_copy(update={"warnings": [*self.figures.warnings, *lost]})
+        return replace(self, figures=figures, unmeasured=count)
 
 
 def evaluate(

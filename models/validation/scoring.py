@@ -1,16 +1,20 @@
 """Metrics per spectrum, from held-out answers."""
 
+import math
+
 import numpy as np
 
 from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.kernels import kernel
 from ramanlive.models.cohort import Labels
-from ramanlive.models.metrics import ClassFigures, Figures, OperatingPoint, QuantityFigures
+from ramanlive.models.metrics import ClassFigures, Figures, GroupsNeeded, OperatingPoint, QuantityFigures
 from ramanlive.models.validation.intervals import MIN_GROUPS, with_intervals
 
 RATES = ("sensitivity", "specificity", "positive_predictive_value", "negative_predictive_value", "auc")
 ROC_POINTS = 51
 OFFERED_SENSITIVITIES = (0.8, 0.9, 0.95, 0.99)
+# Of balanced accuracy, or as shares of the RMSE.
+HALF_WIDTHS = (0.1, 0.05, 0.03, 0.02)
 
 
 def score(
@@ -30,7 +34,20 @@ def score(
     if 1 < figures.groups < MIN_GROUPS:
         note = f"With {figures.groups} groups an interval shows how they differ, and may hold less than 95%."
         return figures.model_copy(update={"warnings": [note]})
-    return figures
+    return figures.model_copy(update={"groups_needed": _groups_needed(figures)})
+
+
+def _groups_needed(figures: Figures | QuantityFigures) -> list[GroupsNeeded]:
+    """An interval narrows with the square root of the number of groups."""
+    scale = figures.rmse if isinstance(figures, QuantityFigures) else 1.0
+    if not (figures.interval and scale) or figures.groups < MIN_GROUPS:
+        return []
+    now = (figures.interval[1] - figures.interval[0]) / 2
+    narrower = [scale * each for each in HALF_WIDTHS if scale * each < now]
+    return [
+        GroupsNeeded(half_width=each, groups=math.ceil(figures.groups * (now / each) ** 2))
+        for each in narrower
+    ]
 
 
 def headline(labels: Labels, outputs: Floats, answered: Bools) -> float:

@@ -4,18 +4,14 @@ from abc import abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
-from pydantic import BaseModel
 
 from ramanlive.arrays import Bools, Floats, Ints
+from ramanlive.models.metrics import Record
 from ramanlive.models.verdict.answers import Answers, Finding
 from ramanlive.models.verdict.result import StatedError, Verdict
 from ramanlive.reasons import Reason
 
 MIN_BEFORE_STOPPING = 3
-
-
-class Record(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True):
-    pass
 
 
 class Rule(Record):

@@ -1,3 +1,5 @@
+import csv
+
 import numpy as np
 import pytest
 from cohorts import cohort, with_columns
@@ -69,7 +71,10 @@ def test_what_process_marked_as_refused_stays_refused(cli, training, tmp_path):
 def test_classify_keeps_the_order_of_its_input(cli, model, unseen):
     expected = [each.to_dict() for each in model.classify(unseen)]
     found = cli("classify", "model.rlm", "blind.csv", "reordered.csv", "--json").json
-    assert found == {"diagnoses": expected + expected[::-1]}
+    assert [
+        {name: row[name] for name in each}
+        for row, each in zip(found["diagnoses"], expected + expected[::-1], strict=True)
+    ] == expected + expected[::-1]
 
 
 def test_classify_explains_and_gives_verdicts(cli):
@@ -78,7 +83,55 @@ def test_classify_explains_and_gives_verdicts(cli):
     assert found["diagnoses"][-1]["bands"][0]["assignment"] == "DNA and RNA"
     text = cli("classify", "model.rlm", "strange.csv", "--explain", "--verdicts").out
     assert "strange.csv #16: high" in text
-    assert "Specimen Patient-1-1/other: high" in text
+    assert "Specimen Patient-1-1: high" in text
+
+
+def test_classify_writes_rows_that_a_map_can_be_drawn_from(cli, model, unseen, tmp_path):
+    first = with_columns(unseen[:8], x_um=np.arange(8.0), note=["=élan, 1"] * 8)
+    write(tmp_path / "map.csv", first)
+    files, output = [tmp_path / "map.csv", "blind.csv"], tmp_path / "out.csv"
+    found = cli("classify", "model.rlm", *files, "-o", output, "--verdicts", "--json").json
+    with output.open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == len(found["diagnoses"]) == 8 + len(unseen)
+    assert [found["diagnoses"][3][name] for name in ("spectrum", "x_um", "input_label")] == [4, 3, "benign"]
+    assert [rows[3][name] for name in ("file", "x_um", "note")] == [str(files[0]), "3.0", "'=élan, 1"]
+    assert [rows[8][name] for name in ("file", "spectrum", "x_um")] == ["blind.csv", "1", ""]
+    assert float(rows[3]["probability_low"]) == model.classify(first)[3].probabilities["low"]
+    # The second file repeats the first one's spectra, which count once.
+    assert (found["verdicts"][0]["spectra"], rows[8]["verdict"]) == (8, found["verdicts"][0]["label"])
+
+
+def test_until_sure_takes_fewer_spectra_for_the_same_verdicts(cli):
+    whole = cli("classify", "model.rlm", "unseen.csv", "--verdicts", "--json").json["verdicts"]
+    early = cli("classify", "model.rlm", "unseen.csv", "--until-sure", "--json").json["verdicts"]
+    assert all(
+        one["label"] in (other["label"], None) or not other["label"]
+        for one, other in zip(early, whole, strict=True)
+    )
+    assert 3 * 18 <= sum(each["spectra"] for each in early) < 0.8 * sum(each["spectra"] for each in whole)
+
+
+def test_a_key_gives_the_labels_in_any_order_and_as_people_save_it(cli, unseen, tmp_path):
+    expected = cli("evaluate", "model.rlm", "unseen.csv", "--json").json
+    labels, key = (
+        dict(zip(unseen.columns["group"], unseen.columns["label"], strict=True)),
+        tmp_path / "key.csv",
+    )
+    lines = [f"{group.upper()};{label}" for group, label in reversed(labels.items())]
+
+    def evaluate(*lines, options=()):
+        key.write_text("\r\n".join(lines), "utf-16")
+        return cli("evaluate", "model.rlm", "blind.csv", "--key", key, "--json", *options)
+
+    assert evaluate("Pathology", "", "Group;Label", *lines, ";").json == expected
+    assert evaluate("group;truth", *lines, options=["--target", "truth"]).json == expected
+    assert evaluate("label", *unseen.columns["label"]).json == expected
+    assert "1 rows of the key have no spectra" in evaluate("group;label", *lines, "lost;low").err
+    assert "no row for 8 spectra, first group 'Patient-1-17'" in evaluate("group;label", *lines[1:]).err
+    assert "two values of label" in evaluate("group;label", *lines, "patient-1-0;low").err
+    assert "no column to match them by" in evaluate("code;label", *lines).err
+    assert "it has: group, truth" in evaluate("group;truth", *lines).err
 
 
 def test_evaluate_counts_what_classify_answers(cli, model, unseen):
@@ -119,6 +172,13 @@ def test_sealed_predictions_are_scored_only_unchanged_and_whole(cli, tmp_path):
         ("train training.csv -o training.csv", "named twice"),
         ("train training.csv -o out.rlm --report out.rlm", "named twice"),
         ("train training.csv -o out.rlm --report nowhere/out.html", "does not exist"),
+        ("train training.csv -o out.rlm --severity benign,high", "each class once"),
+        ("train training.csv -o out.rlm --severity benign,lo,high", "no class 'lo'"),
+        ("train training.csv -o out.rlm --sensitivity high=95", "less than 1"),
+        ("train training.csv -o out.rlm --max-error 10", "less than 1"),
+        ("classify model.rlm unseen.csv -o unseen.csv", "named twice"),
+        ("classify model.rlm unseen.csv absent.csv -o out.rlm.csv", "absent.csv"),
+        ("evaluate model.rlm unseen.csv --report model.rlm", "named twice"),
         ("evaluate model.rlm training.csv", "trained on 144 of these 144 spectra"),
         ("evaluate model.rlm renamed.csv --allow-same-group-ids", "trained on 9 of"),
         ("evaluate model.rlm same_ids.csv", "--allow-same-group-ids"),
