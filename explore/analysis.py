@@ -23,6 +23,7 @@ from ramanlive.explore.maps import MapGrid, map_grids
 from ramanlive.models.cohort import choose_grid, covered_shifts
 from ramanlive.models.settings import TrainSettings
 from ramanlive.processing import Pipeline, Recipe
+from ramanlive.processing.steps import Despike, Modpoly, Savgol, Vector
 from ramanlive.spectra import Spectra
 
 BAND_HALF_WIDTH_CM1 = 8.0
@@ -37,20 +38,20 @@ class ExploreSettings(BaseModel):
     clusters
         How many. By default the number from 2 to 6 that parts the spectra best.
     clustering
-        `kmeans`, `ward` (hierarchical) or `som` (a self-organising map), on the PCA scores.
+        `ward` (hierarchical), `kmeans` or `som` (a self-organising map), on the PCA scores.
     ratios
         Pairs of shifts for a map's band-ratio images, as in `["1003/1450"]`. By default the two bands that
         vary most against each other.
     unmix
         How many non-negative components a map is unmixed into. By default as many as clusters, at least 3.
     range, recipe
-        As for training.
+        As for training, but a map gets a polynomial baseline by default.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     clusters: int | None = Field(None, ge=1, le=30)
-    clustering: Clustering = "kmeans"
+    clustering: Clustering = "ward"
     ratios: tuple[tuple[float, float], ...] = Field((), max_length=12)
     unmix: int | None = Field(None, ge=1, le=12)
     range: str | tuple[float, float] | None = None
@@ -101,7 +102,8 @@ def explore(spectra: Spectra, settings: ExploreSettings | None = None, **fields:
     """Needs no labels. The same input gives the same result. `fields` are those of `ExploreSettings`."""
     settings = ExploreSettings(**(dict(settings or {}) | fields))
     has_shifts = spectra.axis_unit == "cm-1" or (spectra.axis_unit == "nm" and spectra.laser_nm is not None)
-    recipe = settings.recipe or (Recipe.default() if has_shifts else Recipe(steps=()))
+    maps = map_grids(spectra)
+    recipe = settings.recipe or (_default_recipe(for_map=bool(maps)) if has_shifts else Recipe(steps=()))
     source = spectra if has_shifts or recipe.needs_shifts else spectra.replace(axis_unit="cm-1")
     limits = settings.range or (None if has_shifts else (source.axis[0], source.axis[-1]))
     some = source[sample(np.ones(len(source), bool))]
@@ -118,7 +120,7 @@ def explore(spectra: Spectra, settings: ExploreSettings | None = None, **fields:
     outliers = _far_out(components, usable) | outliers
     typical = usable & (components.excess <= 1)
     clusters = clusters_of(components.scores, typical, settings.clusters, settings.clustering)
-    maps, axis = map_grids(spectra), pipeline.axis
+    axis = pipeline.axis
     ratios, pure, amounts = {}, np.empty((0, axis.size)), np.empty((len(spectra), 0))
     if maps or settings.ratios:
         pairs = settings.ratios or _telling_bands(axis, components)
@@ -130,6 +132,11 @@ def explore(spectra: Spectra, settings: ExploreSettings | None = None, **fields:
         spectra, settings, recipe, axis, unit, processed, components, outliers, typical, clusters,
         maps, ratios, pure, amounts,
     )  # fmt: skip
+
+
+def _default_recipe(*, for_map: bool) -> Recipe:
+    """arPLS can jump between two baselines from one pixel to the next, which would draw false edges."""
+    return Recipe(steps=(Despike(), Savgol(), Modpoly(), Vector())) if for_map else Recipe.default()
 
 
 def _processed(pipeline: Pipeline, spectra: Spectra) -> tuple[Rows, dict[int, str]]:

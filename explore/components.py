@@ -19,6 +19,7 @@ Clustering = Literal["kmeans", "ward", "som"]
 MAX_COMPONENTS = 10
 _MAX_FITTED = 4000
 _CHANCE_OF_ANY_FALSE_OUTLIER = 0.01  # By T², if scores were normal.
+_T_SQUARED_MARGIN = 1.5  # They are not: the components turn towards the extremes.
 _Q_SPREADS = 5.0
 
 
@@ -77,12 +78,11 @@ def _fitted(spectra: Rows, rows: Ints) -> Components:
     share = stats.beta.isf(
         _CHANCE_OF_ANY_FALSE_OUTLIER / len(spectra), size / 2, max(count - size - 1, 1) / 2
     )
+    t_squared_limit = _T_SQUARED_MARGIN * (count - 1) ** 2 / count * share
     logs = np.log(q_residual[rows])
     spread = max(_Q_SPREADS * stats.median_abs_deviation(logs, scale="normal"), np.log(3))
     enough = count >= 10  # A handful of spectra cannot say which of them is odd.
-    limits = (
-        ((count - 1) ** 2 / count * share, np.exp(np.median(logs) + spread)) if enough else (np.inf, np.inf)
-    )
+    limits = (t_squared_limit, np.exp(np.median(logs) + spread)) if enough else (np.inf, np.inf)
     return Components(
         pca.mean_,
         pca.components_,
@@ -115,7 +115,8 @@ def clusters_of(scores: Floats, typical: Bools, count: int | None, method: Clust
     centres = np.array([points[found == code].mean(axis=0) for code in range(len(sizes))])
     clusters, known = np.full(len(scores), -1), np.isfinite(scores[:, 0])
     clusters[known] = pairwise_distances_argmin(scores[known], centres)
-    clusters[rows] = found
+    if len(rows) == typical.sum():  # Else two rules side by side would speckle a map.
+        clusters[rows] = found
     return clusters
 
 

@@ -23,7 +23,7 @@ def command(
         Option("--colour-by", "--color-by", metavar="COLUMN", help="Default: the class, or `cluster`."),
     ] = None,
     clusters: Annotated[int | None, Option(help="How many. Default: the best number from 2 to 6.")] = None,
-    clustering: Annotated[str, Option(help="kmeans, ward or som.")] = "kmeans",
+    clustering: Annotated[str, Option(help="ward, kmeans or som.")] = "ward",
     ratio: Annotated[
         list[str] | None, Option(metavar="A/B", help="Two shifts, for a map's band-ratio image.")
     ] = None,
@@ -32,7 +32,9 @@ def command(
         str | None,
         Option("--range", metavar="LOW:HIGH", help="In cm⁻¹. Default: the data's part of 400:1800."),
     ] = None,
-    steps: Annotated[str | None, Option(help="Default: despike,savgol,arpls,vector.")] = None,
+    steps: Annotated[
+        str | None, Option(help="Default: despike,savgol,arpls,vector; modpoly for a map.")
+    ] = None,
     recipe: Annotated[Path | None, Option(help="Steps as a TOML file.")] = None,
     as_json: JsonFlag = False,
     *,

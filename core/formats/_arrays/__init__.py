@@ -117,7 +117,7 @@ def _hdf5_datasets(path: Path) -> Iterator[dict[str, Any]]:
             datasets[name] = item
 
     datasets: dict[str, Any] = {}
-    with h5py.File(path, "r", locking=False) as file:
+    with h5py.File(path, "r") as file:
         links: dict[str, Any] = {}
         file.visititems_links(links.__setitem__)
         for name, link in links.items():
