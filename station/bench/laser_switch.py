@@ -60,6 +60,8 @@ class LaserSwitch:
     def connect(self) -> LaserInfo:
         if self._child is None or self._child.lost:
             self.end()
+            # The new process has lit nothing, and needs time to start.
+            self._lit = False
             self._child = _Child(self._urls, self.driver)
         info = LaserInfo(**self._call("connect"))
         self._lit = False

@@ -94,6 +94,21 @@ def test_light_without_a_renewed_lease_ends_and_stays_off_until_the_fault_is_cle
             switch.turn_on(50)
         switch.clear_fault()
         assert switch.status().fault is None
+        switch.turn_off()
+    switch.end()
+
+
+def test_the_process_that_replaces_a_lost_one_gets_time_to_start(bench, monkeypatch):
+    with serve("ips", bench) as server, closing(switch := LaserSwitch(server.url)):
+        switch.connect()
+        switch.turn_on(50)
+        switch._child._process.kill()
+        eventually(lambda: not bench.truth.emitting and switch._child.lost)
+        call = switch._call
+        monkeypatch.setattr(
+            switch, "_call", lambda *what: [switch.beat(renew=False) for _ in range(50)] and call(*what)
+        )
+        assert switch.connect().serial == "SIM-I0"
     switch.end()
 
 

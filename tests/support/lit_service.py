@@ -26,7 +26,7 @@ def wired_service(wires, folder):
 def light_up(client, bench, exposure_s=0.02):
     """Arm, and start a long scan. Returns its address once spectra are arriving."""
     eventually(lambda: client.post("/v1/laser/arm", json={"power_mw": 50}).is_success, 60)
-    started = client.post("/v1/scans", json={"sample": "S1", "exposure_s": exposure_s, "count": 9999})
+    started = client.post("/v1/scans", json={"sample": "S1", "exposure_s": exposure_s, "count": 999})
     address = started.raise_for_status().headers["location"]
     eventually(lambda: bench.truth.emitting and client.get(address).json()["done"], 60)
     return address
