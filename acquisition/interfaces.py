@@ -5,7 +5,7 @@ has a deadline and raises `DeviceError` on failure, after which the station call
 """
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
@@ -68,12 +68,14 @@ class LaserStatus:
 
 @dataclass(frozen=True, kw_only=True)
 class Arrival:
-    """A finished file. `key` names its path and content; it has `spectra` or an `error`."""
+    """One version of a file, which `sha256` names. It has `spectra`, in chunks, or an `error`."""
 
-    key: str
     name: str
-    spectra: Spectra | None = None
+    sha256: bytes
+    content: bytes = b""
+    spectra: Sequence[Spectra] = ()
     error: str | None = None
+    is_skipped: bool = False
 
 
 @runtime_checkable
@@ -196,7 +198,7 @@ class Inbox(Protocol):
 
     def connect(self) -> DeviceInfo: ...
 
-    def arrivals(self, is_known: Callable[[str], bool], cancel: threading.Event) -> Iterator[Arrival]:
-        """Each finished file whose key is not known, old ones first, until `cancel` is set."""
+    def arrivals(self, is_known: Callable[[str, bytes], bool], cancel: threading.Event) -> Iterator[Arrival]:
+        """Each finished file whose name and hash are not known, old ones first, until `cancel` is set."""
 
     def close(self) -> None: ...

@@ -11,7 +11,8 @@ from ramanlive.errors import InputError, describe_invalid
 from ramanlive.limits import MAX_POINTS
 from ramanlive.spectra import Spectra
 from ramanlive.station.limits import MAX_SPECTRA_PER_REQUEST
-from ramanlive.station.requests import Name
+from ramanlive.station.requests import Fields, Name
+from ramanlive.station.store.specimens import Placement
 
 Values = Annotated[list[float], Field(max_length=MAX_POINTS, fail_fast=True)]
 Rows = Annotated[list[Values], Field(max_length=MAX_SPECTRA_PER_REQUEST, fail_fast=True)]
@@ -32,6 +33,8 @@ class ClassifyRequest(BaseModel):
         Annotated[Values, Tag("values")] | Annotated[Rows, Tag("rows")], Discriminator(_shape)
     ]
     sample: Name | None = None
+    patient: Name | None = None
+    fields: Fields | None = None
     laser_nm: float | None = None
     intensity_corrected: bool | None = None
     refused: list[Code] | None = Field(None, description="A table's column of that name: one per spectrum.")
@@ -43,15 +46,16 @@ _FIRST_ROW = re.compile(rb'"intensity"\s*:\s*\[\s*\[')
 _NEXT_ROW = re.compile(rb"\s*,\s*\[")
 
 
-def parse(body: bytes) -> tuple[Spectra, str | None, bool]:
-    """The spectra, their sample, and whether they came as rows."""
+def parse(body: bytes) -> tuple[Spectra, Placement, bool]:
+    """The spectra, whose they are, and whether they came as rows."""
     rows, rest = _take_rows(body)
     request = ClassifyRequest.model_validate_json(rest)
     intensity = rows if rows and request.intensity == [[]] else request.intensity
     columns = request.model_dump(include={"refused", "refused_cm1"}, exclude_none=True)
     bench = request.model_dump(include={"laser_nm", "intensity_corrected"})
     spectra = Spectra(request.shift_cm1, intensity, columns=columns, **bench)
-    return spectra, request.sample, _shape(request.intensity) == "rows"
+    placement = Placement(request.sample, request.patient, request.fields or {})
+    return spectra, placement, _shape(request.intensity) == "rows"
 
 
 def _take_rows(body: bytes) -> tuple[list[Floats], bytes]:

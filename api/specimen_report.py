@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ramanlive import __version__
-from ramanlive.station.scans.recorder import Document
+from ramanlive.station.replies import Document
 from ramanlive.station.station import Station
-from ramanlive.station.store.diagnoses import inspect_diagnosis, judge_specimen, specimen_diagnoses
+from ramanlive.station.store.diagnoses import inspect_diagnosis
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -31,20 +31,19 @@ class Chart:
     height: int = CHART_HEIGHT
 
 
-def specimen_report(station: Station, sample: str, model_id: int | None) -> str:
-    diagnoses = specimen_diagnoses(station.store, sample, model_id)
+def specimen_report(station: Station, verdict: Document, diagnoses: list[Document]) -> str:
     answered = [each for each in diagnoses if each["outcome"] == "classified"]
-    model_id = diagnoses[-1]["model_id"]
+    model_id = verdict["model_id"]
     values = [each["quantity"]["value"] for each in answered if each.get("quantity")]
     calibration_ids = sorted({each["calibration_id"] for each in diagnoses} - {None})
     return _template().render(
-        sample=sample,
-        verdict=judge_specimen(station.store, sample, model_id),
+        sample=verdict["sample"],
+        verdict=verdict,
         quantity=values and {"mean": fmean(values), "spread": stdev(values) if len(values) > 1 else None},
         total=len(diagnoses),
         answered=len(answered),
         listed=diagnoses[-LISTED_SPECTRA:],
-        first_at=diagnoses[0]["at"],
+        first_at=verdict["measured_from"],
         refusals=Counter(reason["code"] for each in diagnoses for reason in each["reasons"]),
         operators=sorted({each["operator"] for each in diagnoses}),
         chart=_chart([inspect_diagnosis(station.archive, each["id"]) for each in answered[-LISTED_SPECTRA:]]),

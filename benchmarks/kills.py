@@ -18,7 +18,7 @@ import httpx2
 import orjson
 from _service import one_spectrum, prepared_folder, service
 
-from ramanlive.station.store.verify import verify
+from ramanlive.station.store.upkeep.verify import verify
 
 LONGEST_RUN_S = 0.4
 

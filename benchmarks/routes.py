@@ -32,7 +32,7 @@ def fill(folder: Path, diagnoses: int) -> None:
         for number in range(diagnoses // PER_SCAN):
             start = number * PER_SCAN % len(spectra)
             batch = already_measured(spectra[start : start + PER_SCAN], "upload")
-            scan = station.scans.begin("scan", f"S{number}", {}, "benchmark", PER_SCAN)
+            scan = station.scans.begin("scan", {"sample": f"S{number}"}, "benchmark", PER_SCAN)
             station.intake.run(scan, partial(station.intake.feed, scan, [batch], station.models.active))
 
 
@@ -40,7 +40,7 @@ def timings(folder: Path, diagnoses: int) -> dict[str, float]:
     middle, scan, large = diagnoses // 2, diagnoses // PER_SCAN // 2, cells(400, 4096, seed=4)
     requests = {
         "status": ("/v1/status",),
-        "poll, nothing new": (f"/v1/diagnoses?after={2 * diagnoses}",),
+        "poll, nothing new": (f"/v1/diagnoses?after={diagnoses}",),
         "poll, 100 diagnoses": (f"/v1/diagnoses?after={middle}&limit=100",),
         "one scan": (f"/v1/scans/{scan}",),
         "newest scans": ("/v1/scans",),

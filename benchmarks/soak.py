@@ -15,7 +15,7 @@ import orjson
 from _service import prepared_folder, service
 
 from ramanlive.station.store.database import FILE_NAME
-from ramanlive.station.store.verify import verify
+from ramanlive.station.store.upkeep.verify import verify
 
 # Page size and pause of each poller: some keep up at once, and some fall behind and catch up.
 POLLERS = [(limit, pause_s) for limit in (500, 1000, 2000, 10_000) for pause_s in (0, 0.02, 0.1, 0.2, 0.5)]

@@ -1,6 +1,7 @@
 """Raw counts and all that diagnosing them needs. Live scans, reprocessing and `verify` share this path."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,9 +14,10 @@ from ramanlive.arrays import Bools, Floats
 from ramanlive.errors import InputError
 from ramanlive.models import Diagnosis, Model
 from ramanlive.processing import combine_frames
-from ramanlive.processing.calibration import Calibration, IntensityCalibration
+from ramanlive.processing.calibration import Calibration, IntensityCalibration, Transfer
 from ramanlive.processing.carried_refusals import CODE_COLUMN, SPAN_COLUMN
 from ramanlive.reasons import Reason
+from ramanlive.specimens import spectrum_keys
 from ramanlive.spectra import AxisUnit, Spectra
 from ramanlive.station.store.audit import to_json
 
@@ -23,6 +25,9 @@ Value = TypeVar("Value")
 
 NUMERIC_DETAILS = ("x_um", "y_um", "exposure_s")
 _REFUSAL_COLUMNS = (CODE_COLUMN, SPAN_COLUMN)
+# An export names each spectrum by its key, so that it is known again after resampling or rounding.
+KEY_COLUMN = "spectrum_key"
+_KEY_TEXT = re.compile("k[0-9a-f]{32}")
 
 NO_MODEL = Reason(
     "no_model", "No model is active. The spectrum is stored: activate a model and reprocess it."
@@ -67,6 +72,7 @@ class Measurement:
     dark: Row[Floats] | None = None
     wavenumber: Row[Calibration] | None = None
     intensity: Row[IntensityCalibration] | None = None
+    transfer: Row[Transfer] | None = None
     objection: Reason | None = None
     details: dict[str, Any] = field(default_factory=dict)
     id: int | None = None
@@ -80,7 +86,7 @@ class Measurement:
 
     def treatment(self) -> tuple[object, ...]:
         """Measurements with the same treatment can be calibrated as one batch."""
-        calibrations = (self.wavenumber and self.wavenumber.id, self.intensity and self.intensity.id)
+        calibrations = [each and each.id for each in (self.wavenumber, self.intensity, self.transfer)]
         return self.setup.key, calibrations, self.objection
 
 
@@ -99,7 +105,7 @@ def already_measured(
     carried = {
         name: column.tolist()
         for name, column in spectra.columns.items()
-        if name in _REFUSAL_COLUMNS or (name in NUMERIC_DETAILS and column.dtype.kind in "fiu")
+        if name in (*_REFUSAL_COLUMNS, KEY_COLUMN) or (name in NUMERIC_DETAILS and column.dtype.kind in "fiu")
     }
     return [
         Measurement(
@@ -134,10 +140,18 @@ def as_spectra(batch: Sequence[Measurement], *, calibrated: bool = True) -> Spec
         intensity_corrected=first.setup.intensity_corrected,
         simulated=first.setup.simulated,
     )
-    for calibration in (first.wavenumber, first.intensity):
+    for calibration in (first.wavenumber, first.intensity, first.transfer):
         if calibrated and calibration:
             spectra = calibration.value.apply(spectra)
     return spectra
+
+
+def as_far_as_calibrated(batch: Sequence[Measurement]) -> Spectra:
+    """On the axis that it has, if a calibration does not fit."""
+    try:
+        return as_spectra(batch)
+    except InputError:
+        return as_spectra(batch, calibrated=False)
 
 
 def without_saturated_points(spectra: Spectra) -> Spectra:
@@ -149,6 +163,26 @@ def without_saturated_points(spectra: Spectra) -> Spectra:
 
 def batches(measurements: Sequence[Measurement]) -> Iterator[list[Measurement]]:
     return (list(batch) for _, batch in groupby(measurements, Measurement.treatment))
+
+
+def keys_of(measurements: Sequence[Measurement]) -> list[bytes]:
+    """What each shares with its copies. For a bench's own, those are the counts that an export gives."""
+    keys = []
+    for batch in batches(measurements):
+        if batch[0].setup.source == "spectrometer":
+            keys += spectrum_keys(without_saturated_points(as_far_as_calibrated(batch)))
+        else:
+            keys += spectrum_keys(as_spectra(batch, calibrated=False))
+    named = (str(measurement.details.get(KEY_COLUMN)) for measurement in measurements)
+    return [
+        bytes.fromhex(text[1:]) if _KEY_TEXT.fullmatch(text) else key
+        for text, key in zip(named, keys, strict=True)
+    ]
+
+
+def key_text(key: bytes) -> str:
+    """The letter keeps a spreadsheet from taking it for a number."""
+    return f"k{key.hex()}"
 
 
 def bench_mismatch(

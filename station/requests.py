@@ -15,6 +15,7 @@ Name = Annotated[
         strip_whitespace=True, min_length=1, max_length=limits.MAX_NAME_CHARS, pattern=r"^[^\x00-\x1f\x7f]*$"
     ),
 ]
+Fields = Annotated[dict[Name, Name], Field(max_length=limits.MAX_FIELDS)]
 RecordId = Annotated[int, Field(ge=1, lt=2**53, strict=True)]
 Count = Annotated[int, Field(ge=1, le=limits.MAX_SPECTRA_PER_SCAN, strict=True)]
 Frames = Annotated[int, Field(ge=1, le=limits.MAX_ACCUMULATIONS, strict=True)]
@@ -82,6 +83,8 @@ class ScanRequest(Acquisition):
     kind = ScanKind.SCAN
 
     sample: Name
+    patient: Name | None = Field(None, description="Specimens of different patients may share a sample id.")
+    fields: Fields | None = Field(None, description='Text that comes back with results, as {"order": "17"}.')
     count: Count = Field(1, description="Diagnoses, at each position.")
     points: list[Position] | None = Field(
         None,

@@ -1,7 +1,7 @@
 """The running station: its parts, their threads, and the order in which they start and stop."""
 
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Self
 
@@ -13,7 +13,7 @@ from ramanlive.station.bench.devices import Devices, open_devices
 from ramanlive.station.bench.laser_guard import LaserGuard
 from ramanlive.station.bench.links import Link
 from ramanlive.station.changes import Changes
-from ramanlive.station.errors import NotReady
+from ramanlive.station.errors import NotReady, StoreError
 from ramanlive.station.models.registry import ModelRegistry
 from ramanlive.station.models.trainer import Trainer
 from ramanlive.station.readiness import BenchFit, readiness
@@ -27,10 +27,13 @@ from ramanlive.station.scans.sources import BenchSource, FolderSource, ReplaySou
 from ramanlive.station.scans.warm_up import warm_up
 from ramanlive.station.scans.worker import ScanWorker
 from ramanlive.station.settings import Settings
+from ramanlive.station.specimens.corrections import Corrections
+from ramanlive.station.specimens.verdicts import Verdicts
 from ramanlive.station.store.calibrations import Calibrations
 from ramanlive.station.store.database import Store
 from ramanlive.station.store.history import History
 from ramanlive.station.store.measurements import Archive
+from ramanlive.station.store.upkeep.erasure import finish_erasure
 from ramanlive.station.tokens import STATION, Tokens
 from ramanlive.station.wording import in_bench_words
 
@@ -81,7 +84,12 @@ class Station:
             for_files = self.calibrations.from_file(settings.calibration_file, STATION)
         self.intake = Intake(store, archive, scans, self.recorder, self.models)
         self.imports = Imports(self.intake, settings.laser_nm, for_files)
-        self.history = History(store, archive, scans)
+        self.history = History(store, archive)
+        self.corrections = Corrections(store, changes)
+        self.verdicts = Verdicts(store, archive, self.models, changes)
+        self._cleanup.callback(self.verdicts.close)
+        with suppress(NotReady, StoreError):
+            finish_erasure(store)
         self.trainer = Trainer(store, self.models, changes)
         self._cleanup.callback(self.trainer.close)
         warm_up()

@@ -7,6 +7,8 @@ from starlette.concurrency import run_in_threadpool
 
 from ramanlive.api.classify_body import ClassifyRequest, parse
 from ramanlive.api.context import Context, reply
+from ramanlive.api.routes.scans import MAX_KEY_CHARS
+from ramanlive.errors import InputError
 from ramanlive.station.limits import MAX_VALUES_PER_REQUEST
 from ramanlive.station.replies.diagnoses import Diagnoses, Diagnosis
 
@@ -20,10 +22,18 @@ _PARSE_IN_PLACE_BYTES = 2**18
     "/v1/classify",
     response_model=Diagnosis | Diagnoses,
     openapi_extra={
+        "parameters": [
+            {
+                "name": "idempotency-key",
+                "in": "header",
+                "description": "A retry with the same key gives the same diagnoses.",
+                "schema": {"type": "string", "maxLength": MAX_KEY_CHARS},
+            }
+        ],
         "requestBody": {
             "required": True,
             "content": {"application/json": {"schema": ClassifyRequest.model_json_schema()}},
-        }
+        },
     },
 )
 async def classify(request: Request) -> Response:
@@ -31,15 +41,18 @@ async def classify(request: Request) -> Response:
     context: Context = request.app.state.context
     body = await request.body()
     if len(body) < _PARSE_IN_PLACE_BYTES:
-        spectra, sample, many = parse(body)
+        spectra, placement, many = parse(body)
     elif body.count(b",") > MAX_VALUES_PER_REQUEST:
         raise HTTPException(
             413, f"the body has more than {MAX_VALUES_PER_REQUEST} values: send fewer spectra"
         )
     else:
         async with context.parsing:
-            spectra, sample, many = await run_in_threadpool(parse, body)
+            spectra, placement, many = await run_in_threadpool(parse, body)
+    # Read by hand, like the body: FastAPI's own parameters cost more than the diagnosis.
+    if len(key := request.headers.get("idempotency-key", "")) > MAX_KEY_CHARS:
+        raise InputError(f"an Idempotency-Key has at most {MAX_KEY_CHARS} characters")
     documents = await asyncio.wrap_future(
-        context.station.intake.classify(spectra, sample, request.state.operator.name)
+        context.station.intake.classify(spectra, placement, request.state.operator.name, key or None)
     )
     return reply({"diagnoses": documents} if many else documents[0])

@@ -11,6 +11,12 @@ from ramanlive.station.store.diagnoses import inspect_diagnosis
 router = APIRouter(prefix="/v1/diagnoses", tags=["diagnoses"])
 
 
+def refuse_unknown(request: Request, *names: str) -> None:
+    """A misspelt `after` would repeat every result. Some clients add `_` to defeat caches."""
+    if unknown := request.query_params.keys() - {*names, "_"}:
+        raise InputError(f"unknown parameter {min(unknown)!r}: use {', '.join(names)}")
+
+
 @router.get("", response_model=DiagnosisPage)
 async def list_diagnoses(
     request: Request,
@@ -21,9 +27,8 @@ async def list_diagnoses(
     scan_id: OptionalId = None,
 ) -> Response:
     """In id order. Give the last id seen as `after`, and none is missed or seen twice."""
-    # A misspelt `after` would repeat every diagnosis. Some clients add `_` to defeat caches.
-    if unknown := request.query_params.keys() - {"after", "limit", "wait", "scan_id", "_"}:
-        raise InputError(f"unknown parameter {min(unknown)!r}: use after, limit, wait and scan_id")
+    refuse_unknown(request, "after", "limit", "wait", "scan_id")
+    context.station.store.check_cursor("diagnoses", after)
     documents = await context.until(lambda: context.station.history.diagnoses(after, limit, scan_id), wait)
     return reply({"items": [orjson.Fragment(document) for document in documents.values()]})
 

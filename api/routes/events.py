@@ -44,24 +44,27 @@ async def stream_events(
 ) -> EventSourceResponse:
     """`diagnosis` events carry their id, and resume after `Last-Event-ID` or `after`; else they start now.
 
-    `scan` and `status` events give the present state and are not replayed. A `status` opens every stream.
+    `verdict`, `scan` and `status` events are not replayed. A `status` opens every stream.
     """
     start = next(
         each
         for each in (last_event_id, after, context.station.history.last_diagnosis_id())
         if each is not None
     )
+    context.station.store.check_cursor("diagnoses", start)
     return EventSourceResponse(_events(context, start, request.state.token))
 
 
 async def _events(context: Context, after: int, token: str) -> AsyncIterator[bytes]:
     station = context.station
     notice_number, _ = station.scans.notices(None)
+    verdict_id = station.store.last_id("verdicts")
     status, status_at, sent_at = "", 0.0, time.monotonic()
     while not station.closing.is_set() and station.tokens.identify(token):
         seen = station.changes.count
-        # Notices are read first, so that a scan's end never overtakes its diagnoses.
+        # These are read first, so that a scan's end or a verdict never overtakes its diagnoses.
         newest_notice, notices = station.scans.notices(notice_number)
+        verdicts = station.verdicts.after(verdict_id, PAGE)
         documents = station.history.diagnoses(after, PAGE)
         events = [
             format_sse_event(event="diagnosis", id=str(each), data_str=text)
@@ -70,7 +73,9 @@ async def _events(context: Context, after: int, token: str) -> AsyncIterator[byt
         after = max(documents, default=after)
         if caught_up := len(documents) < PAGE:
             events += [format_sse_event(event="scan", data_str=to_json(notice)) for notice in notices]
-            notice_number = newest_notice
+            events += [format_sse_event(event="verdict", data_str=to_json(verdict)) for verdict in verdicts]
+            notice_number, verdict_id = newest_notice, verdicts[-1]["id"] if verdicts else verdict_id
+            caught_up = len(verdicts) < PAGE
         if status_due := time.monotonic() - status_at >= STATUS_EVERY_S:
             earlier, status, status_at = status, station.status().model_dump_json(), time.monotonic()
             if status != earlier:

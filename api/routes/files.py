@@ -2,24 +2,36 @@
 
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse
 from starlette.concurrency import run_in_threadpool
 
 from ramanlive.api.context import Id, OperatorName, TheContext, TheStation, reply
+from ramanlive.api.data_options import UploadOptions
 from ramanlive.api.routes.models import FILE_BODY
 from ramanlive.errors import InputError
-from ramanlive.formats import read, write
+from ramanlive.formats import read_chunks
+from ramanlive.specimens import id_key
+from ramanlive.spectra import Spectra
+from ramanlive.station.replies import Document
 from ramanlive.station.replies.scans import ScanPage
 from ramanlive.station.requests import Name
+from ramanlive.station.specimens.exports import cohort_spectra, scan_spectra, write_export
 
 router = APIRouter(prefix="/v1", tags=["files"])
 
 _EXPORTS = {"csv": ("csv", "text/csv"), "jcamp": ("jdx", "chemical/x-jcamp-dx")}
+_DOWNLOAD: dict[str, Any] = {
+    "response_class": FileResponse,
+    "responses": {200: {"content": {media_type: {} for _, media_type in _EXPORTS.values()}}},
+}
+Format = Literal["csv", "jcamp"]
 
 
 def _scratch_folder() -> Iterator[Path]:
@@ -36,39 +48,64 @@ async def import_file(
     context: TheContext,
     scratch: Scratch,
     operator: OperatorName,
+    options: UploadOptions,
     name: Name,
     sample: Name | None = None,
     label: Name | None = None,
-    group: Name | None = None,
-    laser_nm: float | None = None,
+    patient: Name | None = None,
+    group: Annotated[Name | None, Query(description="The same as `patient`.")] = None,
+    reason: Annotated[Name | None, Query(description="Why the file replaces its earlier import.")] = None,
 ) -> Response:
-    """The body is a file that `ramanlive convert` reads. Each specimen in it becomes a classified scan."""
+    """The body is a file that `ramanlive convert` reads, or a zip of such files.
+
+    Each specimen in it becomes a classified scan, of the spectra that were not stored before.
+    """
     station = context.station
+    if patient and group and id_key(patient) != id_key(group):
+        raise InputError("patient and group mean the same: give one of them")
     # Of the client's name, only the ending reaches the disk.
-    path = scratch / ("upload" + "".join(re.findall(r"\.\w{1,8}$", name, re.ASCII)))
+    path = scratch / ("upload" + "".join(re.findall(r"(?:\.\w{1,8}){1,2}$", name, re.ASCII)))
     with path.open("wb") as file:
         async for chunk in request.stream():
             file.write(chunk)
+
+    def store() -> list[Document]:
+        chunks = read_chunks(path, options, target_as="label", file_name=name)
+        said = {"sample": sample, "patient": patient or group, "label": label, "reason": reason}
+        return list(map(station.scans.describe, station.imports.upload(chunks, name, operator, **said)))
+
     async with context.parsing:
         try:
-            spectra = await run_in_threadpool(read, path, laser_nm=laser_nm)
+            return reply({"items": await run_in_threadpool(store)}, 201)
         except InputError as error:
             raise InputError(str(error).replace(str(path), path.name).replace(path.name, name)) from None
-        scan_ids = await run_in_threadpool(
-            station.imports.upload, spectra, name, operator, sample=sample, label=label, group=group
-        )
-    return reply({"items": [station.scans.describe(scan_id) for scan_id in scan_ids]}, 201)
+        except MemoryError:
+            pass
+    # Outside the handler, whose traceback holds the memory.
+    raise HTTPException(
+        413, f"the station's PC has too little memory for {name}, and stored none of it: split it"
+    )
 
 
-@router.get(
-    "/scans/{scan_id}/export",
-    response_class=FileResponse,
-    responses={200: {"content": {media_type: {} for _, media_type in _EXPORTS.values()}}},
-)
-def export_scan(
-    scan_id: Id, station: TheStation, scratch: Scratch, format: Literal["csv", "jcamp"] = "csv"
-) -> Response:
+@router.get("/scans/{scan_id}/export", **_DOWNLOAD)
+def export_scan(scan_id: Id, station: TheStation, scratch: Scratch, format: Format = "csv") -> Response:
     """Dark-subtracted, calibrated spectra. Saturated points are gaps."""
+    scan = station.scans.describe(scan_id)
+    name = " ".join(filter(None, (scan["patient"], scan["sample"], f"scan {scan_id}")))
+    return _download(scratch, name, format, partial(scan_spectra, station.archive, scan_id))
+
+
+@router.get("/cohort/export", **_DOWNLOAD)
+def export_cohort(station: TheStation, scratch: Scratch, format: Format = "csv") -> Response:
+    """Every labelled spectrum once, with its class, patient and specimen, ready for `ramanlive train`."""
+    return _download(
+        scratch, f"cohort {datetime.now():%Y-%m-%d}", format, partial(cohort_spectra, station.archive)
+    )
+
+
+def _download(scratch: Path, name: str, format: Format, chunks: Callable[[], Iterable[Spectra]]) -> Response:
     ending, media_type = _EXPORTS[format]
-    write(path := scratch / f"scan-{scan_id}.{ending}", station.history.spectra(scan_id))
-    return FileResponse(path, media_type=media_type, filename=path.name)
+    write_export(path := scratch / f"export.{ending}", chunks)
+    # What a file's name cannot hold on Windows, or should not begin with.
+    name = re.sub(r'[\\/:*?"<>|\s]+', "-", name).lstrip(".-")[-120:]
+    return FileResponse(path, media_type=media_type, filename=f"{name}.{ending}")

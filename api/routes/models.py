@@ -12,6 +12,7 @@ from ramanlive.station.models.trainer import TrainingRequest
 from ramanlive.station.replies import Items
 from ramanlive.station.replies.models import LabelledClass, ModelEntry, ScoreMap, Training
 from ramanlive.station.requests import Name
+from ramanlive.station.store.cohort import labelled_classes
 
 router = APIRouter(prefix="/v1", tags=["models"])
 
@@ -90,4 +91,4 @@ async def list_kinds() -> Items[str]:
 @router.get("/training/data")
 def get_training_data(station: TheStation) -> Items[LabelledClass]:
     """Scans, spectra and patients labelled so far, by class."""
-    return Items[LabelledClass](items=station.history.labelled())
+    return Items[LabelledClass](items=labelled_classes(station.store))

@@ -4,8 +4,11 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
 from ramanlive.api.context import Id, OptionalId, TheStation
+from ramanlive.api.routes.specimens import SpecimenId
 from ramanlive.api.specimen_report import specimen_report
-from ramanlive.station.requests import Name
+from ramanlive.station.errors import NotReady
+from ramanlive.station.replies import Document
+from ramanlive.station.station import Station
 
 router = APIRouter(prefix="/v1", tags=["reports"])
 
@@ -16,9 +19,25 @@ _MODEL_POLICY = f"{_OFFLINE}; script-src 'unsafe-inline'; sandbox allow-scripts 
 
 
 @router.get("/specimens/report", response_class=HTMLResponse)
-def get_specimen_report(sample: Name, station: TheStation, model_id: OptionalId = None) -> HTMLResponse:
-    """One printable page: the verdict on a sample, its spectra, and what they were measured with."""
-    page = specimen_report(station, sample, model_id)
+def get_specimen_report(
+    specimen_id: SpecimenId, station: TheStation, model_id: OptionalId = None
+) -> HTMLResponse:
+    """One printable page: the verdict on a specimen, its spectra, and what they were measured with."""
+    return _specimen_page(station, *station.verdicts.with_diagnoses(specimen_id, model_id))
+
+
+@router.get("/verdicts/{verdict_id}/report", response_class=HTMLResponse)
+def get_verdict_report(verdict_id: Id, station: TheStation) -> HTMLResponse:
+    """The report of a stored verdict as it was issued, also if it is superseded."""
+    station.verdicts.catch_up()
+    return _specimen_page(station, *station.verdicts.issued_with_diagnoses(verdict_id))
+
+
+def _specimen_page(station: Station, verdict: Document, diagnoses: list[Document]) -> HTMLResponse:
+    if not diagnoses:
+        why = " ".join(reason["message"] for reason in verdict["reasons"])
+        raise NotReady(f"this verdict rests on no spectra, so it has no report. {why}".strip())
+    page = specimen_report(station, verdict, diagnoses)
     return HTMLResponse(page, headers={"Content-Security-Policy": _SPECIMEN_POLICY})
 
 

@@ -4,29 +4,42 @@ from datetime import UTC
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header, Query, Response
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field, StrictBool
 
 from ramanlive.api.context import Id, Limit, OperatorName, OptionalId, TheContext, TheStation, Wait, reply
 from ramanlive.errors import InputError
 from ramanlive.station.replies import Items
-from ramanlive.station.replies.scans import LabelEntry, MapPoint, Scan, ScanPage
-from ramanlive.station.requests import BenchRequest, Name, RecordId, Request, ScanRequest
+from ramanlive.station.replies.scans import CorrectionEntry, LabelEntry, MapPoint, Scan, ScanPage
+from ramanlive.station.requests import BenchRequest, Fields, Name, RecordId, Request, ScanRequest
 from ramanlive.station.station import Station
 from ramanlive.station.store.audit import to_json
 
 router = APIRouter(prefix="/v1/scans", tags=["scans"])
 
+MAX_KEY_CHARS = 255
 IdempotencyKey = Annotated[
     str | None,
-    Header(min_length=1, max_length=255, description="A retry with the same key starts nothing new."),
+    Header(
+        min_length=1, max_length=MAX_KEY_CHARS, description="A retry with the same key starts nothing new."
+    ),
 ]
 QUEUED: dict[str, Any] = {"status_code": 202, "response_model": Scan}
 
 
 class Labelling(Request):
     label: Name | None
-    group: Name | None = None
+    group: Name | None = Field(None, description="The patient. Without it, the scan keeps its own.")
     reason: Name | None = None
+
+
+class Correction(Request):
+    """What is left out stays as it is."""
+
+    sample: Name | None = None
+    patient: Name | None = Field(None, description="Null takes the patient away.")
+    fields: Fields | None = None
+    withdrawn: StrictBool | None = Field(None, description="False restores a withdrawn scan.")
+    reason: Name
 
 
 class Reprocessing(Request):
@@ -54,8 +67,12 @@ def list_scans(
     station: TheStation,
     limit: Limit = 50,
     before: OptionalId = None,
-    search: Annotated[Name | None, Query(description="Part of the sample or the group.")] = None,
+    after: Annotated[int | None, Query(ge=0, lt=2**53, description="Turns the order: oldest first.")] = None,
+    search: Annotated[Name | None, Query(description="Part of the sample, the patient or a field.")] = None,
     sample: Name | None = None,
+    patient: Name | None = None,
+    specimen_id: OptionalId = None,
+    withdrawn: bool | None = None,
     kind: Annotated[list[Name] | None, Query(description="Repeat it for any of several.")] = None,
     state: Literal["completed", "aborted", "failed"] | None = None,
     label: Name | None = None,
@@ -70,11 +87,15 @@ def list_scans(
         period = [time and time.astimezone(UTC).isoformat(timespec="milliseconds") for time in (since, until)]
     except OverflowError:
         raise InputError("since or until is out of range") from None
-    items = station.history.scans(
+    items = station.scans.find(
         limit,
         before=before,
         search=search,
+        after=after,
         sample=sample,
+        patient=patient,
+        specimen_id=specimen_id,
+        withdrawn=withdrawn,
         kind=kind and to_json(kind),
         state=state,
         label=label,
@@ -109,15 +130,39 @@ def continue_scan(scan_id: Id, station: TheStation) -> Response:
 
 
 @router.post("/{scan_id}/reprocess", **QUEUED)
-def reprocess_scan(scan_id: Id, body: Reprocessing, station: TheStation, operator: OperatorName) -> Response:
-    """Diagnose the stored frames again, by default with the active model. The result is a new scan."""
-    return accepted(station, station.intake.reprocess(scan_id, body.model_id, operator))
+def reprocess_scan(
+    scan_id: Id,
+    body: Reprocessing,
+    station: TheStation,
+    operator: OperatorName,
+    idempotency_key: IdempotencyKey = None,
+) -> Response:
+    """Diagnose the scan's whole specimen again, by default with the active model, as a new scan."""
+    return accepted(station, station.intake.reprocess(scan_id, body.model_id, operator, idempotency_key))
+
+
+@router.post("/{scan_id}/corrections", response_model=Scan)
+def correct_scan(scan_id: Id, body: Correction, station: TheStation, operator: OperatorName) -> Response:
+    """Move a scan to another specimen or patient, change its fields, or withdraw it. Verdicts follow."""
+    changes = body.model_dump(exclude={"reason"}, exclude_none=True)
+    if "patient" in body.model_fields_set:
+        changes["patient"] = body.patient
+    if not changes:
+        raise InputError("say what to correct: sample, patient, fields or withdrawn")
+    station.corrections.correct(scan_id, body.reason, operator, **changes)
+    return reply(station.scans.describe(scan_id))
+
+
+@router.get("/{scan_id}/corrections", response_model=Items[CorrectionEntry])
+def list_corrections(scan_id: Id, station: TheStation) -> Response:
+    """Whose the scan has been, oldest first."""
+    return reply({"items": station.corrections.history(scan_id)})
 
 
 @router.post("/{scan_id}/labels", response_model=Scan)
 def label_scan(scan_id: Id, body: Labelling, station: TheStation, operator: OperatorName) -> Response:
-    """Give the known class and patient, for training. Changing a label needs a reason; null withdraws it."""
-    station.history.label(scan_id, body.label, body.group, body.reason, operator)
+    """Give the known class, for training. Changing it needs a reason; null withdraws it."""
+    station.corrections.label([scan_id], body.label, body.group, body.reason, operator)
     return reply(station.scans.describe(scan_id))
 
 

@@ -1,16 +1,108 @@
-"""One verdict for all the spectra of a sample."""
+"""Verdicts on specimens, classes for many scans at once, and erasure."""
 
-from fastapi import APIRouter, Response
+from typing import Annotated
 
-from ramanlive.api.context import OptionalId, TheStation, reply
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+
+from ramanlive.api.context import (
+    After,
+    Id,
+    Limit,
+    OperatorName,
+    OptionalId,
+    TheContext,
+    TheStation,
+    Wait,
+    reply,
+)
+from ramanlive.api.limits import MAX_PAGE_ITEMS
+from ramanlive.api.routes.diagnoses import refuse_unknown
+from ramanlive.api.routes.scans import Labelling
+from ramanlive.errors import InputError
+from ramanlive.station import requests
+from ramanlive.station.limits import MAX_NAME_CHARS
+from ramanlive.station.replies import Items
 from ramanlive.station.replies.diagnoses import Verdict
-from ramanlive.station.requests import Name
-from ramanlive.station.store.diagnoses import judge_specimen
+from ramanlive.station.replies.scans import Erasure, ScanPage
+from ramanlive.station.requests import Name, RecordId
+from ramanlive.station.store.specimens import find_specimen
+from ramanlive.station.store.upkeep.erasure import erase_patient
+from ramanlive.station.tokens import OWNER
 
-router = APIRouter(prefix="/v1/specimens", tags=["diagnoses"])
+router = APIRouter(prefix="/v1", tags=["specimens"])
 
 
-@router.get("", response_model=Verdict)
-def get_verdict(sample: Name, station: TheStation, model_id: OptionalId = None) -> Response:
-    """`inconclusive` when too few spectra were answered, or they disagree."""
-    return reply(judge_specimen(station.store, sample, model_id))
+class LabellingMany(Labelling):
+    scan_ids: list[RecordId] = Field(min_length=1, max_length=MAX_PAGE_ITEMS)
+
+
+class ErasureRequest(requests.Request):
+    patient: Name
+    reason: Name
+
+
+def _specimen_id(
+    station: TheStation,
+    sample: Name | None = None,
+    patient: Annotated[
+        str | None, Query(max_length=MAX_NAME_CHARS, description="Empty asks for the specimen that has none.")
+    ] = None,
+    specimen_id: Annotated[int | None, Query(ge=1, lt=2**53, description="In place of the two ids.")] = None,
+) -> int:
+    if bool(specimen_id) == bool(sample or patient):
+        raise InputError("give a sample (with its patient, if several have that id), or a specimen_id")
+    return specimen_id or find_specimen(station.store, sample, patient)
+
+
+SpecimenId = Annotated[int, Depends(_specimen_id)]
+
+
+@router.get("/specimens", response_model=Verdict)
+def get_verdict(specimen_id: SpecimenId, station: TheStation, model_id: OptionalId = None) -> Response:
+    """By the active model, unless another is given. 409 if the ids fit several specimens."""
+    return reply(station.verdicts.of_specimen(specimen_id, model_id))
+
+
+@router.get("/verdicts", response_model=Items[Verdict])
+async def list_verdicts(
+    request: Request,
+    context: TheContext,
+    after: After = 0,
+    limit: Limit = 1000,
+    wait: Wait = 0,
+    specimen_id: OptionalId = None,
+) -> Response:
+    """Stored verdicts in id order, polled like diagnoses. One that changes comes again, under a new id."""
+    station = context.station
+    refuse_unknown(request, "after", "limit", "wait", "specimen_id")
+    station.store.check_cursor("verdicts", after)
+    await run_in_threadpool(station.verdicts.catch_up)
+    return reply(
+        {"items": await context.until(lambda: station.verdicts.after(after, limit, specimen_id), wait)}
+    )
+
+
+@router.get("/verdicts/{verdict_id}", response_model=Verdict)
+def get_stored_verdict(verdict_id: Id, station: TheStation) -> Response:
+    """As it was issued. `superseded_by` says if it still holds."""
+    station.verdicts.catch_up()
+    return reply(station.verdicts.issued(verdict_id))
+
+
+@router.post("/labels", response_model=ScanPage)
+def label_scans(body: LabellingMany, station: TheStation, operator: OperatorName) -> Response:
+    """Give many scans one known class: all of them, or none."""
+    station.corrections.label(body.scan_ids, body.label, body.group, body.reason, operator)
+    return reply({"items": list(map(station.scans.describe, body.scan_ids))})
+
+
+@router.post("/erasures", response_model=Erasure)
+def erase(body: ErasureRequest, station: TheStation, operator: OperatorName) -> Response:
+    """Remove a patient from the record for good. Only the owner may, and only while no scan runs."""
+    if operator != OWNER:
+        raise HTTPException(403, "only the owner's token may erase a patient")
+    erasure = erase_patient(station.store, station.archive, body.patient, body.reason, operator)
+    station.changes.announce()
+    return reply(erasure)

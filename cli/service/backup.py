@@ -1,11 +1,12 @@
-from contextlib import closing
+import signal
+import sys
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ramanlive.cli.service._options import Config, DataDir, OfDemo, data_folder
-from ramanlive.errors import InputError
 
 
 def command(
@@ -14,13 +15,19 @@ def command(
     data_dir: DataDir = None,
     demo: OfDemo = False,
 ) -> None:
-    """Copy the whole record, also during a scan. Tokens are not copied."""
+    """Copy the whole record, also during a scan, and check the copy. Tokens are not copied."""
     from ramanlive.station.settings import load_settings
-    from ramanlive.station.store.database import FILE_NAME, Reader
+    from ramanlive.station.store.database import Reader
+    from ramanlive.station.store.upkeep.backup import back_up
 
-    # A write-ahead log that another record left there would be replayed into this one.
-    if any(folder.glob(f"{FILE_NAME}*")):
-        raise InputError(f"{folder} already holds a record: choose a new folder")
-    with closing(Reader(data_folder(config, data_dir, demo))) as reader:
-        reader.copy_to(folder, load_settings(config).min_free_disk_mb)
+    with ExitStack() as restore, closing(Reader(data_folder(config, data_dir, demo))) as reader:
+        # By default these end the process at once, and leave half a copy.
+        for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+            with suppress(AttributeError, ValueError):
+                number = getattr(signal, name)
+                if signal.getsignal(number) == signal.SIG_DFL:
+                    restore.callback(
+                        signal.signal, number, signal.signal(number, lambda caught, _: sys.exit(128 + caught))
+                    )
+        back_up(reader, folder, load_settings(config).min_free_disk_mb)
     print(f"Copied to {folder}")

@@ -10,15 +10,23 @@ def command(
     seal: Annotated[
         str | None, typer.Option(help="A seal that an earlier run printed. It must still be in the log.")
     ] = None,
+    accept: Annotated[
+        bool,
+        typer.Option("--accept", help="First log that results are lost, so that the service starts again."),
+    ] = False,
     config: Config = None,
     data_dir: DataDir = None,
     demo: OfDemo = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Check the audit chain, and recompute every diagnosis from raw counts. Exit 1 if anything is altered."""
-    from ramanlive.station.store.verify import MAX_PROBLEMS, verify
+    from ramanlive.station.store.database import Store
+    from ramanlive.station.store.upkeep.verify import MAX_PROBLEMS, verify
 
-    result = verify(data_folder(config, data_dir, demo), seal)
+    folder = data_folder(config, data_dir, demo)
+    if accept:
+        Store(folder, accept=True).close()
+    result = verify(folder, seal)
     if as_json:
         print_json(result)
     elif result.problems:

@@ -17,7 +17,7 @@ from ramanlive.processing.steps import Despike, Emsc, Savgol, Vector
 from ramanlive.spectra import Spectra
 from ramanlive.station.measurement import Measurement, as_spectra, batches, without_saturated_points
 from ramanlive.station.models.trainer import TrainingRequest
-from ramanlive.station.scans.queue import SCAN_WITH_LABEL
+from ramanlive.station.store.cohort import scans_in_force
 from ramanlive.station.store.database import Reader
 from ramanlive.station.store.measurements import Archive
 
@@ -25,18 +25,16 @@ from ramanlive.station.store.measurements import Archive
 def labelled_spectra(archive: Archive, request: TrainingRequest) -> Spectra:
     """Spectra that were measured without a valid calibration are left out."""
     parts = []
-    for scan in archive.reader.rows(f"{SCAN_WITH_LABEL} WHERE labels.label IS NOT NULL ORDER BY scans.id"):
-        if request.labels is not None and scan["label"] not in request.labels:
+    for scan in scans_in_force(archive.reader):
+        if request.labels is not None and scan.label not in request.labels:
             continue
-        if scan["group_name"] is None and not request.settings.independent:
-            raise InputError(
-                f"scan {scan['id']} ({scan['sample']}) has a class but no patient: give it a group"
-            )
-        about = {"label": scan["label"], "group": scan["group_name"], "specimen": scan["sample"]}
+        if scan.patient is None and not request.settings.independent:
+            raise InputError(f"scan {scan.id} ({scan.sample}) has a class but no patient: give it a group")
+        about = {"label": scan.label, "group": scan.patient, "specimen": scan.sample}
         if request.settings.independent:
             del about["group"], about["specimen"]
-        for chunk in archive.of_scan(scan["id"]):
-            for batch in batches([each for each in chunk.values() if each.objection is None]):
+        for chunk in archive.measurements(scan.measurement_ids):
+            for batch in batches([each for each in chunk if each.objection is None]):
                 columns = {name: np.full(len(batch), value) for name, value in about.items()}
                 parts.append(without_saturated_points(as_spectra(batch)).replace(columns=columns))
     if not parts:

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from ramanlive.station.replies import Document, Reply
+from ramanlive.station.replies.scans import Attribution
 
 
 class Reason(Reply):
@@ -18,15 +19,15 @@ class Quantity(Reply):
     rmsecv: float | None
 
 
-class Diagnosis(Reply):
+class Diagnosis(Attribution):
     id: int
     outcome: Literal["classified", "refused"]
     label: str | None
     probabilities: dict[str, float] | None
     reasons: list[Reason]
     quantity: Quantity | None = Field(None, description="From a model of a quantity, in place of a label.")
+    uncertain: bool = Field(False, description="The likeliest classes are nearly tied.")
     scan_id: int | None
-    sample: str | None
     at: str
     operator: str
     source: Literal["spectrometer", "replay", "folder", "upload"]
@@ -36,6 +37,7 @@ class Diagnosis(Reply):
     dark_id: int | None
     calibration_id: int | None
     intensity_calibration_id: int | None
+    transfer_id: int | None = None
     model_id: int | None
     model_sha256: str | None
     software: str
@@ -78,12 +80,46 @@ class RawRecord(Reply):
     saturated_pixels: list[int]
 
 
+class StatedError(Reply):
+    """Upper limits, as shares of all specimens, learned on `patients` held-out patients."""
+
+    wrong: float
+    milder: float | None
+    patients: int
+
+
+class SpecimenQuantity(Reply):
+    name: str
+    value: float
+    interval: tuple[float, float] | None
+
+
 class Verdict(Reply):
+    id: int | None = Field(
+        description="Null if it is not stored: a scan still runs, or it is another model's."
+    )
+    at: str | None
+    supersedes: int | None
+    superseded_by: int | None
+    specimen_id: int
     sample: str
-    outcome: str
+    patient: str | None
+    fields: dict[str, str]
+    outcome: Literal["classified", "inconclusive"]
     label: str | None
-    reasons: list[Reason]
-    spectra: int
+    probabilities: dict[str, float] | None
+    quantity: SpecimenQuantity | None
+    reasons: list[Reason] = Field(description="Why it is inconclusive.")
+    error: StatedError | None
+    statement: str = Field(description="The stated error, as a sentence.")
+    spectra: int = Field(description="How many were used.")
+    answered: int
+    votes: dict[str, int]
+    refusals: dict[str, int]
+    left_out: int = Field(description="Spectra of the specimen that this model has not diagnosed.")
+    notes: list[Reason]
     model_id: int | None
     scan_ids: list[int]
+    measured_from: str | None
+    measured_until: str | None
     simulated: bool

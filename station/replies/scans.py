@@ -11,6 +11,8 @@ class ScanKind(StrEnum):
     SCAN = "scan"
     IMPORT = "import"
     REPROCESS = "reprocess"
+    CLASSIFY = "classify"
+    SKIPPED = "skipped"
     LIVE = "live"
     CALIBRATION = "calibration"
     DRIFT = "drift"
@@ -27,11 +29,21 @@ class ScanState(StrEnum):
     FAILED = "failed"
 
 
-class Scan(Reply):
+class Attribution(Reply):
+    """Whose the spectra are, as last corrected."""
+
+    sample: str | None
+    patient: str | None = None
+    fields: dict[str, str] = Field(default_factory=dict)
+    specimen_id: int | None = None
+    withdrawn: bool = False
+    measured_at: str | None = Field(None, description="When the scan that measured them began.")
+
+
+class Scan(Attribution):
     id: int
     kind: ScanKind | str = Field(union_mode="left_to_right", description="A later release may add kinds.")
     state: ScanState
-    sample: str | None
     operator: str
     at: str
     finished_at: str | None
@@ -42,7 +54,9 @@ class Scan(Reply):
     refused: int
     labels: dict[str, int] = Field(description="How many spectra got each class.")
     label: str | None = Field(description="The known class, given by a person for training.")
-    group: str | None
+    group: str | None = Field(description="The same as `patient`.")
+    duplicates: int = Field(0, description="Spectra of the file that were left out. `note` says why.")
+    note: str | None = None
     request: Document
     calibration_id: int | None = None
 
@@ -57,6 +71,36 @@ class LabelEntry(Reply):
     label: str | None
     group: str | None
     reason: str | None
+
+
+class CorrectionEntry(Reply):
+    """The first is how the scan was entered, and has no reason."""
+
+    at: str
+    operator: str
+    sample: str | None
+    patient: str | None
+    fields: dict[str, str]
+    specimen_id: int | None
+    withdrawn: bool
+    reason: str | None
+
+
+class ModelName(Reply):
+    id: int
+    name: str
+
+
+class Erasure(Reply):
+    id: int = Field(description="Of its entry in the audit log.")
+    at: str
+    reason: str
+    specimens: int
+    scans: int
+    spectra: int
+    models: list[ModelName] = Field(description="The stored models that were trained on the patient.")
+    not_reached: list[str]
+    seal: str = Field(description="The newest seal, to keep for `ramanlive verify --seal`.")
 
 
 class MapPoint(Reply):

@@ -1,22 +1,25 @@
 """Spectra that come as files: uploaded, replayed, or saved into a watched folder."""
 
 import hashlib
+import logging
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
-
-import numpy as np
 
 from ramanlive.acquisition.interfaces import Arrival
 from ramanlive.errors import InputError
 from ramanlive.processing.calibration import Calibration
+from ramanlive.specimens import Specimen, id_text, specimen_rows
 from ramanlive.spectra import Spectra
 from ramanlive.station.errors import NotReady
-from ramanlive.station.limits import MAX_NAME_CHARS
+from ramanlive.station.limits import MAX_NAME_CHARS, MAX_SPECTRA_PER_SCAN
 from ramanlive.station.measurement import Measurement, Row, already_measured
+from ramanlive.station.replies import Document
+from ramanlive.station.replies.scans import ScanKind, ScanState
 from ramanlive.station.scans.intake import Intake
-from ramanlive.station.scans.recorder import BATCH_SPECTRA, Work
-from ramanlive.station.store.audit import Writer
-from ramanlive.station.store.history import write_label
+from ramanlive.station.specimens.filing import FileRow, Filing, Incoming
+from ramanlive.station.store import files
+from ramanlive.station.store.diagnoses import diagnosed
+from ramanlive.station.store.scans import add_scan
 from ramanlive.station.tokens import STATION
 
 
@@ -25,6 +28,7 @@ class Imports:
 
     def __init__(self, intake: Intake, laser_nm: float | None, calibration: Row[Calibration] | None) -> None:
         self._intake = intake
+        self._store = intake.store
         self._laser_nm = laser_nm
         self._calibration = calibration
 
@@ -35,104 +39,102 @@ class Imports:
 
     def upload(
         self,
-        spectra: Spectra,
+        chunks: Iterable[Spectra],
         name: str,
         operator: str,
         *,
-        sample: str | None,
-        label: str | None,
-        group: str | None,
+        sample: str | None = None,
+        patient: str | None = None,
+        label: str | None = None,
+        reason: str | None = None,
     ) -> list[int]:
-        """One scan for each specimen not imported before. What is given overrides the file's columns."""
-        intake, scan_ids, earlier_id = self._intake, [], None
-        intake.store.require_space()
-        _ = spectra.shift_cm1  # Refuses an axis that gives no shifts.
-        specimens = _specimens(spectra, specimen=sample, label=label, group=group)
-        for (specimen, its_label, its_group), rows in specimens.items():
-            own = spectra[rows]
-            key = f"upload:{hashlib.sha256(own.axis.tobytes() + own.intensity.tobytes()).hexdigest()}"
-            # The same spectra twice would count twice, in a verdict and in training.
-            if known_id := self.scan_of(key):
-                earlier_id = known_id
-                continue
-            stand_in = name if len(specimens) == 1 else f"{name} {its_group} {its_label}".strip()
-            scan = intake.scans.begin(
-                "import", specimen or self._unused(stand_in), {"file": name}, operator, len(own)
-            )
-            batches = (
-                already_measured(own[start : start + BATCH_SPECTRA], "upload", file=name)
-                for start in range(0, len(own), BATCH_SPECTRA)
-            )
-            job = partial(intake.feed, scan, batches, intake.models.active)
-            intake.run(scan, job, partial(_mark, key=key, scan_id=scan.id, label=its_label, group=its_group))
-            scan_ids.append(scan.id)
-        if not scan_ids:
-            raise NotReady(f"{name} is already imported, as scan {earlier_id}: label or reprocess that one")
+        """The scans of the spectra that were not stored before. What is given overrides the file's columns.
+
+        With a `reason`, the file replaces the earlier imports of its spectra.
+        """
+        self._store.require_space()
+        rows = self._rows(chunks, name, "upload", sample, patient, label)
+        values = sum(row.result.measurement.frames.size for each in rows.values() for row in each)
+        # About 4 bytes a value, first in the write-ahead log and then in the file.
+        self._store.require_space(8 * values / 1e6)
+        file = Incoming(name=name, rows=rows, reason=reason)
+        with self._store.transaction(operator) as writer:
+            filing = Filing(writer, self._intake.archive, file)
+            if not (scan_ids := filing.store()):
+                raise NotReady(
+                    f"{name} is already imported ({filing.why_left_out(sum(map(len, rows.values())))}): "
+                    "label, correct or reprocess that scan, or give a reason to import the file in its place"
+                )
+        self._tell(scan_ids, filing.documents)
         return scan_ids
 
-    def scan_of(self, key: str) -> int | None:
-        rows = self._intake.store.rows("SELECT scan_id FROM inbox_files WHERE key = ?", key)
-        return rows[0][0] if rows else None
+    def is_known(self, name: str, sha256: bytes) -> bool:
+        """Whether this version of a watched file was the last to be taken, or is an erased patient's."""
+        newest = files.newest_version(self._store, name)
+        return bool((newest and newest["sha256"] == sha256) or files.erased_among(self._store, [sha256]))
 
     def receive(self, arrival: Arrival) -> None:
-        """One scan for each specimen. The last one's mark is that of the whole file."""
-        spectra = arrival.spectra
-        specimens = _specimens(spectra, specimen=None, group=None, label=None) if spectra else {}
-        if not spectra or len(specimens) == 1:
-            self._receive(arrival, arrival.name)
-            return
-        for number, (names, rows) in enumerate(specimens.items(), 1):
-            key = arrival.key if number == len(specimens) else f"{number}:{arrival.key}"
-            if not self.scan_of(key):
-                part = replace(arrival, key=key, spectra=spectra[rows])
-                self._receive(part, " ".join(filter(None, (arrival.name, *names))))
-
-    def _receive(self, arrival: Arrival, name: str) -> None:
         """Spectra and their mark as seen share one commit, so a crash neither repeats nor skips them."""
-        intake, spectra, sample = self._intake, arrival.spectra, self._unused(name)
-        intake.store.require_space()
-        scan = intake.scans.begin(
-            "scan", sample, {"file": arrival.name}, STATION, len(spectra) if spectra else None
-        )
-
-        def job() -> None:
-            work = Work(
-                operator=STATION,
-                measurements=self.of_own_bench(spectra, "folder", file=arrival.name) if spectra else (),
-                model=intake.models.active,
-                scan_id=scan.id,
-                sample=sample,
-                also=partial(_mark, key=arrival.key, scan_id=scan.id),
-                on_commit=scan.count,
+        self._store.require_space()
+        name, error, rows = arrival.name, arrival.error, {}
+        try:
+            rows = self._rows(arrival.spectra, name, "folder")
+        except InputError as refusal:
+            error = f"{name}: {refusal}"
+        # One file must not hold up all that follow it.
+        except Exception:
+            logging.getLogger(__name__).exception("cannot diagnose a watched file")
+            error = f"{name} cannot be diagnosed: see the service's log"
+        with self._store.transaction(STATION) as writer:
+            file = Incoming(name=name, rows=rows, is_watched=True)
+            if earlier := files.newest_version(writer, name):
+                size = earlier["size"]
+                is_longer = (
+                    bool(size) and hashlib.sha256(arrival.content[:size]).digest() == earlier["sha256"]
+                )
+                file = replace(file, earlier_scan_id=earlier["scan_id"], continues=is_longer)
+            filing = Filing(writer, self._intake.archive, file)
+            if arrival.is_skipped:
+                request = {"file": name}
+                scan_ids = [
+                    add_scan(
+                        writer, ScanKind.SKIPPED, request, None, ScanState.FAILED, error=error, result={}
+                    )
+                ]
+            else:
+                scan_ids = filing.store_failure(error) if error else filing.store() or filing.store_repeat()
+            files.note_version(
+                writer, scan_ids, name, arrival.sha256, len(arrival.content), continues=file.continues
             )
-            intake.recorder.submit(work).result()
-            if arrival.error:
-                raise InputError(arrival.error)
+        self._tell(scan_ids, filing.documents)
 
-        intake.run(scan, job)
+    def _rows(
+        self,
+        chunks: Iterable[Spectra],
+        name: str,
+        source: str,
+        sample: str | None = None,
+        patient: str | None = None,
+        label: str | None = None,
+    ) -> dict[Specimen, list[FileRow]]:
+        """Diagnosed before the transaction, which holds up every other write."""
+        model, total = self._intake.models.active, 0
+        rows: dict[Specimen, list[FileRow]] = {}
+        for chunk in chunks:
+            if (total := total + len(chunk)) > MAX_SPECTRA_PER_SCAN:
+                raise InputError(f"it has more than {MAX_SPECTRA_PER_SCAN} spectra: split it")
+            if source == "upload":
+                _ = chunk.shift_cm1  # Refuses an axis that gives no shifts.
+            measure = already_measured if source == "upload" else self.of_own_bench
+            results = diagnosed(measure(chunk, source, file=name), model)
+            has_labels = not label and "label" in chunk.columns
+            labels = id_text(chunk.columns["label"]).tolist() if has_labels else [label or ""] * len(chunk)
+            for specimen, own in specimen_rows(chunk, name, patient=patient, name=sample).items():
+                rows.setdefault(specimen, []).extend(
+                    FileRow(results[row], labels[row][:MAX_NAME_CHARS]) for row in own.tolist()
+                )
+        return rows
 
-    def _unused(self, name: str) -> str:
-        """A sample id from a file's name. A new file under an old name must not share its verdict."""
-        store, sample = self._intake.store, name[-MAX_NAME_CHARS:]
-        if store.rows("SELECT 1 FROM diagnoses WHERE sample = ? LIMIT 1", sample):
-            ending = f" (scan {store.rows('SELECT max(id) + 1 FROM scans')[0][0]})"
-            return (sample + ending)[-MAX_NAME_CHARS:]
-        return sample
-
-
-def _specimens(spectra: Spectra, **given: str | None) -> dict[tuple[str, ...], list[int]]:
-    """The rows of each combination of the `given` columns."""
-    columns = [
-        np.full(len(spectra), value or "") if value or key not in spectra.columns else spectra.columns[key]
-        for key, value in given.items()
-    ]
-    specimens: dict[tuple[str, ...], list[int]] = {}
-    for row, values in enumerate(zip(*columns, strict=True)):
-        specimens.setdefault(tuple(str(value)[:MAX_NAME_CHARS] for value in values), []).append(row)
-    return specimens
-
-
-def _mark(writer: Writer, key: str, scan_id: int, label: str = "", group: str = "") -> None:
-    writer.insert("inbox_files", key=key, scan_id=scan_id)
-    if label or group:
-        write_label(writer, scan_id, label or None, group or None)
+    def _tell(self, scan_ids: list[int], documents: list[Document]) -> None:
+        self._intake.recorder.tell(documents)
+        self._intake.scans.announce_ended(scan_ids)

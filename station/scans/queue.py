@@ -1,30 +1,30 @@
 """The life of a scan: queued, running, then completed, aborted or failed."""
 
-import sqlite3
 import threading
-from collections import Counter, deque
-from collections.abc import Callable, Mapping
+from collections import deque
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import orjson
 
-from ramanlive.errors import Cancelled, DeviceError, InputError
+from ramanlive.errors import Cancelled, DeviceError
+from ramanlive.station.attention import StopSignal
 from ramanlive.station.changes import Changes
 from ramanlive.station.errors import Busy, NotReady, StoreError
-from ramanlive.station.requests import BenchRequest, ScanRequest
-from ramanlive.station.scans.recorder import Document
+from ramanlive.station.replies import Document
+from ramanlive.station.replies.scans import ScanKind, ScanState
+from ramanlive.station.requests import BenchRequest
+from ramanlive.station.store import scans as stored
 from ramanlive.station.store.audit import Writer, now, to_json
 from ramanlive.station.store.database import Store
+from ramanlive.station.store.diagnoses import diagnosis_texts
+from ramanlive.station.store.specimens import Placement, place
 from ramanlive.station.tokens import STATION
 
 PROMPT_TIMEOUT_S = 600
 NOTICES_KEPT = 1000
-SCAN_WITH_LABEL = (
-    "SELECT scans.*, labels.label, labels.group_name FROM scans LEFT JOIN labels"
-    " ON labels.id = (SELECT max(id) FROM labels WHERE scan_id = scans.id)"
-)
 
 
 @dataclass(eq=False)
@@ -34,7 +34,7 @@ class Scan:
     row: dict[str, Any]
     request: BenchRequest | None = None
     result: dict[str, Any] = field(default_factory=dict)
-    cancel: threading.Event = field(default_factory=threading.Event)
+    cancel: threading.Event = field(default_factory=StopSignal)
     cancel_reason: str | None = None
     cancelled_by: str | None = None
     prompt: str | None = None
@@ -48,31 +48,13 @@ class Scan:
         return str(self.row["operator"])
 
     def count(self, documents: list[Document]) -> None:
-        labels: Counter[str] = Counter(self.result.get("labels"))
-        labels.update(document["label"] for document in documents if document["label"] is not None)
-        refused = sum(document["outcome"] == "refused" for document in documents)
-        self.result = self.result | {
-            "done": self.result.get("done", 0) + len(documents),
-            "refused": self.result.get("refused", 0) + refused,
-            "labels": dict(labels),
-        }
+        self.result = stored.tally(documents, self.result)
 
     def interrupt(self, reason: str, operator: str | None = None) -> None:
         """A person's interruption aborts the scan; any other fails it."""
         if not self.cancel.is_set():
             self.cancel_reason, self.cancelled_by = reason, operator
             self.cancel.set()
-
-
-def describe_scan(row: Mapping[str, Any] | sqlite3.Row, result: dict[str, Any] | None = None) -> Document:
-    fields = dict(row)
-    shown = ("id", "kind", "state", "sample", "operator", "at", "finished_at", "error", "total", "label")
-    return (
-        {name: fields.get(name) for name in shown}
-        | {"group": fields.get("group_name"), "request": orjson.loads(fields["request"])}
-        | {"prompt": None, "done": 0, "refused": 0, "labels": {}}
-        | (result or orjson.loads(fields.get("result") or "{}"))
-    )
 
 
 class Scans:
@@ -99,21 +81,14 @@ class Scans:
         """Queue a scan if `admit` does not raise. A repeated `key` gives the first scan's id."""
         settings = request.model_dump(mode="json", exclude_none=True)
         with self._admission:
-            for earlier in self._store.rows("SELECT * FROM scans WHERE idempotency_key = ?", key):
-                if (earlier["kind"], orjson.loads(earlier["request"])) != (request.kind, settings):
-                    raise InputError(
-                        f"this Idempotency-Key was used for scan {earlier['id']}, a different request"
-                    )
-                return int(earlier["id"])
+            if earlier_id := stored.scan_with_key(self._store, key, request.kind, settings):
+                return earlier_id
             admit()
             if self.queued >= self._queue_length:
                 raise Busy(
                     f"the queue is full ({self._queue_length} scans): wait for one to end, or abort some"
                 )
-            total = request.total if isinstance(request, ScanRequest) else None
-            scan = self._open_scan(
-                request.kind, settings.get("sample"), settings, operator, total, "queued", key
-            )
+            scan = self._open_scan(request.kind, settings, operator, request.total, ScanState.QUEUED, key=key)
             scan.request = request
             with self._queue_state:
                 self._queue.append(scan)
@@ -121,9 +96,25 @@ class Scans:
         self._changes.announce()
         return scan.id
 
-    def begin(self, kind: str, sample: str, settings: Document, operator: str, total: int | None) -> Scan:
-        """Start a scan that needs no bench, such as an import."""
-        return self._open_scan(kind, sample, settings, operator, total, "running", None)
+    def begin(
+        self,
+        kind: str,
+        settings: Document,
+        operator: str,
+        total: int | None,
+        *,
+        key: str | None = None,
+        origin_id: int | None = None,
+    ) -> Scan:
+        """Start a scan that needs no bench, such as a reprocessing."""
+        return self._open_scan(
+            kind, settings, operator, total, ScanState.RUNNING, key=key, origin_id=origin_id
+        )
+
+    def announce_ended(self, scan_ids: Iterable[int]) -> None:
+        """Of scans that were stored whole, and so were never open."""
+        for scan_id in scan_ids:
+            self._add_notice(self.describe(scan_id))
 
     def take(self, timeout_s: float) -> Scan | None:
         with self._queue_state:
@@ -214,12 +205,13 @@ class Scans:
     def describe(self, scan_id: int) -> Document:
         if scan := self._open.get(scan_id):
             return self._describe_open(scan)
-        self._store.row("scans", scan_id, "id")
-        return self.describe_row(self._store.rows(f"{SCAN_WITH_LABEL} WHERE scans.id = ?", scan_id)[0])
+        return stored.describe_scan(stored.scan_row(self._store, scan_id))
 
-    def describe_row(self, row: sqlite3.Row) -> Document:
-        scan = self._open.get(row["id"])
-        return self._describe_open(scan) if scan else describe_scan(row)
+    def find(self, limit: int, **filters: Any) -> list[Document]:
+        return [
+            self._describe_open(scan) if (scan := self._open.get(row["id"])) else stored.describe_scan(row)
+            for row in stored.find_scans(self._store, limit, **filters)
+        ]
 
     def notices(self, after: int | None) -> tuple[int, list[Document]]:
         """Changes of state since number `after`, and the newest number."""
@@ -229,23 +221,21 @@ class Scans:
         return newest, [notice for number, notice in list(self._notices) if after < number <= newest]
 
     def _describe_open(self, scan: Scan) -> Document:
-        return describe_scan(scan.row, scan.result) | {"prompt": scan.prompt}
+        return stored.describe_scan(scan.row, scan.result) | {"prompt": scan.prompt}
 
     def _open_scan(
-        self,
-        kind: str,
-        sample: str | None,
-        settings: Document,
-        operator: str,
-        total: int | None,
-        state: str,
-        key: str | None,
+        self, kind: str, settings: Document, operator: str, total: int | None, state: ScanState, **links: Any
     ) -> Scan:
-        row = {"kind": kind, "sample": sample, "request": to_json(settings), "total": total, "state": state}
         with self._store.transaction(operator) as writer:
-            detail = {"kind": kind, "sample": sample}
-            scan_id = writer.insert_signed("scans", "scan.request", detail, idempotency_key=key, **row)
-        scan = self._open[scan_id] = Scan(row | {"id": scan_id, "at": writer.at, "operator": operator})
+            scan_id = stored.add_scan(writer, kind, settings, total, state, **links)
+            if kind == ScanKind.SCAN:
+                place(
+                    writer,
+                    scan_id,
+                    Placement(settings["sample"], settings.get("patient"), settings.get("fields", {})),
+                )
+            scan = Scan(dict(stored.scan_row(writer, scan_id)))
+        self._open[scan_id] = scan
         self._notify(scan)
         return scan
 
@@ -253,25 +243,28 @@ class Scans:
         self, scan: Scan, ending: Document, also: Callable[[Writer], object] | None = None
     ) -> None:
         with self._store.transaction(scan.cancelled_by or scan.operator) as writer:
-            writer.update_scan(scan.id, f"scan.{ending['state']}", **ending)
+            stored.end_scan(writer, scan.id, ending)
             if also:
                 also(writer)
+            row = dict(stored.scan_row(writer, scan.id))
         self._open.pop(scan.id, None)
-        scan.row |= ending
+        scan.row = row
 
     def _notify(self, scan: Scan) -> None:
+        self._add_notice(self._describe_open(scan))
+
+    def _add_notice(self, notice: Document) -> None:
         with self._queue_state:
-            self._notices.append((self._notices[-1][0] + 1, self._describe_open(scan)))
+            self._notices.append((self._notices[-1][0] + 1, notice))
             self._queue_state.notify_all()
         self._changes.announce()
 
     def _fail_interrupted(self) -> None:
-        for row in self._store.rows("SELECT * FROM scans WHERE finished_at IS NULL"):
-            scan = Scan(dict(row) | {"operator": STATION})
-            with self._store.connection() as connection:
-                stored = connection.execute("SELECT document FROM diagnoses WHERE scan_id = ?", (scan.id,))
-                while chunk := stored.fetchmany(1000):
-                    scan.count([orjson.loads(document) for (document,) in chunk])
+        for row in stored.unfinished_scans(self._store):
+            scan, after = Scan(dict(row) | {"operator": STATION}), 0
+            while texts := diagnosis_texts(self._store, after, 1000, scan.id):
+                scan.count(list(map(orjson.loads, texts.values())))
+                after = max(texts)
             self._open[scan.id] = scan
             self.finish(
                 scan, DeviceError("the service stopped during this scan; its finished spectra are kept")

@@ -9,35 +9,32 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
-from ramanlive import __version__
-from ramanlive.models import Diagnosis, Model
+from ramanlive.errors import RamanliveError
+from ramanlive.models import Model
 from ramanlive.station.changes import Changes
 from ramanlive.station.errors import Busy, StoreError
 from ramanlive.station.limits import MAX_SPECTRA_WAITING, MAX_VALUES_WAITING
-from ramanlive.station.measurement import Measurement, Row, diagnose
-from ramanlive.station.store.audit import Writer, to_json
+from ramanlive.station.measurement import Measurement, Row
+from ramanlive.station.replies import Document
+from ramanlive.station.store.audit import Writer
 from ramanlive.station.store.database import Store
-from ramanlive.station.store.measurements import save_measurement
+from ramanlive.station.store.diagnoses import Diagnosed, diagnosed
 from ramanlive.station.tokens import STATION
 
 BATCH_SPECTRA = 256
 
-Document = dict[str, Any]
-
 
 @dataclass(kw_only=True)
 class Work:
-    """`also` writes more in the same transaction; `on_commit` runs before clients are told."""
+    """`save` writes the measurements and gives their diagnoses. `on_commit` runs before clients are told."""
 
     operator: str
+    save: Callable[[Writer, list[Diagnosed]], list[Document]]
     measurements: Sequence[Measurement] = ()
     model: Row[Model] | None = None
-    scan_id: int | None = None
-    sample: str | None = None
-    also: Callable[[Writer], object] | None = None
     on_commit: Callable[[list[Document]], None] | None = None
     done: Future[list[Document]] = field(default_factory=Future)
 
@@ -71,7 +68,16 @@ class Recorder:
         return work.done
 
     def log(self, operator: str, action: str, detail: object = None) -> None:
-        self.submit(Work(operator=operator, also=lambda writer: writer.log(action, detail)))
+        def save(writer: Writer, _: list[Diagnosed]) -> list[Document]:
+            writer.log(action, detail)
+            return []
+
+        self.submit(Work(operator=operator, save=save))
+
+    def tell(self, documents: list[Document]) -> None:
+        """Of diagnoses that are committed."""
+        for listener in self.listeners:
+            _tell(listener, documents)
 
     def close(self) -> None:
         self._queue.put(None)
@@ -105,7 +111,8 @@ class Recorder:
                 work.done.set_exception(error)
         except Exception as error:
             if len(batch) == 1:
-                logging.getLogger(__name__).exception("cannot diagnose a spectrum")
+                if not isinstance(error, RamanliveError):
+                    logging.getLogger(__name__).exception("cannot diagnose a spectrum")
                 batch[0].done.set_exception(error)
                 return
             # One client's fault must not fail the others that shared its batch.
@@ -113,24 +120,22 @@ class Recorder:
                 self._record([work])
         else:
             for work, documents in zip(batch, results, strict=True):
-                for listener in filter(None, (work.on_commit, *self.listeners)):
-                    _tell(listener, documents)
+                if work.on_commit:
+                    _tell(work.on_commit, documents)
+                self.tell(documents)
                 work.done.set_result(documents)
             self._changes.announce()
 
     def _commit(self, batch: list[Work]) -> list[list[Document]]:
-        diagnoses: list[Diagnosis] = []
+        answered: list[Diagnosed] = []
         for model, works in groupby(batch, lambda work: work.model):
-            measurements = [measurement for work in works for measurement in work.measurements]
-            diagnoses += diagnose(measurements, model.value if model else None)
-        in_order = iter(diagnoses)
+            answered += diagnosed([measurement for work in works for measurement in work.measurements], model)
+        in_order = iter(answered)
         results = []
         with self._store.transaction(STATION) as writer:
             for work in batch:
                 writer.operator = work.operator
-                results.append([_save(writer, work, each, next(in_order)) for each in work.measurements])
-                if work.also:
-                    work.also(writer)
+                results.append(work.save(writer, list(islice(in_order, len(work.measurements)))))
         return results
 
 
@@ -140,30 +145,3 @@ def _tell(listener: Callable[[Any], None], news: object) -> None:
         listener(news)
     except Exception:
         logging.getLogger(__name__).exception("a listener failed")
-
-
-def _save(writer: Writer, work: Work, measurement: Measurement, diagnosis: Diagnosis) -> Document:
-    links: Document = {
-        "scan_id": work.scan_id,
-        "sample": work.sample,
-        "model_id": work.model and work.model.id,
-    }
-    document = {
-        "id": writer.next_id("diagnoses"),
-        **diagnosis.to_dict(),
-        **links,
-        "at": writer.at,
-        "operator": work.operator,
-        "source": measurement.setup.source,
-        "simulated": measurement.setup.simulated or bool(work.model and work.model.value.info.simulated),
-        "x_um": measurement.details.get("x_um"),
-        "y_um": measurement.details.get("y_um"),
-        "dark_id": measurement.dark and measurement.dark.id,
-        "calibration_id": measurement.wavenumber and measurement.wavenumber.id,
-        "intensity_calibration_id": measurement.intensity and measurement.intensity.id,
-        "model_sha256": work.model and work.model.value.sha256,
-        "software": __version__,
-    }
-    measurement_id = measurement.id or save_measurement(writer, measurement)
-    writer.insert("diagnoses", measurement_id=measurement_id, document=to_json(document), **links)
-    return document

@@ -99,5 +99,5 @@ class FolderSource(Source):
         with suppress(DeviceError, StoreError), self.link.watching():
             if self.link.retry():
                 self.intake.store.require_space()
-                for arrival in self.inbox.arrivals(lambda key: bool(self.imports.scan_of(key)), self.closing):
+                for arrival in self.inbox.arrivals(self.imports.is_known, self.closing):
                     self.imports.receive(arrival)

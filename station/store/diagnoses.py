@@ -1,18 +1,113 @@
-"""What lies behind a stored diagnosis, and the verdict on a sample."""
+"""Diagnoses into the record and out of it, and what lies behind one."""
 
+import sqlite3
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import orjson
 
+from ramanlive import __version__
 from ramanlive.errors import InputError
-from ramanlive.models import Diagnosis, specimen_verdict
+from ramanlive.models import Diagnosis, Model
 from ramanlive.station.errors import NotFound
-from ramanlive.station.measurement import as_spectra
-from ramanlive.station.scans.recorder import Document
-from ramanlive.station.store.database import Reader
-from ramanlive.station.store.measurements import Archive
+from ramanlive.station.measurement import Measurement, Row, as_spectra, diagnose, keys_of
+from ramanlive.station.replies import Document
+from ramanlive.station.store.audit import Writer, to_json
+from ramanlive.station.store.database import Rows
+from ramanlive.station.store.measurements import Archive, save_measurement
+from ramanlive.station.store.scans import ORIGIN, attribution, scan_row
+
+_SHOWN = (
+    f"SELECT d.id, document, CASE WHEN r.id THEN {ORIGIN} ELSE d.scan_id END AS origin"
+    " FROM diagnoses d LEFT JOIN reprocessings r ON r.scan_id = d.scan_id"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosed:
+    """A measurement with its answer, ready to be stored."""
+
+    measurement: Measurement
+    key: bytes
+    model: Row[Model] | None
+    answer: Document
+
+
+def diagnosed(measurements: Sequence[Measurement], model: Row[Model] | None) -> list[Diagnosed]:
+    answers: list[Diagnosis] = diagnose(measurements, model.value if model else None)
+    return [
+        Diagnosed(measurement, key, model, answer.to_dict())
+        for measurement, key, answer in zip(measurements, keys_of(measurements), answers, strict=True)
+    ]
+
+
+def save_diagnoses(writer: Writer, scan_id: int, results: Iterable[Diagnosed]) -> list[Document]:
+    """Gives them as they are stored, which is without the names of the sample and the patient."""
+    return [_save(writer, scan_id, result) for result in results]
+
+
+def _save(writer: Writer, scan_id: int, result: Diagnosed) -> Document:
+    measurement, model = result.measurement, result.model
+    links: Document = {"scan_id": scan_id, "model_id": model and model.id}
+    document = {
+        "id": writer.next_id("diagnoses"),
+        **result.answer,
+        **links,
+        "at": writer.at,
+        "operator": writer.operator,
+        "source": measurement.setup.source,
+        "simulated": measurement.setup.simulated or bool(model and model.value.info.simulated),
+        "x_um": measurement.details.get("x_um"),
+        "y_um": measurement.details.get("y_um"),
+        "dark_id": measurement.dark and measurement.dark.id,
+        "calibration_id": measurement.wavenumber and measurement.wavenumber.id,
+        "intensity_calibration_id": measurement.intensity and measurement.intensity.id,
+        "transfer_id": measurement.transfer and measurement.transfer.id,
+        "model_sha256": model and model.value.sha256,
+        "software": __version__,
+    }
+    if not (measurement_id := measurement.id):
+        measurement_id = save_measurement(writer, measurement)
+        writer.connection.execute("INSERT INTO spectrum_keys VALUES (?, ?)", (measurement_id, result.key))
+    writer.insert("diagnoses", measurement_id=measurement_id, document=to_json(document), **links)
+    return document
+
+
+def diagnosis_texts(record: Rows, after: int, limit: int, scan_id: int | None = None) -> dict[int, str]:
+    """As JSON, by id."""
+    of_scan = "? IS NULL" if scan_id is None else "d.scan_id = ?"
+    sql = f"{_SHOWN} WHERE {of_scan} AND d.id > ? ORDER BY d.id LIMIT ?"
+    return _attributed(record, record.rows(sql, scan_id, after, limit))
+
+
+def diagnosis_documents(record: Rows, ids: Sequence[int]) -> list[Document]:
+    """Those that exist, in id order."""
+    rows = record.rows(f"{_SHOWN} WHERE d.id IN (SELECT value FROM json_each(?)) ORDER BY d.id", to_json(ids))
+    return [orjson.loads(text) for text in _attributed(record, rows).values()]
+
+
+def measurements_of(record: Rows, scan_id: int) -> list[int]:
+    sql = "SELECT measurement_id FROM diagnoses WHERE scan_id = ? ORDER BY id"
+    return [measurement_id for (measurement_id,) in record.rows(sql, scan_id)]
+
+
+def _attributed(record: Rows, rows: list[sqlite3.Row]) -> dict[int, str]:
+    endings: dict[int, str] = {}
+    texts = {}
+    for diagnosis_id, text, origin in rows:
+        # An erasure may have come between the two reads.
+        with suppress(NotFound):
+            if origin not in endings:
+                endings[origin] = to_json(attribution(scan_row(record, origin)))
+            # Format 1 kept the sample in the text. Otherwise no parser is needed, which a poller feels.
+            texts[diagnosis_id] = (
+                to_json(orjson.loads(text) | orjson.loads(endings[origin]))
+                if '"sample":' in text
+                else f"{text[:-1]},{endings[origin][1:]}"
+            )
+    return texts
 
 
 def inspect_diagnosis(archive: Archive, diagnosis_id: int) -> Document:
@@ -53,30 +148,4 @@ def inspect_diagnosis(archive: Archive, diagnosis_id: int) -> Document:
         "counts": spectra.intensity[0],
         "repaired": np.flatnonzero(repaired).tolist(),
         "saturated": [] if spectra.saturated is None else np.flatnonzero(spectra.saturated[0]).tolist(),
-    }
-
-
-def specimen_diagnoses(reader: Reader, sample: str, model_id: int | None = None) -> list[Document]:
-    """Those of one model, by default the sample's latest. A reprocessed spectrum counts once."""
-    if model_id is None:
-        for row in reader.rows(
-            "SELECT model_id FROM diagnoses WHERE sample = ? ORDER BY id DESC LIMIT 1", sample
-        ):
-            model_id = row["model_id"]
-    sql = "SELECT document, max(id) FROM diagnoses WHERE sample = ? AND model_id IS ? GROUP BY measurement_id"
-    documents = [orjson.loads(row["document"]) for row in reader.rows(sql, sample, model_id)]
-    if not documents:
-        raise NotFound(
-            f"there is no diagnosis of the sample {sample!r}" + (" by that model" if model_id else "")
-        )
-    return sorted(documents, key=lambda document: document["id"])
-
-
-def judge_specimen(reader: Reader, sample: str, model_id: int | None = None) -> Document:
-    documents = specimen_diagnoses(reader, sample, model_id)
-    return specimen_verdict([Diagnosis.from_dict(document) for document in documents]).to_dict() | {
-        "sample": sample,
-        "model_id": documents[0]["model_id"],
-        "scan_ids": sorted({document["scan_id"] for document in documents} - {None}),
-        "simulated": any(document["simulated"] for document in documents),
     }

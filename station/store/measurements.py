@@ -1,7 +1,7 @@
 """Measurements to and from the store's rows."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -11,12 +11,14 @@ import orjson
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
 from ramanlive.models import Model, load_model
-from ramanlive.processing.calibration import Calibration, IntensityCalibration
+from ramanlive.processing.calibration import Calibration
+from ramanlive.processing.calibration.loading import KINDS
 from ramanlive.reasons import Reason
 from ramanlive.station.measurement import Measurement, Row, Setup
 from ramanlive.station.store.audit import Writer, to_json
 from ramanlive.station.store.database import Reader
 from ramanlive.station.store.packing import pack, unpack
+from ramanlive.station.store.scans import scan_row
 
 
 def save_measurement(writer: Writer, measurement: Measurement) -> int:
@@ -30,6 +32,7 @@ def save_measurement(writer: Writer, measurement: Measurement) -> int:
         dark_id=measurement.dark and measurement.dark.id,
         wavenumber_id=measurement.wavenumber and measurement.wavenumber.id,
         intensity_id=measurement.intensity and measurement.intensity.id,
+        transfer_id=measurement.transfer and measurement.transfer.id,
         objection=measurement.objection and to_json(measurement.objection),
         details=to_json(measurement.details),
         saturated=np.packbits(saturated).tobytes() if saturated is not None and saturated.any() else None,
@@ -50,11 +53,20 @@ class Archive:
     def measurement(self, measurement_id: int) -> Measurement:
         return self._measurement(self.reader.row("measurements", measurement_id))
 
+    def measurements(self, measurement_ids: Sequence[int]) -> Iterator[list[Measurement]]:
+        """A few at a time, in the order given."""
+        sql = "SELECT m.* FROM json_each(?) CROSS JOIN measurements m ON m.id = value ORDER BY key"
+        for start in range(0, len(measurement_ids), 256):
+            rows = self.reader.rows(sql, to_json(measurement_ids[start : start + 256]))
+            yield list(map(self._measurement, rows))
+
     def reference(self, scan_id: int, kind: str) -> Measurement:
         """What a lamp or blank scan measured."""
-        scan = self.reader.row("scans", scan_id)
+        scan = scan_row(self.reader, scan_id)
         if (scan["kind"], scan["state"]) != (kind, "completed"):
             raise InputError(f"scan {scan_id} is not a completed {kind} scan")
+        if scan["withdrawn"]:
+            raise InputError(f"the {kind} of scan {scan_id} was discarded: use another")
         return self.measurement(orjson.loads(scan["result"])["measurement_id"])
 
     def of_scan(self, scan_id: int) -> Iterator[dict[int, Measurement]]:
@@ -83,6 +95,7 @@ class Archive:
             dark=row["dark_id"] and self.dark(row["dark_id"]),
             wavenumber=row["wavenumber_id"] and self.calibration(row["wavenumber_id"]),
             intensity=row["intensity_id"] and self.calibration(row["intensity_id"]),
+            transfer=self.calibration(row["transfer_id"]) if dict(row).get("transfer_id") else None,
             objection=row["objection"] and Reason(**orjson.loads(row["objection"])),
             details=orjson.loads(row["details"]),
         )
@@ -96,7 +109,7 @@ class Archive:
 
     def _calibration(self, calibration_id: int) -> Row[Any]:
         row = self.reader.row("calibrations", calibration_id)
-        kind = IntensityCalibration if row["kind"] == "intensity" else Calibration
+        kind = KINDS.get(row["kind"], Calibration)
         return Row(calibration_id, kind.model_validate_json(row["document"]))
 
     def _model(self, model_id: int) -> Row[Model]:

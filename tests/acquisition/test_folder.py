@@ -5,6 +5,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 from wire_rig import eventually
@@ -23,7 +24,7 @@ def watching(folder, known=(), options="settle_s=0.02"):
     inbox.connect()
 
     def collect():
-        for arrival in inbox.arrivals(lambda key: key in known, cancel):
+        for arrival in inbox.arrivals(lambda *version: version in known, cancel):
             arrived.append(arrival)
 
     with ThreadPoolExecutor() as other:
@@ -37,7 +38,7 @@ def watching(folder, known=(), options="settle_s=0.02"):
 
 def test_each_file_arrives_once_old_ones_first_also_across_restarts(tmp_path):
     (tmp_path / "slide 2").mkdir()
-    for age, name in enumerate(["a.txt", "slide 2/b.txt", "photo.png", "~$lock.txt"]):
+    for age, name in enumerate(["a.txt", "slide 2/b.txt"]):
         (tmp_path / name).write_text(TEXT)
         os.utime(tmp_path / name, (1000 - age, 1000 - age))
     with watching(tmp_path) as first:
@@ -45,13 +46,13 @@ def test_each_file_arrives_once_old_ones_first_also_across_restarts(tmp_path):
         (tmp_path / "c.txt").write_text(TEXT)
         eventually(lambda: len(first) == 3)
     assert [arrival.name for arrival in first] == ["slide 2/b.txt", "a.txt", "c.txt"]
-    assert first[0].spectra.intensity.shape == (1, 200)
+    assert first[0].spectra[0].intensity.shape == (1, 200)
 
     (tmp_path / "a.txt").touch()
     (tmp_path / "c.txt").write_text(TEXT + "900\t5\n")
-    with watching(tmp_path, {arrival.key for arrival in first}) as second:
+    with watching(tmp_path, {(each.name, each.sha256) for each in first}) as second:
         eventually(lambda: second)
-    assert [(arrival.name, arrival.spectra.axis.size) for arrival in second] == [("c.txt", 201)]
+    assert [(arrival.name, arrival.spectra[0].axis.size) for arrival in second] == [("c.txt", 201)]
 
 
 def test_a_file_that_is_still_growing_is_left_alone(tmp_path):
@@ -62,7 +63,7 @@ def test_a_file_that_is_still_growing_is_left_alone(tmp_path):
             # The second pause outlasts settle_s, but the text stops in the middle of a line.
             time.sleep(0.55 if start == 301 else 0.05)
         eventually(lambda: arrived)
-    assert [arrival.spectra.axis.size for arrival in arrived] == [200]
+    assert [arrival.spectra[0].axis.size for arrival in arrived] == [200]
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS does not tell who writes to a file")
@@ -73,13 +74,12 @@ def test_a_file_that_its_writer_holds_open_is_left_alone(tmp_path):
             time.sleep(0.4)
             file.write("900\t5\n")
         eventually(lambda: arrived)
-    assert [arrival.spectra.axis.size for arrival in arrived] == [201]
+    assert [arrival.spectra[0].axis.size for arrival in arrived] == [201]
 
 
 def test_an_unreadable_file_arrives_as_an_error_and_holds_up_no_other(tmp_path):
     (tmp_path / "a.wdf").write_bytes(b"WDF1" + bytes(50))
     (tmp_path / "b.txt").write_text(TEXT)
-    (tmp_path / "empty.txt").touch()
     with watching(tmp_path) as arrived:
         eventually(lambda: len(arrived) == 2)
     outcomes = {arrival.name: arrival.error for arrival in arrived}
@@ -93,15 +93,45 @@ def test_a_name_that_is_not_utf8_arrives_as_text(tmp_path):
     with watching(tmp_path) as arrived:
         eventually(lambda: arrived)
     assert arrived[0].error is None
-    assert arrived[0].key.encode().endswith(arrived[0].name.encode())
+    assert arrived[0].name.encode().endswith(b"m.txt")
 
 
 def test_a_pattern_chooses_among_exports_of_one_measurement(tmp_path):
     for name in ("a.csv", "b.TXT"):
         (tmp_path / name).write_text(TEXT)
     with watching(tmp_path, options="settle_s=0.02&pattern=*.txt&laser_nm=532") as arrived:
-        eventually(lambda: arrived)
-    assert [(arrival.name, arrival.spectra.laser_nm) for arrival in arrived] == [("b.TXT", 532)]
+        eventually(lambda: len(arrived) == 2)
+    skipped, taken = sorted(arrived, key=lambda arrival: arrival.name)
+    assert (skipped.is_skipped, "*.txt" in skipped.error, taken.spectra[0].laser_nm) == (True, True, 532)
+
+
+def polls(folder, *changes):
+    """What arrives when each change is followed by one look at the folder, long before any file settles."""
+    inbox, steps = open_spectrometer(f"folder:{folder}?settle_s=3600"), iter(changes)
+
+    class Pause(threading.Event):
+        def wait(self, timeout=None):
+            next(steps, self.set)()
+
+    return list(inbox.arrivals(lambda *_: False, Pause()))
+
+
+def test_a_name_saved_again_and_again_before_it_settles_loses_no_version(tmp_path):
+    versions = [TEXT.replace("1000", "2" * length) for length in range(1, 9)]
+    arrived = polls(tmp_path, *(partial((tmp_path / "a.txt").write_text, text) for text in versions))
+    assert [arrival.spectra[0].intensity[0, 0] for arrival in arrived] == [int("2" * n) for n in range(1, 8)]
+
+
+def test_a_file_that_grows_or_is_renamed_before_it_settles_is_no_loss(tmp_path):
+    path = tmp_path / "a.txt"
+    parts = [partial(path.write_text, TEXT[:end]) for end in (0, 500, None)]
+    assert not polls(tmp_path, *parts, partial(path.rename, tmp_path / "b.txt"))
+
+
+def test_a_file_that_vanishes_is_reported(tmp_path):
+    path = tmp_path / "a.txt"
+    [arrival] = polls(tmp_path, partial(path.write_text, TEXT), path.unlink)
+    assert arrival.error == "a.txt was deleted or moved before it could be read"
 
 
 def test_a_lost_folder_is_an_error(tmp_path):
@@ -109,4 +139,4 @@ def test_a_lost_folder_is_an_error(tmp_path):
     inbox.connect()
     shutil.rmtree(tmp_path)
     with pytest.raises(DeviceError, match="cannot be listed"):
-        next(inbox.arrivals(lambda _: False, threading.Event()))
+        next(inbox.arrivals(lambda *_: False, threading.Event()))

@@ -20,7 +20,7 @@ NUMBERS = st.floats(allow_nan=False, allow_infinity=False) | st.integers(-1000, 
 def test_rows_are_those_of_the_standard_parser(rows, sample, indent, order):
     fields = {"sample": sample, "shift_cm1": [1, 2, 3], "intensity": rows}
     spectra, named, many = parse(json.dumps({name: fields[name] for name in order}, indent=indent).encode())
-    assert (spectra.intensity.tolist(), named, many) == (rows, sample, True)
+    assert (spectra.intensity.tolist(), named.sample, many) == (rows, sample, True)
 
 
 @pytest.mark.parametrize(

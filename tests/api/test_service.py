@@ -3,6 +3,7 @@
 import signal
 import socket
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from rig import TOKEN, eventually, rest_scan, service_process
 
 from ramanlive import read
 from ramanlive.formats import write
-from ramanlive.station.store.verify import verify
+from ramanlive.station.store.upkeep.verify import verify
 
 
 def test_the_demo_diagnoses_and_a_kill_loses_nothing(tmp_path):
@@ -30,7 +31,7 @@ def test_the_demo_diagnoses_and_a_kill_loses_nothing(tmp_path):
             client.post("/v1/scans", json={"sample": "S3", "count": 9999})
             client.process.send_signal(signal.SIGTERM)
             printed = "".join(client.process.communicate(timeout=20))
-        assert client.process.returncode == 0
+        assert client.process.returncode == (sys.platform == "win32")
     assert TOKEN not in printed
     assert "Traceback" not in printed
     assert not verify(tmp_path).problems

@@ -18,6 +18,7 @@ from rig import cell_model, cohort, eventually, service_process, serving, sim_st
 from ramanlive.simulators import SimulatedBench
 from ramanlive.simulators.wire import WireBench
 from ramanlive.station.store.database import FILE_NAME
+from ramanlive.station.store.specimens import Placement
 
 USE_A_KERNEL = """
 import numpy as np
@@ -32,6 +33,8 @@ from pathlib import Path
 from numba.core.registry import CPUDispatcher
 import rig
 from ramanlive.station.store.diagnoses import inspect_diagnosis
+from ramanlive.station.specimens.exports import scan_spectra
+from ramanlive.station.store.specimens import Placement
 
 def compiled():
     kernels = [each for each in gc.get_objects() if type(each) is CPUDispatcher and each.signatures]
@@ -44,7 +47,7 @@ with rig.sim_station(Path(sys.argv[1]), ready=False) as station:
     station.devices.simulator.place("high grade", 0)
     for accumulations in (1, 2, 5):
         assert rig.scan(station, count=20, accumulations=accumulations)["state"] == "completed"
-    station.intake.classify(next(station.history.spectra(3)), None, "tester").result()
+    station.intake.classify(next(scan_spectra(station.archive, 3)), Placement(), "tester").result()
     inspect_diagnosis(station.archive, 30)
     print(compiled() - when_ready)
 """
@@ -92,7 +95,7 @@ def test_replies_about_a_spectrum_with_nan_are_valid_json(tmp_path):
     intensity = cohort().intensity[0].copy()
     intensity[500:502] = np.nan, np.inf
     with sim_station(tmp_path) as station, serving(station) as client:
-        station.intake.classify(cohort()[0].replace(intensity=intensity), None, "tester").result()
+        station.intake.classify(cohort()[0].replace(intensity=intensity), Placement(), "tester").result()
         stored, raw, shown = (
             json.loads(client.get(f"/v1/diagnoses/1{part}").content, parse_constant=pytest.fail)
             for part in ("", "/raw", "/spectrum")

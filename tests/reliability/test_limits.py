@@ -16,6 +16,7 @@ from ramanlive.api.limits import LARGE_BODY_BYTES, MAX_BODY_BYTES
 from ramanlive.limits import MAX_POINTS
 from ramanlive.station.limits import MAX_REPROCESSING, MAX_SPECTRA_PER_REQUEST, MAX_VALUES_PER_REQUEST
 from ramanlive.station.scans.recorder import Work
+from ramanlive.station.store.specimens import Placement
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +35,7 @@ def client(station):
 def stalled_disk(station):
     """Nothing is committed until the event is set."""
     go_on = threading.Event()
-    held = Work(operator="tester", on_commit=lambda _: go_on.wait(60))
+    held = Work(operator="tester", save=lambda *_: [], on_commit=lambda _: go_on.wait(60))
     station.recorder.submit(held)
     yield go_on
     go_on.set()
@@ -96,7 +97,7 @@ def test_a_full_queue_refuses_until_it_has_room(client, station, stalled_disk):
 
 def test_spectra_that_wait_for_the_disk_are_bounded(client, station, stalled_disk, monkeypatch):
     monkeypatch.setattr("ramanlive.station.scans.recorder.MAX_VALUES_WAITING", 2 * 1024)
-    waiting = station.intake.classify(cohort()[:2], None, "tester")
+    waiting = station.intake.classify(cohort()[:2], Placement(), "tester")
     assert_refused(client.post("/v1/classify", json=spectrum()), 429, "already waiting")
     stalled_disk.set()
     assert len(waiting.result()) == 2

@@ -8,7 +8,7 @@ from rig import rest_scan, serving, sim_station
 
 from ramanlive.station.store.database import FILE_NAME
 from ramanlive.station.store.schema import MIGRATIONS
-from ramanlive.station.store.verify import verify
+from ramanlive.station.store.upkeep.verify import verify
 
 
 @pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))

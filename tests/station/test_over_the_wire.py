@@ -3,7 +3,6 @@
 import math
 import os
 import random
-import shutil
 from contextlib import contextmanager, suppress
 
 import numpy as np
@@ -27,7 +26,7 @@ from ramanlive.simulators.wire import WireBench
 from ramanlive.station.errors import NotReady
 from ramanlive.station.requests import CalibrationRequest, ScanRequest
 from ramanlive.station.station import Station
-from ramanlive.station.store.verify import verify
+from ramanlive.station.store.upkeep.verify import verify
 
 
 @contextmanager
@@ -171,21 +170,21 @@ def test_a_folder_classifies_each_file_once_also_across_restarts(tmp_path):
     )
 
     def seen(station, count):
-        eventually(lambda: sum(bool(each["finished_at"]) for each in station.history.scans(10)) == count)
-        return {each["sample"]: (each["state"], each["done"]) for each in station.history.scans(10)}
+        eventually(lambda: sum(bool(each["finished_at"]) for each in station.scans.find(10)) == count)
+        return {each["sample"]: (each["state"], each["done"]) for each in station.scans.find(10)}
 
-    write(inbox / "first.csv", cohort()[:2])
+    write(inbox / "first.csv", cohort()[:2].replace(columns={}))
     with Station(settings) as station:
         (inbox / "notes.txt").write_text("no spectrum\n")
         assert seen(station, 2) == {"first.csv": ("completed", 2), "notes.txt": ("failed", 0)}
         with pytest.raises(NotReady, match="watched folder"):
             scan(station)
-    shutil.copy(inbox / "first.csv", inbox / "while stopped.csv")
+    write(inbox / "while stopped.csv", cohort()[2:4].replace(columns={}))
     with Station(settings) as station:
         assert seen(station, 3)["while stopped.csv"] == ("completed", 2)
         assert station.history.last_diagnosis_id() == 4
         assert station.history.diagnosis(4)["outcome"] == "classified"
-        write(inbox / "measured.csv", cohort()[:1].replace(simulated=False))
+        write(inbox / "measured.csv", cohort()[4].replace(columns={}, simulated=False))
         seen(station, 4)
         assert station.history.diagnosis(5)["reasons"][0]["code"] == "wrong_bench"
 
@@ -236,9 +235,7 @@ def test_a_new_file_under_an_old_name_is_another_specimen_and_a_repeat_is_refuse
     with sim_station(tmp_path) as station:
 
         def upload(rows):
-            return station.imports.upload(
-                cohort()[rows], "cell.txt", "tester", sample=None, label=None, group=None
-            )
+            return station.imports.upload([cohort()[rows].replace(columns={})], "cell.txt", "tester")
 
         first, second = (station.scans.describe(*upload(rows))["sample"] for rows in (0, 1))
         assert first == "cell.txt" != second
@@ -253,7 +250,7 @@ def test_a_watched_file_of_several_patients_gives_each_a_sample_of_its_own(tmp_p
     settings = station_settings(tmp_path, spectrometer=f"folder:{inbox}?settle_s=0.02")
     with Station(settings) as station:
         eventually(lambda: station.history.last_diagnosis_id() == 5)
-    write(inbox / "next.csv", cohort()[5])
+    write(inbox / "next.csv", cohort()[5].replace(columns={}))
     with Station(settings) as station:
         eventually(lambda: station.history.last_diagnosis_id() >= 6)
         samples = [station.history.diagnosis(each)["sample"] for each in station.history.diagnoses(0, 99)]

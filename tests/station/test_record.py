@@ -16,14 +16,16 @@ from ramanlive.station.requests import ScanRequest
 from ramanlive.station.store import schema
 from ramanlive.station.store.database import FILE_NAME, Store
 from ramanlive.station.store.packing import pack, unpack
-from ramanlive.station.store.verify import verify
+from ramanlive.station.store.specimens import Placement
+from ramanlive.station.store.upkeep.verify import verify
 
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("record")
     with sim_station(folder) as station:
-        station.history.label(scan(station, count=5)["id"], "high grade", "P1", None, "tester")
+        station.corrections.label([scan(station, count=5)["id"]], "high grade", "P1", None, "tester")
+        station.verdicts.catch_up()
     return folder
 
 
@@ -46,7 +48,7 @@ def test_nan_and_infinity_are_stored_as_they_came(record):
     axis, counts = np.linspace(400, 1850, 900), np.arange(900.0)
     counts[400:402] = np.nan, np.inf
     with sim_station(record, ready=False) as station:
-        (stored,) = station.intake.classify(Spectra(axis, counts), None, "tester").result()
+        (stored,) = station.intake.classify(Spectra(axis, counts), Placement(), "tester").result()
         assert stored["outcome"] == "refused"
         np.testing.assert_array_equal(station.history.raw_record(stored["id"])["frames"], [counts])
     assert not verify(record).problems
@@ -100,10 +102,10 @@ def test_verify_names_what_was_edited(record, cli, sql, named):
 def test_an_edit_of_any_column_is_caught(original, tmp_path):
     with closing(sqlite3.connect(original / FILE_NAME)) as connection:
         columns = connection.execute(
-            "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
-            " WHERE t.type = 'table' AND t.name NOT IN ('sqlite_sequence', 'inbox_files') AND c.name != 'id'"
+            "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE c.name != 'id'"
+            " AND t.type = 'table' AND (t.name = 'audit' OR t.name IN (SELECT table_name FROM audit))"
         ).fetchall()
-    assert len(columns) > 50
+    assert len(columns) > 80
     for table, column in columns:
         shutil.copy(original / FILE_NAME, tmp_path)
         edit(tmp_path, f"UPDATE {table} SET {column} = '77' WHERE id = 1")
@@ -117,7 +119,7 @@ def test_looking_at_the_record_with_a_database_tool_is_no_edit(record):
 
 def test_an_edit_before_a_scan_ends_is_not_sealed_by_its_end(record):
     with sim_station(record, ready=False) as station:
-        running = station.scans.begin("import", "S1", {}, "tester", 1)
+        running = station.scans.begin("import", {"sample": "S1"}, "tester", 1)
         edit(record, f"UPDATE scans SET sample = 'S2' WHERE id = {running.id}")
         station.scans.finish(running)
     assert verify(record).problems == [f"scans {running.id} was altered"]
@@ -129,7 +131,7 @@ def test_a_noted_seal_shows_a_log_that_was_cut_back_cleanly(original, record, cl
         pass
     later = verify(record).head
     assert cli("verify", "--data-dir", record, "--seal", earlier.upper()).code == 0
-    shutil.copy(original / FILE_NAME, record)
+    shutil.copytree(original, record, dirs_exist_ok=True)
     assert cli("verify", "--data-dir", record).code == 0
     outcome = cli("verify", "--data-dir", record, "--seal", later)
     assert (outcome.code, "rewritten or cut" in outcome.out) == (1, True)
@@ -209,7 +211,8 @@ def test_a_migration_follows_a_backup_and_keeps_the_seals(record, monkeypatch):
         "ALTER TABLE scans ADD COLUMN room TEXT",
         "DELETE FROM labels; SELECT nonsense",
     ]
-    monkeypatch.setattr("ramanlive.station.store.database.MIGRATIONS", steps)
+    for module in ("database", "upkeep.upgrade"):
+        monkeypatch.setattr(f"ramanlive.station.store.{module}.MIGRATIONS", steps)
     with pytest.raises(StoreError, match=f"format {version + 2}"):
         Store(record)
     assert not verify(record).problems
@@ -269,6 +272,6 @@ def test_no_scan_starts_on_a_nearly_full_disk(tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no file modes")
 def test_tokens_and_the_record_are_private(original):
-    assert {(original / name).stat().st_mode & 0o777 for name in ("token", "tokens.json", FILE_NAME)} == {
+    assert {(original / name).stat().st_mode & 0o777 for name in ("token", "record.mark", FILE_NAME)} == {
         0o600
     }

@@ -19,6 +19,7 @@ from ramanlive.formats import write
 from ramanlive.station.bench.exposure import signal_to_noise
 from ramanlive.station.errors import Busy, NotReady
 from ramanlive.station.requests import LiveRequest, ScanRequest
+from ramanlive.station.specimens.exports import scan_spectra
 from ramanlive.station.station import Station
 
 
@@ -63,7 +64,7 @@ def test_a_saturated_frame_is_refused_and_kept(station):
     finished = scan(station, exposure_s=60)
     assert [reason["code"] for reason in diagnoses_of(station, finished)[0]["reasons"]] == ["saturated"]
     assert raw_of(station, finished)["saturated_pixels"]
-    assert np.isnan(next(station.history.spectra(finished["id"])).intensity).any()
+    assert np.isnan(next(scan_spectra(station.archive, finished["id"])).intensity).any()
 
 
 def test_a_diagnosis_links_to_all_that_made_it(station):

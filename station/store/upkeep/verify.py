@@ -15,10 +15,11 @@ import orjson
 
 from ramanlive import __version__
 from ramanlive.errors import InputError
-from ramanlive.station.measurement import diagnose
-from ramanlive.station.store.audit import broken_seals
+from ramanlive.station.measurement import diagnose, keys_of
 from ramanlive.station.store.database import Reader
 from ramanlive.station.store.measurements import Archive
+from ramanlive.station.store.upkeep.damage import Mark, broken_pages, lost_entries
+from ramanlive.station.store.upkeep.seals import broken_seals
 
 MAX_PROBLEMS = 1000
 # Another processor or library build may round differently.
@@ -39,12 +40,13 @@ def verify(folder: Path, noted_seal: str | None = None) -> Verification:
     """Works beside a running service, on the record as of the start. `noted_seal` is an earlier `head`."""
     if noted_seal is not None and not re.fullmatch("[0-9a-fA-F]{64}", noted_seal):
         raise InputError("a seal is 64 hexadecimal digits, as `ramanlive verify` prints it")
-    with closing(Reader(folder)) as reader, reader.connection() as snapshot:
+    mark = Mark.read(folder)
+    with closing(Reader(folder)) as reader, reader.snapshot() as snapshot:
         # A flipped bit may leave text that is not UTF-8, and its row must still be named.
         snapshot.text_factory = partial(str, encoding="utf-8", errors="surrogateescape")
-        snapshot.execute("BEGIN")
         checks = (
-            _damage(snapshot),
+            broken_pages(snapshot, "integrity_check"),
+            lost_entries(snapshot, mark),
             _lost_seal(snapshot, noted_seal),
             broken_seals(snapshot),
             _wrong_diagnoses(snapshot, Archive(reader)),
@@ -66,12 +68,6 @@ def _run_all(checks: Iterable[Iterator[str]]) -> Iterator[str]:
             yield f"the database is damaged: {error}"
 
 
-def _damage(snapshot: sqlite3.Connection) -> Iterator[str]:
-    for (finding,) in snapshot.execute("PRAGMA integrity_check").fetchall():
-        if finding != "ok":
-            yield f"the database is damaged: {finding}"
-
-
 def _lost_seal(snapshot: sqlite3.Connection, seal: str | None) -> Iterator[str]:
     if (
         seal
@@ -81,7 +77,10 @@ def _lost_seal(snapshot: sqlite3.Connection, seal: str | None) -> Iterator[str]:
 
 
 def _wrong_diagnoses(snapshot: sqlite3.Connection, archive: Archive) -> Iterator[str]:
-    diagnoses = snapshot.execute("SELECT * FROM diagnoses ORDER BY id")
+    key = (
+        "(SELECT key FROM spectrum_keys WHERE id = measurement_id)" if archive.reader.version > 1 else "NULL"
+    )
+    diagnoses = snapshot.execute(f"SELECT *, {key} AS key FROM diagnoses ORDER BY id")
     while chunk := diagnoses.fetchmany(256):
         for _, rows in groupby(chunk, lambda row: row["model_id"]):
             yield from _recompute(list(rows), archive)
@@ -90,7 +89,16 @@ def _wrong_diagnoses(snapshot: sqlite3.Connection, archive: Archive) -> Iterator
 def _recompute(rows: list[sqlite3.Row], archive: Archive) -> Iterator[str]:
     try:
         model = archive.model(rows[0]["model_id"]).value if rows[0]["model_id"] else None
-        again = diagnose([archive.measurement(row["measurement_id"]) for row in rows], model)
+        measurements = [archive.measurement(row["measurement_id"]) for row in rows]
+        again = diagnose(measurements, model)
+        # The key decides what counts as a copy. A bench's own spectra are never copies.
+        rekeyed = [
+            row["measurement_id"]
+            for row, measurement in zip(rows, measurements, strict=True)
+            if archive.reader.version > 1
+            and measurement.setup.source != "spectrometer"
+            and [row["key"]] != keys_of([measurement])
+        ]
         stored = [orjson.loads(row["document"]) for row in rows]
         differing = [
             row["id"]
@@ -105,6 +113,7 @@ def _recompute(rows: list[sqlite3.Row], archive: Archive) -> Iterator[str]:
             for row in rows:
                 yield from _recompute([row], archive)
         return
+    yield from (f"spectrum_keys {measurement_id} was altered" for measurement_id in rekeyed)
     for row, old in zip(rows, stored, strict=True):
         if row["id"] in differing:
             made_by = (

@@ -1,0 +1,1 @@
+"""From scans to specimens: their verdicts, corrections and exports."""
