@@ -41,9 +41,9 @@ class Budget:
     spare: bool = False
 
     def aim(self, spent: float = 0.0) -> float:
-        """Half a standard error inside what was asked, so that it holds for most cohorts and not only on
-        average, less what another limit has `spent`."""
-        inside = self.asked - math.sqrt(self.asked * (1 - self.asked) / self.patients) / 2
+        """A quarter of a standard error inside what was asked, so that it holds for most cohorts and not
+        only on average, less what another limit has `spent`."""
+        inside = self.asked - math.sqrt(self.asked * (1 - self.asked) / self.patients) / 4
         return max(max(inside, self.asked / 2) - spent, self.spare * 2.001 / self.patients)
 
     def stated(self, limits: int = 1) -> float:

@@ -22,8 +22,6 @@ MAX_LOG_ODDS = 9.0
 # This many spectra of this probability always bar a milder verdict, unless strays explain them.
 ALARMS, ALARMING = 3, 0.8
 COMPOSED_SPECIMENS, MAX_COMPOSED_SPECTRA = 1000, 30
-# Composed specimens reuse few spectra, so they aim further inside the limit.
-COMPOSED_AIM = 0.8
 
 
 class _Tally(NamedTuple):
@@ -86,7 +84,7 @@ class SeverityRule(ClassRule):
             for lesion, donors, tallies in composed:
                 for level in range(lesion):
                     doubt = tallies[index].doubt(np.full(len(donors), level), stray_share)
-                    highest[level] = min(highest[level], _rule_out(doubt, donors, COMPOSED_AIM * max_milder))
+                    highest[level] = min(highest[level], _rule_out(doubt, donors, max_milder))
             # Where both limits have room to spare, they meet half way.
             middle = (lowest + highest) / 2
             rule_in.append(np.maximum(lowest, middle))
