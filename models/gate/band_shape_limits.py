@@ -1,6 +1,7 @@
 """Learn the band-shape check, with limits from groups that it has not seen, and find outliers."""
 
 import copy
+import math
 from dataclasses import replace
 from typing import Self
 
@@ -120,9 +121,9 @@ class BandShapeLearner:
             limits[band_shape.NOISE], band_shape.NOISE_MARGIN * usual[band_shape.NOISE]
         )
         # A cohort that is itself past a ceiling is still let through.
-        limits = np.clip(limits, margins.FLOORS, np.maximum(margins.CEILINGS, 1.1 * high[: band_shape.SHIFT]))
+        limits = np.clip(limits, margins.FLOORS, np.maximum(margins.CEILINGS, margins.PAST_CEILING * high[: band_shape.SHIFT]))
         limits[band_shape.NOISE] = min(limits[band_shape.NOISE], band_shape.NO_SIGNAL_NOISE_SHARE)
-        few_groups = np.sqrt(margin / 2)
+        few_groups = np.sqrt(margin / margins.margin_for(math.inf))
         least_shift = max(margins.SHIFT_FLOOR_CM1 / self._bin_cm1, margins.SHIFT_FLOOR_BINS)
         shift = few_groups * max(margins.SHIFT_MARGIN * high[band_shape.SHIFT], least_shift)
         tilt = few_groups * max(margins.TILT_MARGIN * high[band_shape.TILT], margins.TILT_FLOOR)
@@ -143,6 +144,7 @@ class BandShapeLearner:
     def _without_limits(self, rows: Bools, *, fine: bool) -> BandShape:
         shapes, classes = self._shapes[rows], self._classes[rows]
         templates = np.array([_unit(shapes[classes == code].mean(axis=0)) for code in np.unique(classes)])
+        deviations = shapes - templates[np.unique(classes, return_inverse=True)[1]]
         jitter_bins = margins.JITTER_CM1 / self._bin_cm1 * (-1) ** np.arange(len(shapes))
         shapes = shapes + jitter_bins[:, None] * np.gradient(shapes, axis=1)
         # Not centred: the first axis is the mean shape, so noise, which dilutes it, stays in the subspace.
@@ -151,13 +153,12 @@ class BandShapeLearner:
         )
         scores = shapes @ axes.T
         scores /= np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-6)
-        stretch_weights, tilt_weights = map(np.array, zip(*map(self._change_weights, templates), strict=True))
         return BandShape(
             background=self._background,
             templates=templates,
             sharp_band_filters=_sharp_band_filters(templates, self._fine if fine else self._coarse),
-            stretch_weights=stretch_weights,
-            tilt_weights=tilt_weights,
+            stretch_weights=np.array([self._stretch_weights(each) for each in templates]),
+            tilt_weights=self._tilt_weights(templates, deviations.T @ deviations),
             axes=axes,
             centre=scores.mean(axis=0),
             variance=scores.var(axis=0) + 1e-3,
@@ -167,11 +168,20 @@ class BandShapeLearner:
             bin_cm1=np.array([self._bin_cm1]),
         )
 
-    def _change_weights(self, template: Floats) -> Floats:
-        """Least-squares weights of a stretch and a tilt, beside a scale and a shift, in the sharp bands."""
+    def _stretch_weights(self, template: Floats) -> Floats:
+        """The least-squares weight of a stretch, beside those of a scale and a shift, in the sharp bands."""
         slope = np.gradient(template)
-        changes = np.array([slope * np.linspace(-1, 1, len(slope)), template * self._places, slope, template])
-        return np.asarray((self._coarse @ np.linalg.pinv(changes @ self._coarse)[:, :2]).T)
+        changes = np.array([slope * np.linspace(-1, 1, len(slope)), slope, template])
+        return np.asarray(self._coarse @ np.linalg.pinv(changes @ self._coarse)[:, 0])
+
+    def _tilt_weights(self, templates: Floats, products: Floats) -> Floats:
+        """Generalised least squares: a tilt is read from what varies least between the training spectra."""
+        effects = templates * self._places
+        effects -= effects @ self._background.T @ self._background
+        spread = products + margins.TILT_SHRINKAGE * np.trace(products) / len(products) * np.eye(len(products))
+        weighted = np.linalg.solve(spread, np.vstack([effects, templates]).T).T.reshape(2, *templates.shape)
+        pairs = zip(weighted.swapaxes(0, 1), np.stack([effects, templates], axis=1), strict=True)
+        return np.array([(np.linalg.pinv(own @ changes.T) @ own)[0] for own, changes in pairs])
 
 
 def _sharpener(bins: int, width_bins: float) -> Floats:

@@ -22,9 +22,12 @@ USUAL, HIGH = 0.95, 0.975
 # one could see. Past the ceilings, unrelated spectra begin to pass.
 FLOORS = (0.001, 0.02, 0.03, 4.0)
 CEILINGS = (0.4, 0.2, 0.55, float("inf"))
+# A cohort that is itself past a ceiling is still let through, with this margin.
+PAST_CEILING = 1.25
 SHIFT_FLOOR_CM1, SHIFT_FLOOR_BINS = 3.0, 0.25
 SHIFT_MARGIN = 1.4
-TILT_FLOOR, TILT_MARGIN = 0.2, 1.4
+TILT_FLOOR, TILT_MARGIN = 0.28, 1.5
+TILT_SHRINKAGE = 0.3
 # A refusal blames the axis only if, without its shift, the spectrum is within this of the held-out ones.
 ORDINARY_MARGIN = 1.25
 
@@ -32,9 +35,10 @@ ORDINARY_MARGIN = 1.25
 DISTANCE_MARGIN, MIN_DISTANCE_MARGIN = 2.5, 1.4
 DISTANCE_OF_LENGTH = (0.5, 1.0)
 # Of the features' root mean square. Noise-free training spectra must not make every real one odd.
-MIN_RESIDUAL = 0.05
+MIN_RESIDUAL = 0.01
+RESIDUAL_MARGIN = 0.62
 
 
-def margin_for(group_count: int) -> float:
+def margin_for(group_count: float) -> float:
     """What a limit from held-out groups is multiplied by. A few say little about how the next will differ."""
-    return 2 + 6 / group_count**2
+    return 2.4 + 6 / group_count**2

@@ -46,7 +46,7 @@ class Residuals:
         for table in _judged(features):
             held_out = [_largest(table[test], *_patterns(table, train)) for train, test in halves]
             high = np.quantile(np.concatenate(held_out or [np.zeros(1)]), margins.HIGH)
-            limit = margins.margin_for(len(names)) * high
+            limit = margins.RESIDUAL_MARGIN * margins.margin_for(len(names)) * high
             mean, axes, spread = _patterns(table, chosen)
             recipes.append((mean, axes, np.maximum(limit * spread, margins.MIN_RESIDUAL * _size(mean))))
         return cls(*map(np.array, zip(*recipes, strict=True)))
