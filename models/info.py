@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ramanlive.arrays import Floats, Ints
-from ramanlive.models.metrics import Figures, QuantityFigures, Record
+from ramanlive.models.metrics import UNTRUSTED, Figures, QuantityFigures, Record
 from ramanlive.models.verdict.learning import VerdictRule
 
 
@@ -43,6 +43,11 @@ class ModelInfo(Record):
     settings: dict[str, Any]
     software_version: str
     verdict_rule: VerdictRule | None = None
+
+    @property
+    def untrusted(self) -> str | None:
+        """Why the validation means nothing, if another column gives the class away."""
+        return next((warning for warning in self.warnings if warning.startswith(UNTRUSTED)), None)
 
 
 @dataclass(frozen=True, eq=False)

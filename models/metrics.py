@@ -3,6 +3,8 @@
 from pydantic import BaseModel, ConfigDict
 
 Interval = tuple[float, float]
+# A warning that starts like this comes before anything else.
+UNTRUSTED = "The metrics cannot be trusted"
 
 
 class Record(BaseModel):
@@ -84,6 +86,24 @@ class GroupsNeeded(Record):
     groups: int
 
 
+class BenchFigures(Record):
+    """Shares of all spectra, as means over the classes. They add up to 1."""
+
+    right: float
+    wrong: float
+    refused: float
+
+
+class BatchFigures(Record):
+    """One batch, answered by fits that had not seen it. Balanced accuracy covers the classes that it has."""
+
+    spectra: int
+    groups: int
+    refused: float
+    balanced_accuracy: float | None = None
+    rmse: float | None = None
+
+
 class CommonFigures(Record):
     """Per answered spectrum; `refused` is the share not answered. 95% intervals resample groups."""
 
@@ -95,6 +115,7 @@ class CommonFigures(Record):
     permutation_test: PermutationTest | None = None
     learning_curve: list[LearningPoint] | None = None
     groups_needed: list[GroupsNeeded] = []
+    per_batch: dict[str, BatchFigures] = {}
 
 
 class Figures(CommonFigures):
@@ -114,6 +135,8 @@ class Figures(CommonFigures):
     per_specimen: SpecimenFigures | None
     roc_thresholds: dict[str, list[float]] = {}
     operating_points: dict[str, list[OperatingPoint]] = {}
+    same_bench: BenchFigures | None = None
+    changed_bench: BenchFigures | None = None
 
 
 class QuantityFigures(CommonFigures):

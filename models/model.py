@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ramanlive.arrays import Bools, Ints
+from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.errors import InputError
 from ramanlive.files import PathLike, replacing
 from ramanlive.kernels.scores import softmax
@@ -63,8 +63,8 @@ class Model:
         """One diagnosis per spectrum. A bad spectrum is refused, and does not affect the others."""
         return [
             diagnosis
-            for processed in self._batches(spectra)
-            for diagnosis in self._diagnose(processed, spectra)
+            for batch in _batches(spectra)
+            for diagnosis in self._diagnose(self.parts.pipeline.apply(batch), batch)
         ]
 
     def verdict(self, diagnoses: Sequence[Diagnosis]) -> Verdict:
@@ -82,12 +82,11 @@ class Model:
 
     def spectrum_hashes(self, spectra: Spectra) -> Ints:
         """What identifies each spectrum, within the model's range."""
-        return np.concatenate([spectrum_hashes(processed.resampled) for processed in self._batches(spectra)])
+        return np.concatenate(list(map(spectrum_hashes, self._resampled(spectra))))
 
     def trained_on(self, spectra: Spectra) -> Bools:
         """Which spectra are copies of training spectra, perhaps rescaled or rounded."""
-        batches = (processed.resampled for processed in self._batches(spectra))
-        return self.parts.fingerprints.known_spectra(batches, self.parts.gate.band_shape)
+        return self.parts.fingerprints.known_spectra(self._resampled(spectra), self.parts.gate.band_shape)
 
     def mismatch(self, laser_nm: float | None, intensity_corrected: bool | None) -> str | None:
         """Why the model does not belong on such a bench. What either side does not know is no obstacle."""
@@ -126,12 +125,8 @@ class Model:
             "points": {name: plane.points[plane.codes == code].tolist() for code, name in enumerate(names)},
         }
 
-    def _batches(self, spectra: Spectra) -> Iterator[Processed]:
-        if len(spectra) <= BATCH_SPECTRA:
-            yield self.parts.pipeline.apply(spectra)
-        else:
-            for start in range(0, len(spectra), BATCH_SPECTRA):
-                yield self.parts.pipeline.apply(spectra[start : start + BATCH_SPECTRA])
+    def _resampled(self, spectra: Spectra) -> Iterator[Floats]:
+        return (self.parts.pipeline.apply(batch).resampled for batch in _batches(spectra))
 
     def _diagnose(self, processed: Processed, source: Spectra) -> list[Diagnosis]:
         parts, count = self.parts, len(processed.intensity)
@@ -141,7 +136,7 @@ class Model:
             )
             return [Diagnosis.refused([reason]) for _ in range(count)]
         features = parts.classifier.features(processed)
-        unfamiliar = parts.gate.refusals(processed.resampled, features)
+        unfamiliar = parts.gate.refusals(processed.resampled, features, parts.gate.around(source))
         refusals = {row: (reason,) for row, reason in unfamiliar.items()} | processed.reasons
         if refusals:
             features = [np.delete(table, list(refusals), axis=0) for table in features]
@@ -168,6 +163,13 @@ class Model:
     def __repr__(self) -> str:
         subject = ", ".join(self.info.classes) or self.info.target
         return f"<Model {self.sha256[:12]}: {self.info.kind} of {subject}>"
+
+
+def _batches(spectra: Spectra) -> Iterator[Spectra]:
+    if len(spectra) <= BATCH_SPECTRA:
+        yield spectra
+    else:
+        yield from (spectra[start : start + BATCH_SPECTRA] for start in range(0, len(spectra), BATCH_SPECTRA))
 
 
 def load_model(source: PathLike | bytes) -> Model:

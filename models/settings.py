@@ -28,6 +28,7 @@ class TrainSettings(BaseModel):
     select_options: dict[str, Any] = {}
     cv: Literal["loo"] | Annotated[int, Field(ge=2)] = 5
     independent: bool = Field(False, description="Every spectrum comes from a different subject.")
+    batch: str | None = Field(None, description="A column of days or instruments, to hold out whole.")
     target: str = Field("label", description="The column to predict.")
     permutations: int = Field(0, ge=0, le=10_000)
     learning_curve: bool = False

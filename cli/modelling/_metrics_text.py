@@ -13,6 +13,10 @@ def print_figures(figures: "Figures | QuantityFigures", rule: "Rule | None") -> 
     print(f"{figures.spectra} spectra in {figures.groups} groups, {figures.refused:.1%} refused")
     if isinstance(figures, Figures):
         print(f"Balanced accuracy {_shown(figures.balanced_accuracy, figures.interval)}")
+        for name, bench in (("Same", figures.same_bench), ("Changed", figures.changed_bench)):
+            if bench:
+                shares = (f"{share:.1%} {outcome}" for outcome, share in bench)
+                print(f"{name} bench: {', '.join(shares)}")
     else:
         print(f"RMSE {_shown(figures.rmse, figures.interval, '.4g')}")
         print(f"Bias {_shown(figures.bias, None, '.2g')}, R² {_shown(figures.r_squared)}")
@@ -27,6 +31,8 @@ def print_figures(figures: "Figures | QuantityFigures", rule: "Rule | None") -> 
     if isinstance(figures, Figures):
         _print_classes(figures)
         _print_operating_points(figures)
+    if figures.per_batch:
+        _print_batches(figures)
     if test := figures.permutation_test:
         print(f"\nPermutation test: p = {test.p_value:.3g} from {len(test.scores)} shuffles")
     if curve := figures.learning_curve:
@@ -46,6 +52,15 @@ def _print_operating_points(figures: "Figures") -> None:
             next(each for each in points if each.sensitivity >= share) for share in OFFERED_SENSITIVITIES
         )
         table.append([name, *(_shown(each.specificity) for each in reaching)])
+    _print_table(table)
+
+
+def _print_batches(figures: "Figures | QuantityFigures") -> None:
+    quantity = hasattr(figures, "rmse")
+    table = [["Batch", "Spectra", "Groups", "Refused", "RMSE" if quantity else "Balanced accuracy"]]
+    for name, own in figures.per_batch.items():
+        score = _shown(own.rmse, form=".4g") if quantity else _shown(own.balanced_accuracy)
+        table.append([name, str(own.spectra), str(own.groups), f"{own.refused:.1%}", score])
     _print_table(table)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
+from ramanlive.arrays import Floats
 from ramanlive.errors import InputError, describe_invalid
 from ramanlive.models.classifier import Classifier, Member
 from ramanlive.models.cohort import MAX_POINTS, MIN_POINTS
@@ -15,6 +16,7 @@ from ramanlive.models.file.upgrades import Arrays
 from ramanlive.models.fingerprints import SKETCH_SIZE, Fingerprints
 from ramanlive.models.gate import Gate
 from ramanlive.models.gate.band_shape import BandShape
+from ramanlive.models.gate.context import Context, context_recipe
 from ramanlive.models.gate.distance import FeatureDistance
 from ramanlive.models.gate.residuals import Residuals
 from ramanlive.models.info import Evidence, ModelInfo
@@ -48,6 +50,9 @@ def encode(parts: ModelContents) -> bytes:
         **{f"member{index}": predictor.arrays() for index, predictor in enumerate(predictors)},
     }
     arrays: Arrays = {"grid_cm1": parts.pipeline.grid_cm1}
+    if context := parts.gate.context:
+        arrays["context_cm1"], folders["context"] = context.pipeline.grid_cm1, vars(context.band_shape)
+        folders["context_recipe"] = context.pipeline.arrays()
     if parts.selection:
         arrays["variables"], folders["traces"] = parts.selection.variables, parts.selection.traces
     arrays |= {f"{folder}/{name}": array for folder, held in folders.items() for name, array in held.items()}
@@ -84,9 +89,7 @@ def _assemble(fields: Any, arrays: Arrays) -> ModelContents:
     def folder(name: str) -> Arrays:
         return {key.partition("/")[2]: array for key, array in arrays.items() if key.startswith(f"{name}/")}
 
-    document, grid_cm1 = _Document.model_validate(fields), arrays["grid_cm1"]
-    if grid_cm1.ndim != 1 or not MIN_POINTS <= len(grid_cm1) <= MAX_POINTS or np.diff(grid_cm1).min() <= 0:
-        raise ValueError("the grid is not a rising axis")
+    document, grid_cm1 = _Document.model_validate(fields), _grid(arrays["grid_cm1"])
     if unknown := set(document.predictors) - set(PREDICTORS):
         raise InputError(f"this ramanlive has no predictor {unknown.pop()!r}: upgrade ramanlive")
     pipeline, *alternatives = (
@@ -96,6 +99,10 @@ def _assemble(fields: Any, arrays: Arrays) -> ModelContents:
     selection = None
     if document.selection_rmsecv is not None:
         selection = Selection(arrays["variables"], document.selection_rmsecv, folder("traces"))
+    context = None
+    if "context_cm1" in arrays:
+        wide = Pipeline.restore(context_recipe(), _grid(arrays["context_cm1"]), folder("context_recipe"))
+        context = Context(wide, BandShape(**folder("context")))
     members = tuple(
         Member(member.recipe, PREDICTORS[name](**folder(f"member{index}")), member.weight)
         for index, (name, member) in enumerate(zip(document.predictors, document.info.members, strict=True))
@@ -107,6 +114,7 @@ def _assemble(fields: Any, arrays: Arrays) -> ModelContents:
             BandShape(**folder("gate")),
             FeatureDistance(**folder("distance")),
             Residuals(**folder("residuals")),
+            context,
         ),
         classifier=Classifier(tuple(alternatives), selection.variables if selection else None, members),
         selection=selection,
@@ -115,6 +123,12 @@ def _assemble(fields: Any, arrays: Arrays) -> ModelContents:
         fingerprints=Fingerprints(**folder("fingerprints")),
         probes=arrays["check/spectra"],
     )
+
+
+def _grid(grid_cm1: Floats) -> Floats:
+    if grid_cm1.ndim != 1 or not MIN_POINTS <= len(grid_cm1) <= MAX_POINTS or np.diff(grid_cm1).min() <= 0:
+        raise ValueError("the grid is not a rising axis")
+    return grid_cm1
 
 
 def _check_shapes(parts: ModelContents) -> None:

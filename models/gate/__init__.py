@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-from ramanlive.arrays import Bools, Floats
-from ramanlive.models.fitting.folds import Split
+from ramanlive.arrays import Floats
 from ramanlive.models.gate.band_shape import BandShape
-from ramanlive.models.gate.band_shape_limits import BandShapeLearner
+from ramanlive.models.gate.context import Context, sound_rows
 from ramanlive.models.gate.distance import OUT_OF_REACH, FeatureDistance
 from ramanlive.models.gate.residuals import ODD_IN_PLACES, Residuals
 from ramanlive.reasons import Reason
+from ramanlive.spectra import Spectra
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,16 +21,11 @@ class Gate:
     band_shape: BandShape
     distance: FeatureDistance
     residuals: Residuals
+    context: Context | None
 
-    @classmethod
-    def fit(
-        cls, shapes: BandShapeLearner, features: Sequence[Floats], rows: Bools, splits: list[Split]
-    ) -> Self:
-        return cls(
-            shapes.fit(rows, splits),
-            FeatureDistance.fit(features, rows),
-            Residuals.fit(features, rows, shapes.groups),
-        )
+    def around(self, spectra: Spectra) -> Floats | None:
+        """What `refusals` needs of the spectra outside a narrow range."""
+        return sound_rows(self.context.pipeline.apply(spectra)) if self.context else None
 
     def measure(self, resampled: Floats, features: Sequence[Floats]) -> tuple[Floats, Floats, Floats]:
         """The band shape's statistics, then distance and residual as shares of their limits."""
@@ -39,17 +33,30 @@ class Gate:
         residual = self.residuals.measure(features) / self.band_shape.extra_noise(statistics)
         return statistics, self.distance.measure(features), residual
 
-    def refusals(self, resampled: Floats, features: Sequence[Floats]) -> dict[int, Reason]:
+    def refusals(
+        self, resampled: Floats, features: Sequence[Floats], around: Floats | None
+    ) -> dict[int, Reason]:
         """Why each refused row is refused."""
         statistics, distance, residual = self.measure(resampled, features)
         far = np.flatnonzero(~(np.maximum(distance, residual) <= 1)).tolist()
         reasons = {row: ODD_IN_PLACES if distance[row] <= 1 else OUT_OF_REACH for row in far}
-        return reasons | self.band_shape.refusals(resampled, statistics)
+        by_shape = self.band_shape.refusals(resampled, statistics)
+        if self.context and around is not None:
+            wide, lacking = self.context.band_shape, np.isnan(around[:, 0])
+            by_shape = {row: reason for row, reason in by_shape.items() if lacking[row]}
+            rows = np.flatnonzero(~lacking)
+            found = wide.refusals(around[rows], wide.measure(wide.of(around[rows])))
+            by_shape |= {int(rows[at]): reason for at, reason in found.items()}
+        return reasons | by_shape
 
     def has_valid_shapes(self, grid_points: int, recipes: int, points: int) -> bool:
         """Whether arrays read from a file have shapes that the kernels can run on."""
         return (
             self.band_shape.has_valid_shapes(grid_points)
+            and (
+                not self.context
+                or self.context.band_shape.has_valid_shapes(len(self.context.pipeline.grid_cm1))
+            )
             and self.distance.has_valid_shapes(recipes, points)
             and self.residuals.has_valid_shapes(recipes, points)
         )

@@ -14,17 +14,15 @@ from ramanlive.models.fitting.folds import Split
 from ramanlive.models.fitting.pca import principal_axes
 from ramanlive.models.gate import band_shape, margins
 from ramanlive.models.gate.band_shape import BandShape, band_shapes
-from ramanlive.processing import Processed
 
 
 class BandShapeLearner:
     """Fits band-shape checks to subsets of one cohort.
 
-    `varied` holds the spectra that are to pass: those of `processed`, perhaps on a changed bench.
+    `varied` holds the spectra that are to pass: the `resampled` ones, perhaps on a changed bench.
     """
 
-    def __init__(self, processed: Processed, varied: Floats, labels: Labels) -> None:
-        grid_cm1, resampled = processed.grid_cm1, processed.resampled
+    def __init__(self, grid_cm1: Floats, resampled: Floats, varied: Floats, labels: Labels) -> None:
         points, span_cm1 = len(grid_cm1), float(np.ptp(grid_cm1))
         if not MIN_POINTS <= points <= MAX_POINTS:
             raise InputError(
@@ -50,6 +48,8 @@ class BandShapeLearner:
         self._fine = fine * np.clip(from_end / 4 - 1, 0, 1) @ fine.T
         self._measured = band_shapes(resampled, self._background)
         self._shapes = band_shapes(varied, self._background)
+        # A spectrum that is nothing but a smooth background has none.
+        self.has_shape = np.isfinite(self._measured[:, 0] + self._shapes[:, 0])
         self._labels = labels
 
     @property
@@ -64,10 +64,6 @@ class BandShapeLearner:
         other = copy.copy(self)
         other._labels = labels
         return other
-
-    def featureless(self) -> list[int]:
-        """Rows that are nothing but a smooth background."""
-        return list(np.flatnonzero(np.isnan(self._measured[:, 0] + self._shapes[:, 0])).tolist())
 
     def usable(self, rows: Bools) -> Bools:
         """Those of `rows` that are not far from the median shape of their class."""
@@ -121,7 +117,11 @@ class BandShapeLearner:
             limits[band_shape.NOISE], band_shape.NOISE_MARGIN * usual[band_shape.NOISE]
         )
         # A cohort that is itself past a ceiling is still let through.
-        limits = np.clip(limits, margins.FLOORS, np.maximum(margins.CEILINGS, margins.PAST_CEILING * high[: band_shape.SHIFT]))
+        limits = np.clip(
+            limits,
+            margins.FLOORS,
+            np.maximum(margins.CEILINGS, margins.PAST_CEILING * high[: band_shape.SHIFT]),
+        )
         limits[band_shape.NOISE] = min(limits[band_shape.NOISE], band_shape.NO_SIGNAL_NOISE_SHARE)
         few_groups = np.sqrt(margin / margins.margin_for(math.inf))
         least_shift = max(margins.SHIFT_FLOOR_CM1 / self._bin_cm1, margins.SHIFT_FLOOR_BINS)
@@ -178,7 +178,8 @@ class BandShapeLearner:
         """Generalised least squares: a tilt is read from what varies least between the training spectra."""
         effects = templates * self._places
         effects -= effects @ self._background.T @ self._background
-        spread = products + margins.TILT_SHRINKAGE * np.trace(products) / len(products) * np.eye(len(products))
+        ridge = margins.TILT_SHRINKAGE * np.trace(products) / len(products) + 1e-12
+        spread = products + ridge * np.eye(len(products))
         weighted = np.linalg.solve(spread, np.vstack([effects, templates]).T).T.reshape(2, *templates.shape)
         pairs = zip(weighted.swapaxes(0, 1), np.stack([effects, templates], axis=1), strict=True)
         return np.array([(np.linalg.pinv(own @ changes.T) @ own)[0] for own, changes in pairs])

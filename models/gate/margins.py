@@ -15,6 +15,8 @@ FINE_CM1, COARSE_CM1 = 9.0, 15.0
 MAX_FINE_NOISE, MAX_FINE_GAIN = 0.05, 30.0
 # A training spectrum is an outlier past this cosine distance from its class, and twice the usual one.
 OUTLIER_COSINE_DISTANCE = 0.5
+# A range under the first is narrow. The gate then also sees as far as the second on each side of it.
+NARROW_CM1, CONTEXT_CM1 = 500.0, 600.0
 
 # Limits start from these quantiles of held-out groups.
 USUAL, HIGH = 0.95, 0.975
@@ -34,9 +36,10 @@ ORDINARY_MARGIN = 1.25
 # The distance of the features from their mean: its margins, and its bounds as shares of their length.
 DISTANCE_MARGIN, MIN_DISTANCE_MARGIN = 2.5, 1.4
 DISTANCE_OF_LENGTH = (0.5, 1.0)
-# Of the features' root mean square. Noise-free training spectra must not make every real one odd.
-MIN_RESIDUAL = 0.01
-RESIDUAL_MARGIN = 0.62
+# The largest residual: its share of the margin, and its floor as a share of the features' root mean square.
+# A model that has not seen a changed bench needs room for small changes, which would all look odd.
+RESIDUAL_MARGIN, MIN_RESIDUAL = 0.85, 0.05
+ROBUST_RESIDUAL_MARGIN, ROBUST_MIN_RESIDUAL = 0.62, 0.01
 
 
 def margin_for(group_count: float) -> float:

@@ -36,19 +36,21 @@ class Residuals:
     allowed: Floats
 
     @classmethod
-    def fit(cls, features: Sequence[Floats], rows: Bools, groups: Ints) -> Self:
+    def fit(cls, features: Sequence[Floats], rows: Bools, groups: Ints, *, robust: bool) -> Self:
         """The limit comes from each half of the groups, as judged by the other."""
         chosen = np.flatnonzero(rows)
         names, codes = np.unique(groups[chosen], return_inverse=True)
         odd = (codes if len(names) > 1 else np.arange(len(chosen))) % 2 == 1
         halves = [(chosen[side], _some(chosen[~side], MAX_JUDGED)) for side in (odd, ~odd) if odd.any()]
+        margin = margins.ROBUST_RESIDUAL_MARGIN if robust else margins.RESIDUAL_MARGIN
+        floor = margins.ROBUST_MIN_RESIDUAL if robust else margins.MIN_RESIDUAL
         recipes = []
         for table in _judged(features):
             held_out = [_largest(table[test], *_patterns(table, train)) for train, test in halves]
             high = np.quantile(np.concatenate(held_out or [np.zeros(1)]), margins.HIGH)
-            limit = margins.RESIDUAL_MARGIN * margins.margin_for(len(names)) * high
+            limit = margin * margins.margin_for(len(names)) * high
             mean, axes, spread = _patterns(table, chosen)
-            recipes.append((mean, axes, np.maximum(limit * spread, margins.MIN_RESIDUAL * _size(mean))))
+            recipes.append((mean, axes, np.maximum(limit * spread, floor * _size(mean))))
         return cls(*map(np.array, zip(*recipes, strict=True)))
 
     def has_valid_shapes(self, recipes: int, points: int) -> bool:

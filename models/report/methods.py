@@ -23,11 +23,14 @@ def methods_paragraph(model: Model, blind: Figures | QuantityFigures | None = No
         f"A {kinds} model of {', '.join(info.classes) or info.target} was trained on {validation.spectra} "
         f"spectra from {validation.groups} groups"
         + (f", of which {len(info.culled)} spectra were left out." if info.culled else "."),
+        "Training included copies under random changes of the axis, resolution and response."
+        if tuned and getattr(validation, "changed_bench", None)
+        else "",
         f"Variables were selected by {settings['select']} inside each fold."
         if settings.get("select")
         else "",
         f"It was validated by {f'{cv}-fold' if by_folds else 'leave-one-group-out'} cross-validation that "
-        "kept each group's spectra together"
+        f"kept each {'batch' if settings.get('batch') else 'group'}'s spectra together"
         + (", with all settings chosen by inner folds." if tuned else ", with fixed settings."),
         "Spectra unlike the training set were refused.",
         "95% intervals come from 1,000 resamples of the groups.",

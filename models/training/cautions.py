@@ -4,19 +4,36 @@ from collections import Counter
 
 import numpy as np
 
-from ramanlive.arrays import Bools, Floats, Ints
-from ramanlive.models.cohort import Labels
-from ramanlive.models.gate.band_shape import COSINE_DISTANCE, Q_RESIDUAL, BandShape
-from ramanlive.models.gate.margins import CEILINGS
+from ramanlive.arrays import Bools, Floats
+from ramanlive.errors import InputError
+from ramanlive.models.cohort import Labels, training_labels
+from ramanlive.models.gate import Gate
+from ramanlive.models.gate.band_shape import COSINE_DISTANCE, Q_RESIDUAL
+from ramanlive.models.gate.margins import CEILINGS, NARROW_CM1
 from ramanlive.models.metrics import Figures, QuantityFigures
 from ramanlive.models.settings import TrainSettings
+from ramanlive.specimens import first_copies
+from ramanlive.spectra import Spectra
 
 MAX_USUAL_REFUSED = 0.1
+MAX_USUAL_BENCH_LOSS = 0.1
 
 
-def cohort_warnings(
-    labels: Labels, usable: Bools, hashes: Ints, grid_cm1: Floats, settings: TrainSettings
-) -> list[str]:
+def duplicate_warnings(spectra: Spectra, labels: Labels, distinct: Bools) -> list[str]:
+    """A copy counts once. One under another group or class than its original is a mistake in the records."""
+    if distinct.all():
+        return []
+    owners = np.unique(np.column_stack([labels.groups, labels.target]), axis=0, return_inverse=True)[1]
+    rows = np.flatnonzero(~distinct & first_copies(spectra, owners.ravel()))
+    if not rows.size:
+        return []
+    return [
+        f"{rows.size} spectra are duplicates of spectra in another group or class (spectrum {rows[0] + 1}, "
+        "for one). Only the first of each was used: check which is right."
+    ]
+
+
+def cohort_warnings(labels: Labels, grid_cm1: Floats, settings: TrainSettings) -> list[str]:
     warnings = []
     if settings.range:
         slack_cm1 = max(10.0, 2 * float(np.diff(grid_cm1).max()))
@@ -24,13 +41,6 @@ def cohort_warnings(
             warnings.append(
                 f"The data covers only {grid_cm1[0]:.0f} to {grid_cm1[-1]:.0f} cm⁻¹ of the range."
             )
-    _, first, copies = np.unique(hashes, return_index=True, return_inverse=True)
-    repeated = np.flatnonzero(usable & (labels.groups != labels.groups[first[copies]]))
-    if repeated.size:
-        warnings.append(
-            f"{repeated.size} spectra are duplicates of spectra in another group (spectrum {repeated[0] + 1} "
-            f"of spectrum {first[copies[repeated[0]]] + 1}, for one), which flatters the validation."
-        )
     for code, name in enumerate(labels.classes):
         if len(np.unique(labels.groups[labels.target == code])) == 1:
             warnings.append(
@@ -43,16 +53,41 @@ def cohort_warnings(
             f"The labels {' and '.join(alike)} differ only in letter case, but are separate classes."
         )
     if (count := len(np.unique(labels.groups))) < 5:
-        warnings.append(f"There are only {count} groups, so the figures and the gate's limits are rough.")
+        warnings.append(f"There are only {count} groups, so the metrics and the gate's limits are rough.")
     return warnings
 
 
-def model_warnings(figures: Figures | QuantityFigures, gate: BandShape) -> list[str]:
+def model_warnings(figures: Figures | QuantityFigures, gate: Gate, grid_cm1: Floats) -> list[str]:
     warnings = []
     if figures.refused > MAX_USUAL_REFUSED:
         warnings.append(
-            f"{figures.refused:.0%} of held-out spectra were refused: the figures cover the rest."
+            f"{figures.refused:.0%} of held-out spectra were refused: the metrics cover the rest."
         )
-    if any(gate.limits[column] > CEILINGS[column] for column in (Q_RESIDUAL, COSINE_DISTANCE)):
+    limits = (gate.context or gate).band_shape.limits
+    if any(limits[column] > CEILINGS[column] for column in (Q_RESIDUAL, COSINE_DISTANCE)):
         warnings.append("The training spectra are so varied that the gate may let unrelated spectra through.")
+    if isinstance(figures, Figures):
+        if np.ptp(grid_cm1) < NARROW_CM1 and not gate.context:
+            warnings.append(
+                f"The data spans only {np.ptp(grid_cm1):.0f} cm⁻¹, so the gate may let unrelated spectra "
+                "through. Train on the uncropped spectra, and narrow the model with --range."
+            )
+        same, changed = figures.same_bench, figures.changed_bench
+        if same and changed and same.right - changed.right > MAX_USUAL_BENCH_LOSS:
+            warnings.append(
+                f"On a slightly changed bench {changed.right:.0%} of spectra get the right class, against "
+                f"{same.right:.0%} on this one. Keep it well calibrated, and check that the classes were not "
+                "measured under different calibrations."
+            )
     return warnings
+
+
+def check_patients(spectra: Spectra, settings: TrainSettings) -> None:
+    """Refuse what `train` only warns of, where no two classes could be told apart in held-out patients."""
+    labels = training_labels(spectra, settings)
+    counts = [len(np.unique(labels.groups[labels.target == code])) for code in range(len(labels.classes))]
+    if len(counts) > 1 and sum(count > 1 for count in counts) < 2:
+        raise InputError(
+            f"the class {labels.classes[counts.index(1)]!r} comes from one patient only, so a model could "
+            "not be checked on someone new: add more patients, at least two for each class"
+        )

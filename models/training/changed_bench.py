@@ -9,8 +9,9 @@ from typing import Self
 import numpy as np
 
 from ramanlive.arrays import Bools, Floats, Ints
-from ramanlive.models.cohort import covered_shifts
+from ramanlive.models.cohort import Labels, covered_shifts
 from ramanlive.models.fitting.training_set import BenchEffects
+from ramanlive.models.metrics import BenchFigures
 from ramanlive.processing import Pipeline, Processed, Recipe, resample
 from ramanlive.processing.steps import Despike
 from ramanlive.spectra import Spectra
@@ -42,6 +43,15 @@ def change_bench(shift_cm1: Floats, intensity: Floats, changes: Floats) -> Float
     return changed
 
 
+def bench_metrics(labels: Labels, outputs: Floats, answered: Bools) -> BenchFigures:
+    right = answered & (outputs.argmax(axis=1) == labels.target)
+    sizes = np.bincount(labels.target)
+    shares = {"right": right, "wrong": answered & ~right, "refused": ~answered}
+    return BenchFigures(
+        **{name: np.mean(np.bincount(labels.target, rows) / sizes) for name, rows in shares.items()}
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Copies:
     """Changed copies of n spectra on a grid of g points, or their features under a recipe.
@@ -66,7 +76,7 @@ class Copies:
         before = np.searchsorted(grid_cm1, axis - REACH_CM1)
         near = before < np.searchsorted(grid_cm1, axis + REACH_CM1)
         axis = axis[near | np.roll(near, 1) | np.roll(near, -1)] if near.any() else axis
-        despike = Pipeline(Recipe(steps=tuple(s for s in recipe.steps if isinstance(s, Despike))), axis)
+        despike = Recipe(steps=tuple(s for s in recipe.steps if isinstance(s, Despike))).fit(spectra, axis)
 
         def copies(rows: Ints, *changes: Floats) -> Floats:
             clean = despike.apply(spectra[rows]).resampled
@@ -92,3 +102,10 @@ class Copies:
         """What a fit to `rows` may know: nothing of the other spectra."""
         known = self.offset[:, rows[self.sample]]
         return BenchEffects(self.changed[rows], (known[1:] - known[0]).sum(axis=1) / max(known.shape[1], 1))
+
+
+def on_benches(table: Floats, copies: Copies | None, rows: Bools) -> Floats:
+    """Each of `rows`, followed by its changed copy if there is one."""
+    if not copies:
+        return table[rows]
+    return np.hstack([table[rows], copies.changed[rows]]).reshape(-1, table.shape[1])

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ramanlive.arrays import Bools, Floats
+from ramanlive.errors import InputError
 from ramanlive.kernels.scores import softmax
 from ramanlive.models.fitting.folds import Split, assign_folds, splits_of
 from ramanlive.models.fitting.weighting import choose_weights
@@ -56,7 +57,9 @@ class Validation:
         self._tuner, self._rows = tuner, rows
         cv = tuner.settings.cv
         self._folds = np.full(len(rows), -1)
-        self._folds[rows] = assign_folds(tuner.samples(rows), len(rows) if cv == "loo" else cv)
+        self._folds[rows] = tuner.folds(rows, len(rows) if cv == "loo" else cv)
+        if not self._folds.max():
+            raise InputError("all usable spectra come from one batch: validation needs at least two")
         self.blocks = np.where(rows, self._folds % BLOCKS, -1)
         self._outer = splits_of(self.blocks, rows)
         self._finer = bool(self._folds.max() >= BLOCKS)
@@ -101,8 +104,10 @@ class Validation:
             if not self._finer:
                 found, scored = self._trial(Split(train, test))
                 scores[test], answered[test] = np.tensordot(own, found, 1), scored[:, None]
-            gate = tuner.gate(tuner.kept(train), self.inner(train), own)
-            for (row, bench), reason in tuner.refusals(gate, own, test).items():
+            features, tested = tuner.features(own), np.flatnonzero(test).tolist()
+            gate = tuner.gates.fit(features, tuner.kept(train), self.inner(train))
+            for place, reason in tuner.gates.refusals(gate, features, test).items():
+                row, bench = tested[place // tuner.bench_count], place % tuner.bench_count
                 answered[row, bench] = False
                 if not bench:
                     self.refusals[row] = (reason,)
@@ -120,7 +125,7 @@ class Validation:
             return np.ones(1)
         if (key := rows.tobytes()) not in self._weights:
             scores, held_out = self._inner_scores(rows)
-            held_out &= tuner.shapes.usable(rows)
+            held_out &= tuner.gates.shapes.usable(rows)
             samples = tuner.samples(np.flatnonzero(held_out).repeat(tuner.bench_count))
             scores = scores[:, held_out].reshape(len(scores), -1, scores.shape[-1])
             self._weights[key] = choose_weights(scores, samples, tuner.families)

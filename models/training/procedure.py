@@ -17,16 +17,21 @@ from ramanlive.models.gate.band_shape import UNFAMILIAR
 from ramanlive.models.info import Culled, Evidence, MemberInfo, ModelInfo
 from ramanlive.models.model import Model
 from ramanlive.models.settings import TrainSettings
-from ramanlive.models.training.cautions import cohort_warnings, model_warnings
+from ramanlive.models.training.batches import check_one_laser, confounder_warnings
+from ramanlive.models.training.cautions import cohort_warnings, duplicate_warnings, model_warnings
+from ramanlive.models.training.changed_bench import bench_metrics
 from ramanlive.models.training.cross_validation import Validation, Workers
 from ramanlive.models.training.permutation import PermutationAndLearningCurve
 from ramanlive.models.training.recipes import grid_for
 from ramanlive.models.training.tuning import Fitted, Tuner
 from ramanlive.models.training.verdicts import score_with_verdicts
 from ramanlive.models.verdict.learning import learn_rule
+from ramanlive.reasons import Reason
+from ramanlive.specimens import first_copies
 from ramanlive.spectra import Spectra
 
 MAX_JOBS = 8
+COPY = Reason("unfamiliar", "They are copies of earlier spectra.")
 
 
 def train(
@@ -51,7 +56,17 @@ def train(
 
 
 def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> ModelContents:
+    check_one_laser(spectra)
     labels = training_labels(spectra, settings)
+    # Blank rows are all alike, but have a cause of their own.
+    distinct = first_copies(spectra) | ~(np.ptp(spectra.intensity, axis=1) > 0)
+    duplicates = duplicate_warnings(spectra, labels, distinct)
+    if np.count_nonzero(distinct) == 1:
+        raise InputError("all spectra are the same: there is nothing to learn from")
+    if not distinct.all():
+        check_enough(labels, dict.fromkeys(np.flatnonzero(~distinct).tolist(), (COPY,)))
+        spectra = spectra[distinct]
+        labels = training_labels(spectra, settings)
     check_enough(labels, {})
     grid_cm1 = grid_for(settings, choose_grid(covered_shifts(spectra), settings))
     tuner = Tuner(spectra, labels, grid_cm1, settings)
@@ -83,6 +98,11 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Model
     hashes = spectrum_hashes(resampled)
     inner, refusals = validation.inner_outputs if settings.tuned else None, validation.refusals | unusable
     figures = score_with_verdicts(labels, settings, held_out, answered, refusals, validation.blocks, inner)
+    if changed := validation.changed_bench:
+        extras["same_bench"] = bench_metrics(labels, held_out, answered)
+        extras["changed_bench"] = bench_metrics(labels, *changed)
+    if tuner.batches:
+        extras["per_batch"] = tuner.batches.metrics(labels, held_out, answered)
     figures = figures.model_copy(update=extras)
     members = [
         MemberInfo(
@@ -90,9 +110,13 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Model
         )
         for kind, each in zip(tuner.kinds(weights), classifier.members, strict=True)
     ]
-    gate = tuner.gate(fitted.rows, validation.inner(rows), weights, fitted)
-    warnings = cohort_warnings(labels, rows, hashes, grid_cm1, settings)
-    warnings += model_warnings(figures, gate.band_shape)
+    gate = tuner.gates.fit(tuner.features(weights, fitted), fitted.rows, validation.inner(rows))
+    warnings = confounder_warnings(spectra, labels, settings) + duplicates
+    warnings += cohort_warnings(labels, grid_cm1, settings)
+    warnings += model_warnings(figures, gate, grid_cm1)
+    numbers = np.flatnonzero(distinct).tolist()
+    culled = dict.fromkeys(np.flatnonzero(~distinct).tolist(), "duplicate")
+    culled |= {numbers[row]: reasons[0].code for row, reasons in unusable.items()}
     info = ModelInfo(
         kind=settings.kind,
         classes=labels.classes,
@@ -103,7 +127,7 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Model
         simulated=spectra.simulated,
         validation=figures,
         warnings=warnings,
-        culled=[Culled(spectrum=row + 1, code=reasons[0].code) for row, reasons in sorted(unusable.items())],
+        culled=[Culled(spectrum=row + 1, code=code) for row, code in sorted(culled.items())],
         members=members,
         settings=settings.model_dump(mode="json", exclude={"recipe"}),
         software_version=ramanlive.__version__,

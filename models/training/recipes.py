@@ -23,11 +23,14 @@ def recipes_for(settings: TrainSettings) -> list[Recipe]:
 
 
 def grid_for(settings: TrainSettings, grid_cm1: Floats) -> Floats:
-    """Every n-th point, where the recipes need no more. Resampling averages over those in between."""
-    every = min(int(WIDEST_STEP_CM1 / np.median(np.diff(grid_cm1))), len(grid_cm1) // MIN_THINNED_POINTS)
-    return (
-        grid_cm1[(len(grid_cm1) - 1) % every // 2 :: every] if every > 1 and _averages(settings) else grid_cm1
-    )
+    return thinned(grid_cm1) if _averages(settings) else grid_cm1
+
+
+def thinned(grid_cm1: Floats) -> Floats:
+    """Every n-th point. Resampling averages over those in between."""
+    every = int(WIDEST_STEP_CM1 / np.median(np.diff(grid_cm1)))
+    every = max(min(every, len(grid_cm1) // MIN_THINNED_POINTS), 1)
+    return grid_cm1[(len(grid_cm1) - 1) % every // 2 :: every]
 
 
 def _averages(settings: TrainSettings) -> bool:

@@ -1,7 +1,7 @@
 """Learn everything that a model holds from a subset of a cohort, and from nothing else."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby, zip_longest
 from operator import attrgetter
@@ -12,15 +12,15 @@ import numpy as np
 from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.models.classifier import Classifier, Member
 from ramanlive.models.cohort import Labels
-from ramanlive.models.fitting.folds import Split
+from ramanlive.models.fitting.folds import assign_folds
 from ramanlive.models.fitting.training_set import BenchEffects, TrainingSet, half_changed
-from ramanlive.models.gate import Gate
 from ramanlive.models.gate.band_shape import NO_SIGNAL
-from ramanlive.models.gate.band_shape_limits import BandShapeLearner
 from ramanlive.models.kinds import Kind, PcLda, Predictor
 from ramanlive.models.selection import Selection
 from ramanlive.models.settings import TrainSettings
-from ramanlive.models.training.changed_bench import Copies
+from ramanlive.models.training.batches import Batches
+from ramanlive.models.training.changed_bench import Copies, on_benches
+from ramanlive.models.training.gating import GateLearner
 from ramanlive.models.training.leave_one_out import leave_one_out_scores
 from ramanlive.models.training.recipes import recipes_for
 from ramanlive.processing import Pipeline
@@ -66,6 +66,7 @@ class Tuner:
 
     def __init__(self, spectra: Spectra, labels: Labels, grid_cm1: Floats, settings: TrainSettings) -> None:
         self.spectra, self.labels, self.grid_cm1, self.settings = spectra, labels, grid_cm1, settings
+        self.batches = Batches.of(spectra, labels, settings.batch) if settings.batch else None
         self.recipe, *recipes = recipes_for(settings)
         self._pipeline = self.recipe.fit(spectra, grid_cm1)
         self.processed = self._pipeline.apply(spectra)
@@ -78,10 +79,9 @@ class Tuner:
         if labels.classes and not self.has_shortcut(np.ones(len(spectra), dtype=bool)):
             self.copies = Copies.of(spectra, self.recipe, self.processed)
             self._copies = [self.copies.through(each) for each in (self._pipeline, *self.alternatives)]
-        varied = self.processed.resampled
-        if self.robust and self.copies:
-            varied = half_changed(varied, self.copies.changed)
-        self.shapes = BandShapeLearner(self.processed, varied, labels)
+        self.gates = GateLearner(
+            spectra, labels, self._pipeline, self.processed, self.copies, robust=self.robust
+        )
         self.candidates = [
             Candidate(candidate, recipe)
             for recipe in range(1 + len(recipes))
@@ -98,12 +98,13 @@ class Tuner:
 
     def relabelled(self, labels: Labels) -> Self:
         other = copy.copy(self)
-        other.labels, other.shapes = labels, self.shapes.relabelled(labels)
+        other.labels, other.gates = labels, self.gates.relabelled(labels)
         return other
 
     def unusable(self) -> dict[int, tuple[Reason, ...]]:
         """Rows that fail on their own, whatever else is in the cohort."""
-        return dict.fromkeys(self.shapes.featureless(), (NO_SIGNAL,)) | self.processed.reasons
+        featureless = np.flatnonzero(~self.gates.shapes.has_shape).tolist()
+        return dict.fromkeys(featureless, (NO_SIGNAL,)) | self.processed.reasons
 
     def kinds(self, weights: Floats) -> list[Kind]:
         return [self.candidates[index].kind for index in np.flatnonzero(weights)]
@@ -112,26 +113,10 @@ class Tuner:
         """The model's own, and the alternatives that have a weight."""
         return sorted({0, *(self.candidates[index].recipe for index in np.flatnonzero(weights))})
 
-    def gate(self, rows: Bools, splits: list[Split], weights: Floats, fitted: Fitted | None = None) -> Gate:
-        """A robust model's gate lets through the changes that it has learned to ignore."""
+    def features(self, weights: Floats, fitted: Fitted | None = None) -> list[tuple[Floats, Copies | None]]:
+        """Under each recipe in use, with their copies on a changed bench."""
         features, copies = (fitted.features, fitted.copies) if fitted else (self._features, self._copies)
-        tables = [
-            half_changed(features[recipe], copies[recipe].changed) if self.robust else features[recipe]
-            for recipe in self.recipes(weights)
-        ]
-        return Gate.fit(self.shapes, tables, rows, splits)
-
-    def refusals(self, gate: Gate, weights: Floats, test: Bools) -> dict[tuple[int, int], Reason]:
-        """The gate's reasons for the `test` rows, by row and bench."""
-        resampled = _benches(self.processed.resampled, self.copies, test)
-        features = [
-            _benches(self._features[each], self._copies[each] if self.copies else None, test)
-            for each in self.recipes(weights)
-        ]
-        rows, count = np.flatnonzero(test).tolist(), self.bench_count
-        return {
-            (rows[at // count], at % count): why for at, why in gate.refusals(resampled, features).items()
-        }
+        return [(features[each], copies[each] if copies else None) for each in self.recipes(weights)]
 
     @property
     def bench_count(self) -> int:
@@ -140,6 +125,13 @@ class Tuner:
     def samples(self, rows: Bools | Ints, features: Floats | None = None) -> TrainingSet:
         table = np.empty((len(self.spectra), 0)) if features is None else features
         return TrainingSet(table, self.labels.target, self.labels.groups, len(self.labels.classes)).rows(rows)
+
+    def folds(self, rows: Bools, count: int) -> Ints:
+        """The fold of each of `rows`. It keeps groups together, and batches if there are any."""
+        samples = self.samples(rows)
+        return assign_folds(
+            replace(samples, groups=self.batches.units[rows]) if self.batches else samples, count
+        )
 
     def varies(self, rows: Bools) -> bool:
         """Whether the processed spectra differ by more than rounding."""
@@ -150,7 +142,7 @@ class Tuner:
         """Culling is part of tuning. It drops strays: where a class splits in two, neither side is one."""
         if not self.settings.tuned:
             return rows
-        kept = self.shapes.usable(rows)
+        kept = self.gates.shapes.usable(rows)
         for code in range(len(self.labels.classes)):
             members = rows & (self.labels.target == code)
             if np.count_nonzero(members & ~kept) > MAX_CULLED_SHARE * np.count_nonzero(members):
@@ -211,7 +203,7 @@ class Tuner:
                 scores[..., fitted.classes] = 0
             return scores, scored[test] & bool(self.labels.classes)
         tables = [
-            _benches(table, copies, scored) for table, copies in zip_longest(fitted.features, fitted.copies)
+            on_benches(table, copies, scored) for table, copies in zip_longest(fitted.features, fitted.copies)
         ]
         for recipe, selection in fitted.selections.items():
             tables[recipe] = np.take(tables[recipe], selection.variables, axis=1)
@@ -227,7 +219,7 @@ class Tuner:
         """Whether leaving out each of `rows` can do without a refit."""
         settings, kind = self.settings, self.settings.kinds()[0]
         plain = isinstance(kind, PcLda) and not (kind.group_weight or settings.tuned or settings.select)
-        if self.recipe.learns or settings.cv != "loo" or not plain:
+        if self.recipe.learns or settings.cv != "loo" or settings.batch or not plain:
             return False
         class_sizes = np.bincount(self.labels.target[rows], minlength=len(self.labels.classes))
         return bool(len(np.unique(self.labels.groups[rows])) == class_sizes.sum() and class_sizes.min() > 4)
@@ -251,10 +243,3 @@ class Tuner:
             fitted.selection.variables if fitted.selection else None,
             tuple(members),
         )
-
-
-def _benches(table: Floats, copies: Copies | None, rows: Bools) -> Floats:
-    """Each of `rows`, followed by its changed copy if there is one."""
-    if not copies:
-        return table[rows]
-    return np.hstack([table[rows], copies.changed[rows]]).reshape(-1, table.shape[1])

@@ -54,6 +54,7 @@ def test_junk_among_the_training_spectra_is_culled_and_teaches_the_gate_nothing(
     intensity[junk] = np.resize(
         [bad[name][3] for name in ("polystyrene", "glass", "noise")], (len(junk), 400)
     )
+    intensity[junk] *= np.linspace(1, 2, len(junk))[:, None]
     model = train(training.replace(intensity=intensity), jobs=1)
     assert [culled.spectrum - 1 for culled in model.info.culled] == junk.tolist()
     assert_refuses_all_bad(model, unseen)

@@ -65,7 +65,8 @@ def test_nothing_about_a_held_out_label_reaches_its_answer(cv, each, monkeypatch
     def by_group(samples, count):
         return np.unique(samples.groups, return_inverse=True)[1] % count
 
-    monkeypatch.setattr("ramanlive.models.training.cross_validation.assign_folds", by_group)
+    for module in ("cross_validation", "tuning"):
+        monkeypatch.setattr(f"ramanlive.models.training.{module}.assign_folds", by_group)
     spectra = cohort(groups=60 // each, each=each, effect=0.2, axis=SHIFT_CM1[::3])
     own = spectra.columns["group"] == spectra.columns["group"][0]
     relabelled = with_columns(spectra, label=np.where(own, "high", spectra.columns["label"]))
@@ -173,7 +174,7 @@ def test_warnings_name_duplicates_and_lone_classes_but_no_group(training):
     labels[-8:] = "Low"
     model = train(with_columns(training.replace(intensity=intensity), label=labels), jobs=1)
     text = " ".join(model.info.warnings)
-    assert "spectrum 31 of spectrum 6" in text
+    assert "duplicates of spectra in another group or class (spectrum 31" in text
     assert "'Low' comes from one group only" in text
     assert "differ only in letter case" in text
     assert "Patient" not in text
