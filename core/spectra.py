@@ -63,8 +63,6 @@ class Spectra:
                 f"intensity has shape {np.shape(intensity)}, but the axis has {axis.size} points: "
                 "give one value per point, and one row per spectrum"
             )
-        if laser_nm is not None and not 100 < laser_nm < 3000:
-            raise InputError(f"a laser wavelength of {laser_nm} nm is not plausible: give it in nanometres")
         self.axis = np.ascontiguousarray(axis[order])
         self.axis_unit = "cm-1"
         self.intensity = np.ascontiguousarray(values[:, order])
@@ -76,7 +74,7 @@ class Spectra:
             raise InputError(
                 "the unit belongs to the axis, not to a column: use Spectra.on_axis(axis, unit, ...)"
             )
-        self.laser_nm = laser_nm
+        self.laser_nm = checked_laser_nm(laser_nm)
         self.intensity_corrected = intensity_corrected
         self.simulated = simulated
         self.saturated = None
@@ -134,6 +132,12 @@ class Spectra:
     def __repr__(self) -> str:
         span = f"{self.axis[0]:g} to {self.axis[-1]:g} {self.axis_unit}"
         return f"<Spectra: {len(self)} x {self.axis.size} points, {span}>"
+
+
+def checked_laser_nm(laser_nm: float | None) -> float | None:
+    if laser_nm is not None and not 100 < laser_nm < 3000:
+        raise InputError(f"a laser wavelength of {laser_nm} nm is not plausible: give it in nanometres")
+    return laser_nm
 
 
 def shift_from_wavelength(wavelength_nm: Floats, laser_nm: float) -> Floats:

@@ -1,5 +1,6 @@
 """From a reader's arrays to `Spectra`: the axis unit, and the facts that travel as columns until the end."""
 
+import copy
 import re
 from collections.abc import Mapping
 from typing import Any, get_args
@@ -12,7 +13,7 @@ from ramanlive.formats._axis import plausible_unit, unstitched
 from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.headers import ROLES, HeadingUnit
 from ramanlive.limits import SAME_LASER_NM
-from ramanlive.spectra import AxisOutOfOrder, AxisUnit, Spectra
+from ramanlive.spectra import AxisOutOfOrder, AxisUnit, Spectra, checked_laser_nm
 
 CHUNK_VALUES = 2**20
 _TRUTH = dict.fromkeys(("true", "yes", "1", "wahr", "vrai"), True)
@@ -64,7 +65,10 @@ def with_facts(spectra: Spectra) -> Spectra:
     """Turn the columns that describe the bench into attributes. One that varies also stays a column."""
     columns = dict(spectra.columns)
     facts: dict[str, Any] = {}
-    if "laser_nm" in columns:
+    if len(columns.get("laser_nm", ())) == 1:
+        laser_nm = float(columns.pop("laser_nm")[0])
+        facts["laser_nm"] = None if np.isnan(laser_nm) else laser_nm
+    elif "laser_nm" in columns:
         known = columns["laser_nm"][~np.isnan(columns["laser_nm"])]
         tolerance_nm = 0 if spectra.axis_unit == "nm" else SAME_LASER_NM
         if known.size and known.max() <= known.min() + tolerance_nm:
@@ -81,16 +85,19 @@ def with_facts(spectra: Spectra) -> Spectra:
                 del columns[name]
             agreed = next(iter(truths)) if len(truths) == 1 else None
             facts[name] = True in truths if name == "simulated" else agreed
-    unknown = {"laser_nm": None, "intensity_corrected": None, "simulated": False}
-    return spectra.replace(columns=columns, **(unknown | facts))
+    described = copy.copy(spectra)  # Its numbers need no second check.
+    described.columns, described.laser_nm = columns, checked_laser_nm(facts.get("laser_nm"))
+    described.intensity_corrected = facts.get("intensity_corrected")
+    described.simulated = facts.get("simulated", False)
+    return described
 
 
 def with_numeric_columns(spectra: Spectra, keep: str | None = None) -> Spectra:
-    """Carried columns become floats where that merges no two different cells. `keep` stays text."""
-    typed = {
-        name: column if name == keep else _typed(name, column) for name, column in spectra.columns.items()
+    """In place, carried columns become floats where that merges no two different cells. `keep` stays text."""
+    spectra.columns |= {
+        name: _typed(name, column) for name, column in spectra.columns.items() if name != keep
     }
-    return spectra.replace(columns=typed)
+    return spectra
 
 
 def _typed(name: str, column: NDArray[Any]) -> NDArray[Any]:

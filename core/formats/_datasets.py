@@ -35,6 +35,7 @@ _NOT_A_FILE = re.compile(
     r"(?i)[(\[].*[)\]]|-+|units?|text|string|name|path|years?|[mµn]?[smgw]|a\.u\.|%|n ?=.*"
     r"|(?:grand )?totals?\b.*|sum(?:me)?:?|gesamt|count:?|mean|average"
 )
+_DIGITS = re.compile(r"\d+")
 _FILE_HEADING = re.compile(r"(?i)file(?:[ _]?(?:name|path))?|path")
 
 
@@ -65,7 +66,7 @@ def with_defaults(part: Spectra, defaults: dict[str, str]) -> Spectra:
     """`part`, with `defaults` first among its columns and filling their blanks."""
     own = part.columns
     filled = {
-        name: np.where(own[name] == "", text, own[name]) if name in own else np.full(len(part), text)
+        name: np.where(own[name] == "", text, own[name]) if name in own else np.array([text] * len(part))
         for name, text in defaults.items()
     }
     part.columns = filled | {name: column for name, column in own.items() if name not in filled}
@@ -86,49 +87,50 @@ def _archive(path: Path, given: DataOptions) -> Iterator[Spectra]:
 
 
 def _tree(root: Path, given: DataOptions, within: Path | None = None) -> Iterator[Spectra]:
-    axis_file = given.axis_file and Path(given.axis_file).resolve()
-    files = [path for path in _files(root) if not (axis_file and path.resolve() == axis_file)]
-    files.sort(key=_natural_order)
+    files = dict(_files(root, ()))
+    if given.axis_file:
+        files = {path: folders for path, folders in files.items() if not path.samefile(given.axis_file)}
     if not files:
         raise InputError(f"{root}: no files of spectra in it")
-    if all(path.parent == root and path.suffix == ".npy" for path in files) and _differ_in_kind(files):
+    top = [path for path, folders in files.items() if not folders]
+    if len(top) == len(files) and all(path.suffix == ".npy" for path in top) and _differ_in_kind(top):
         with naming(root):
-            yield from read_numpy_files(files, given)
+            yield from read_numpy_files(top, given)
         return
-    # A sheet at the top decides which files are read.
-    for path in files:
-        if path.parent == root:
-            with naming(path):
-                sheet = _as_sheet(path, reader_for(path))
-            if sheet:
-                yield from _listed(path, sheet, given, within)
-                return
-    depths = {len(path.relative_to(root).parts) - 1: path for path in files}
+    readers = {}
+    for path in top:  # A sheet here decides which files are read.
+        with naming(path):
+            readers[path] = reader_for(path)
+            sheet = _as_sheet(path, readers[path])
+        if sheet:
+            yield from _listed(path, sheet, given, within)
+            return
+    depths = {len(folders): path for path, folders in files.items()}
     by_folders = len(depths) == 1 and max(depths) <= len(IDENTITIES)
     if not by_folders and not given.names:
         odd = " and ".join(str(depths[depth]) for depth in sorted({min(depths), max(depths)}))
         raise InputError(
             f"{odd}: put every file at the same depth, as label/file or label/group/file, or give --names"
         )
-    for path in files:
-        relative = path.relative_to(root)
-        folders = map(unescape, relative.parts[:-1] if by_folders else ())
-        defaults = dict(zip(IDENTITIES, folders, strict=False)) | {"file": relative.as_posix()}
-        for part in read_file(path, given):
+    for path, folders in files.items():
+        defaults = dict(zip(IDENTITIES, map(unescape, folders if by_folders else ()), strict=False))
+        defaults["file"] = "/".join((*folders, path.name))
+        for part in read_file(path, given, readers.get(path)):
             yield with_defaults(part, defaults)
 
 
-def _files(root: Path) -> Iterator[Path]:
-    def fail(error: OSError) -> None:
-        raise InputError(f"{error.filename}: {error.strerror}")
-
-    for folder, subfolders, names in os.walk(root, onerror=fail, followlinks=True):
-        subfolders[:] = [name for name in subfolders if not name.startswith((".", "__MACOSX"))]
-        here = Path(folder)
-        if here.resolve() in map(Path.resolve, here.parents) and here != root and here.is_symlink():
-            raise InputError(f"{here}: this link leads back into the folder: remove it")
-        paths = (here / name for name in names if not NOT_SPECTRA.search(name))
-        yield from (path for path in paths if not is_companion(path))
+def _files(here: Path, folders: tuple[str, ...]) -> Iterator[tuple[Path, tuple[str, ...]]]:
+    """Each file with the folders that lead to it, in natural order."""
+    with naming(here):
+        if folders and here.is_symlink() and here.resolve() in map(Path.resolve, here.parents):
+            raise InputError("this link leads back into the folder: remove it")
+        with os.scandir(here) as entries:
+            is_folder = {entry.name: entry.is_dir() for entry in entries}
+    for name in sorted(is_folder, key=_natural_order):
+        if is_folder[name] and not name.startswith((".", "__MACOSX")):
+            yield from _files(here / name, (*folders, name))
+        elif not (is_folder[name] or NOT_SPECTRA.search(name) or is_companion(path := here / name)):
+            yield path, folders
 
 
 def _differ_in_kind(arrays: list[Path]) -> bool:
@@ -140,9 +142,9 @@ def _differ_in_kind(arrays: list[Path]) -> bool:
     return len(dimensions) > 1
 
 
-def _natural_order(path: Path) -> list[str]:
+def _natural_order(name: str) -> str:
     """cell2 before cell10."""
-    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) + part for part in path.parts]
+    return _DIGITS.sub(lambda digits: digits[0].zfill(20), name) + name
 
 
 def _listed(path: Path, sheet: _Sheet, given: DataOptions, within: Path | None = None) -> Iterator[Spectra]:
@@ -187,7 +189,10 @@ def _as_sheet(path: Path, reader: Reader | None) -> _Sheet | None:
 
 
 def _parse_sheet(path: Path, batches: Iterator[LineBlock]) -> _Sheet | None:
-    lines = filled_lines(batches)
+    head = next(batches, LineBlock(1, ""))
+    if not any(word in head.text[:30_000].lower() for word in ("file", "path")):
+        return None
+    lines = filled_lines(chain([head], batches))
     top = list(islice(lines, 12))
     for at, (_, line) in enumerate(top[:-1]):
         if len(line) > 2000 or not _FILE_HEADING.search(line):

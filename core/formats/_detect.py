@@ -4,7 +4,6 @@ import re
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from ramanlive.errors import InputError
@@ -146,12 +145,15 @@ def _read_compressed(path: Path, given: DataOptions) -> Iterator[Spectra]:
         yield from reader(inner, given)
 
 
-@contextmanager
-def naming(path: PathLike) -> Iterator[None]:
+class naming:  # A class, as it is entered several times for each of thousands of files.
     """Put the file's name before any complaint about it."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from error
+
+    def __init__(self, path: PathLike) -> None:
+        self._path = path
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, InputError | OSError):
+            raise InputError(f"{self._path}: {getattr(error, 'strerror', None) or error}") from error

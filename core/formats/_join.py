@@ -23,7 +23,8 @@ def join(parts: list[Spectra], *, resample: bool = True) -> Spectra:
     if len({part.axis_unit for part in parts}) > 1 or _lasers_differ_in_nm(parts):
         parts[:] = [piece for part in parts for piece in _in_shifts(part)]
     grid, unit = parts[0].axis, parts[0].axis_unit
-    odd = next((part for part in parts if not np.array_equal(part.axis, grid)), None)
+    grid_bytes = grid.tobytes()  # Quicker to compare, among thousands of files.
+    odd = next((part for part in parts if part.axis.tobytes() != grid_bytes), None)
     if odd is not None:
         pair = f"{_describe(parts[0])} and {_describe(odd)}"
         if not resample:
@@ -41,7 +42,9 @@ def join(parts: list[Spectra], *, resample: bool = True) -> Spectra:
     while parts:
         part = parts.pop()
         row -= len(part)
-        intensity[row : row + len(part)] = _on_grid(grid, part.axis, part.intensity)
+        intensity[row : row + len(part)] = (
+            part.intensity if odd is None else _on_grid(grid, part.axis, part.intensity)
+        )
         if saturated is not None and part.saturated is not None:
             saturated[row : row + len(part)] = _on_grid(grid, part.axis, part.saturated) > 0
     return Spectra.on_axis(grid, unit, intensity, columns=columns, saturated=saturated)
@@ -97,8 +100,10 @@ def _shared_grid(parts: list[Spectra]) -> Floats:
 def _joined_column(name: str, parts: list[Spectra]) -> NDArray[Any]:
     numeric = all(part.columns[name].dtype.kind in "fiu" for part in parts if name in part.columns)
     missing = np.nan if numeric else ""
-    pieces = [part.columns.get(name, np.full(len(part), missing)) for part in parts]
-    return np.concatenate(pieces if numeric else [piece.astype(str, copy=False) for piece in pieces])
+    pieces = [part.columns[name] if name in part.columns else np.full(len(part), missing) for part in parts]
+    return np.concatenate(
+        pieces if numeric else [piece if piece.dtype.kind == "U" else piece.astype(str) for piece in pieces]
+    )
 
 
 def _describe(part: Spectra) -> str:

@@ -55,7 +55,8 @@ class DataOptions:
 
     def __post_init__(self) -> None:
         """Mistakes show before a large file is read."""
-        _ = self.conditions, self.new_names, self.names and _name_rule(self.names)
+        if self.where or self.rename or self.names:
+            _ = self.conditions, self.new_names, self.names and _name_rule(self.names)
 
     @cached_property
     def conditions(self) -> list["_Condition"]:

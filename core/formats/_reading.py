@@ -13,6 +13,8 @@ from ramanlive.formats._join import join
 from ramanlive.formats._options import DataOptions, Selection
 from ramanlive.spectra import Spectra
 
+_NOTHING_SAID = DataOptions()
+
 
 def read(
     path: PathLike, options: DataOptions | None = None, *, resample: bool = False, **said: Any
@@ -21,7 +23,9 @@ def read(
     options = _options(options, said)
     parts = list(read_file(Path(path), options))
     with naming(path):
-        spectra = options.apply(join(parts, resample=resample), file=str(Path(path).absolute()))
+        spectra = options.apply(
+            join(parts, resample=resample), file=str(Path(path).absolute()) if options.names else ""
+        )
         return with_numeric_columns(with_facts(spectra), keep=options.target)
 
 
@@ -86,7 +90,8 @@ def merge(sets: Iterable[Spectra], *, resample: bool = True) -> Spectra:
 
 
 def _options(options: DataOptions | None, said: dict[str, Any]) -> DataOptions:
-    return replace(options, **said) if options else DataOptions(**said)
+    options = options or _NOTHING_SAID
+    return replace(options, **said) if said else options
 
 
 def _chosen(

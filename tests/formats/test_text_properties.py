@@ -87,7 +87,9 @@ def test_any_dialect_gives_the_numbers_that_were_saved(
     csv.writer(text, delimiter=delimiter, quoting=quoting, lineterminator=ending).writerows(rows)
     (folder / "saved.txt").write_bytes((title + text.getvalue()).encode(encoding))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("ramanlive.formats._text.lines.LARGE_FILE_BYTES", 0 if large else 2**30)
+        patch.setattr(
+            "ramanlive.formats._text.dialect._CompiledParser.pays_after_bytes", 0 if large else 2**60
+        )
         spectra = read(folder / "saved.txt")
     assert_array_equal(
         np.vstack([spectra.shift_cm1, spectra.intensity]), np.array(spelt, dtype=float)[:, ::direction]

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice, pairwise, repeat
+from itertools import chain, islice, pairwise
 
 import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
 from ramanlive.formats._assemble import assemble
-from ramanlive.formats._axis import unstitched
+from ramanlive.formats._axis import monotonic, unstitched
 from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.cells import as_columns, pop_axis_unit
 from ramanlive.formats._text.column_roles import Plan, Trace, plan_columns
@@ -26,10 +26,10 @@ _ONLY_NUMBERS = re.compile(r'[-+\d.,;eE\s"]*')
 
 @dataclass(frozen=True)
 class _Points:
-    """Consecutive data lines: the plan's numeric columns, and the lines themselves with their numbers."""
+    """Consecutive data lines: the plan's numeric columns, the lines themselves, and their numbers."""
 
     values: Floats
-    lines: list[str]
+    lines: LineBlock
     numbers: Floats
 
 
@@ -55,7 +55,7 @@ class _Section:
         axis = more.values[:, self.wanted[self.plan.traces[0].axis]]
         self.ends = (self.ends[0] if self.ends else float(axis[0]), float(axis[-1]))
         self.held.append(more)
-        self.held_lines += len(more.lines)
+        self.held_lines += len(more.values)
         # Only past the most points that a spectrum can have is it sure that the first one has ended.
         if self.held_lines > MAX_POINTS:
             yield from self._spectra(final=False)
@@ -66,7 +66,6 @@ class _Section:
 
     def _spectra(self, *, final: bool) -> Iterator[Spectra]:
         values = np.concatenate([part.values for part in self.held])
-        lines = list(chain.from_iterable(part.lines for part in self.held))
         numbers = np.concatenate([part.numbers for part in self.held])
         self.points = self.points or _period(values[:, self.wanted[self.plan.traces[0].axis]])
         if self.points > MAX_POINTS:
@@ -77,22 +76,22 @@ class _Section:
                 f"line {numbers[whole]:.0f}: the axis starts again, but for {len(values) - whole} points "
                 f"where the first spectrum has {self.points}: the file is cut off or out of order"
             )
-        self.held = [_Points(values[whole:], lines[whole:], numbers[whole:])] if whole < len(values) else []
+        openings, ended = self._openings(), self.held[-1].lines.text.endswith("\n")
+        rest = LineBlock(0, openings[whole // self.points :] + ["\n"] * ended)
+        self.held = [_Points(values[whole:], rest, numbers[whole:])] if whole < len(values) else []
         self.held_lines = len(values) - whole
         if not whole:
             return
         settings = read_settings(self.remarks)
-        if self.points < settings.points and (settings.points_exact or not lines[-1].endswith("\n")):
+        if self.points < settings.points and (settings.points_exact or not ended):
             raise InputError(
                 f"the file is cut off after {self.points} of {settings.points} points: copy it again"
             )
         maps = values[:whole].reshape(-1, self.points, values.shape[1])
-        starts = [self.dialect.split(line) + [""] * self.plan.width for line in lines[: whole : self.points]]
+        starts = [self.dialect.split(line) + [""] * self.plan.width for line in openings]
         for trace in self.plan.traces:
             axes = maps[:, :, self.wanted[trace.axis]]
-            same = (axes[1:] == axes[:-1]) | (np.isnan(axes[1:]) & np.isnan(axes[:-1]))
-            changes = [0, *(np.flatnonzero(~same.all(axis=1)) + 1).tolist(), len(maps)]
-            for start, stop in pairwise(changes):
+            for start, stop in pairwise([0, *_changes(axes), len(maps)]):
                 cells = {name: column * (stop - start) for name, column in trace.cells.items()}
                 for at, name in self.plan.keys.items():
                     cells[name] = [row[at] for row in starts[start:stop] for _ in trace.intensities]
@@ -105,10 +104,21 @@ class _Section:
                 unit = (stated or trace.unit) if trace.unit in (None, "wavelength") else trace.unit
                 yield assemble(axis, unit, intensity, settings.columns() | place | columns, given)
 
+    def _openings(self) -> list[str]:
+        """The first line of each spectrum, which holds its keys."""
+        lines, passed = [], 0
+        for part in self.held if self.plan.keys else ():
+            starts = range(-passed % self.points, len(part.values), self.points)
+            lines += [part.lines.part(at, at + 1).text for at in starts]
+            passed += len(part.values)
+        return lines
+
     def _arrays(self, trace: Trace, maps: Floats, numbers: Floats) -> tuple[Floats, Floats]:
         """Without the pixels at either end that B&W Tek leaves uncalibrated, or ENLIGHTEN crops."""
         axis = maps[0, :, self.wanted[trace.axis]]
         chosen = np.take(maps, [self.wanted[at] for at in trace.intensities], axis=2)
+        if monotonic(axis) and not self.plan.by_pixel:
+            return axis, chosen.transpose(0, 2, 1).reshape(-1, axis.size)
         measured = np.asarray(~np.isnan(chosen).all(axis=(0, 2)))
         known = np.flatnonzero(
             ~np.isnan(axis) & (measured if self.plan.by_pixel and measured.any() else True)
@@ -142,6 +152,14 @@ class _Section:
         return axis, chosen[:, kept][:, order].transpose(0, 2, 1).reshape(-1, axis.size)
 
 
+def _changes(axes: Floats) -> list[int]:
+    """The spectra whose axis differs from the one before."""
+    if len(axes) == 1 or (same := axes[1:] == axes[:-1]).all():
+        return []
+    same |= np.isnan(axes[1:]) & np.isnan(axes[:-1])
+    return list(np.flatnonzero(~same.all(axis=1)) + 1)
+
+
 def _is_summary(rows: Floats, points: Floats) -> bool:
     """Whether `rows` are a spreadsheet's sums or means of `points`."""
     sums = np.nansum(points, axis=0)
@@ -152,7 +170,7 @@ def _is_summary(rows: Floats, points: Floats) -> bool:
 
 def _period(axis: Floats) -> int:
     """The number of points before the axis jumps back to its start, or else all of them."""
-    if axis.size > 3:
+    if axis.size > 3 and not monotonic(axis):
         with np.errstate(all="ignore"):
             backwards = np.flatnonzero(np.sign(np.diff(axis)) * np.sign(axis[1] - axis[0]) < 0)
             if backwards.size and (at := int(backwards[0]) + 1) > 2:
@@ -166,7 +184,7 @@ def read_columns(
     batches: Iterator[LineBlock], above: list[str], delimiter: str, given: DataOptions
 ) -> Iterator[Spectra]:
     first = next(batches)
-    dialect, plan = _survey(first.lines, above, delimiter)
+    dialect, plan = _survey(first, above, delimiter)
     numeric = sorted({at for trace in plan.traces for at in (trace.axis, *trace.intensities)})
     wanted = {at: place for place, at in enumerate(numeric)}
     section = _Section(plan, dialect, wanted, above, given)
@@ -192,29 +210,30 @@ def read_columns(
     yield from section.finish()
 
 
-def _survey(lines: list[str], above: list[str], delimiter: str) -> tuple[Dialect, Plan]:
+def _survey(block: LineBlock, above: list[str], delimiter: str) -> tuple[Dialect, Plan]:
     plain = Dialect(delimiter)
-    opening = plain.split(lines[0])
+    first_line = block.part(0, 1).text
+    opening = plain.split(first_line)
     lead = next((at for at, cell in enumerate(opening) if plain.is_number(cell)), 0)
 
     def points(start: int, count: int) -> list[list[str]]:
-        rows = map(plain.split, islice(lines, start, start + 3 * count))
+        rows = map(plain.split, block.part(start, start + 3 * count).lines)
         return list(islice((row for row in rows if len(row) > lead and plain.is_number(row[lead])), count))
 
-    # Wide files need few rows to show their spelling, and are slow to split.
-    rows = points(0, 24 if len(opening) < 1000 else 3) or [opening]
+    # Two columns need no telling apart. Wide files show their spelling soon, and are slow to split.
+    in_doubt = delimiter == ";" or ('"' if delimiter == "," else ",") in block.text
+    rows = points(0, 24 if 2 - in_doubt < len(opening) < 1000 else 3) or [opening]
     further = next(
-        filter(lambda pair: len(pair) == 2, (points(len(lines) // n, 2) for n in (2, 4))), rows[-2:]
+        filter(lambda pair: len(pair) == 2, (points(block.count // n, 2) for n in (2, 4))), rows[-2:]
     )
-    spread = [
-        plain.split(line[:400])[:20]
-        for line in lines[:: len(lines) // 30 + 1]
-        if _OPENS_WITH_NUMBER.match(line)
-    ]
-    dialect = with_thousands(delimiter, [cell for row in rows + spread for cell in row[:40]])
+    dialect = plain
+    if in_doubt:
+        lines = (block.part(at, at + 1).text for at in range(0, block.count, block.count // 30 + 1))
+        spread = [plain.split(line[:400])[:20] for line in lines if _OPENS_WITH_NUMBER.match(line)]
+        dialect = with_thousands(delimiter, [cell for row in rows + spread for cell in row[:40]])
     if delimiter == "," and not above and len(rows) >= 8 and _split_at_decimal_commas(rows):
         raise InputError(
-            f"line 1: {lines[0].strip()[:40]!r} seems to use commas both as decimal marks and between cells: "
+            f"line 1: {first_line.strip()[:40]!r} seems to use commas both as decimal marks and between cells: "
             "export it with tabs or semicolons"
         )
     return dialect, plan_columns(above, rows + further, dialect)
@@ -234,14 +253,14 @@ def _parse(
     batch: LineBlock, plan: Plan, numeric: list[int], dialect: Dialect
 ) -> Iterator[_Points | tuple[int, str]]:
     """Runs of points, and the numbered lines of text between them."""
-    lines = batch.lines
-    if not lines:
+    if not batch.count:
         return
-    if (values := _plain_block(batch, plan.width, dialect)) is not None:
-        numbers = np.arange(batch.first, batch.first + len(lines), dtype=float)
-        yield _Points(values if len(numeric) == plan.width else values[:, numeric], lines, numbers)
-        if not lines[-1].endswith("\n"):
-            _check_ending(lines, batch.first + len(lines) - 1, dialect)
+    if (values := _plain_block(batch, plan, dialect)) is not None:
+        numbers = np.arange(batch.first, batch.first + batch.count, dtype=float)
+        yield _Points(values if len(numeric) == values.shape[1] else values[:, numeric], batch, numbers)
+        if not batch.text.endswith("\n"):
+            last = batch.part(max(batch.count - 21, 0))
+            _check_ending(last.lines, batch.first + batch.count - 1, dialect)
         return
     run: list[tuple[int, str, list[str]]] = []
     for number, line in batch.numbered():
@@ -281,19 +300,12 @@ def _is_point(line: str, cells: list[str], plan: Plan, dialect: Dialect) -> bool
     return False
 
 
-def _plain_block(batch: LineBlock, width: int, dialect: Dialect) -> Floats | None:
-    """All the lines in one call, if each is nothing but `width` plain numbers."""
-    lines = batch.lines
-    if (
-        batch.of_large_file
-        and (short := dialect.short_numbers("".join(lines), len(lines), width)) is not None
-    ):
-        return short.reshape(-1, width)
-    if dialect.delimiter == " ":
-        even = set(map(len, map(str.split, lines))) == {width}
-    else:
-        even = set(map(str.count, lines, repeat(dialect.delimiter))) == {width - 1}
-    values = dialect.plain_numbers(dialect.delimiter.join(lines), len(lines) * width) if even else None
+def _plain_block(batch: LineBlock, plan: Plan, dialect: Dialect) -> Floats | None:
+    """All the lines in one call, if each is nothing but plain numbers."""
+    text, width = batch.text, plan.width
+    if plan.unused == [width - 1]:  # Each line ends in a separator.
+        text, width = text.replace(dialect.delimiter + "\n", "\n"), width - 1
+    values = dialect.grid(text, batch.count, width)
     return None if values is None else values.reshape(-1, width)
 
 
@@ -303,7 +315,7 @@ def _careful_block(run: list[tuple[int, str, list[str]]], dialect: Dialect) -> _
         values = dialect.numbers(list(chain.from_iterable(rows)), numbers[0])
     except InputError:
         values = np.array([dialect.numbers(cells, number) for number, _, cells in run])  # Names the line.
-    return _Points(values.reshape(len(run), -1), list(lines), np.array(numbers, dtype=float))
+    return _Points(values.reshape(len(run), -1), LineBlock(0, list(lines)), np.array(numbers, dtype=float))
 
 
 def _check_ending(lines: list[str], line_number: int, dialect: Dialect) -> None:

@@ -168,9 +168,7 @@ def _parsed_rows(batches: Iterator[LineBlock], header: Header, dialect: Dialect)
             if splits_simply and not remark and line.endswith("\n") and '"' not in line:
                 *before, rest = line.split(dialect.delimiter, start)
                 middle, *after = rest.rsplit(dialect.delimiter, width - stop)
-                values = dialect.short_numbers(middle, 1, points) if batch.of_large_file else None
-                if values is None:
-                    values = dialect.plain_numbers(middle, points)
+                values = dialect.grid(middle, 1, points)
                 if values is not None and len(before) + len(after) == len(others):
                     named = dict(zip(others, before + after, strict=True))
                     if not _repeats_header(named, values, header, number):
@@ -220,9 +218,10 @@ def _without_summaries(rows: Iterator[Row], axis: Floats) -> Iterator[Row]:
 
 def _repeats_header(named: dict[int, str], values: Floats, header: Header, line_number: int) -> bool:
     """As in tables that were joined end to end."""
-    if not header.names or any(
-        named[at].strip("\ufeff \n") != header.cells[at].strip() for at in header.names
-    ):
+    for at in header.names:
+        if named[at].strip("\ufeff \n") != header.cells[at].strip():
+            return False
+    if not header.names:
         return False
     if np.array_equal(values, header.axis):
         return True

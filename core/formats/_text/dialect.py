@@ -4,8 +4,9 @@ import csv
 import math
 import re
 import struct
+import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -24,9 +25,34 @@ _GROUPED = {
     ",": re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"),
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"),
 }
+_IN_NUMBERS = b"0123456789+-.,eE "
 _TOUCHING = re.compile(r"-?\d+[.,]\d+(?:[eE][-+]\d+)?-?\d+[.,]\d[-+\deE.,]*")
 _ERROR_CODE = re.compile(r"#[A-Z/0]+[!?]")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+class _CompiledParser:
+    """Several times as fast, but slow to load: that pays once this process has read enough text."""
+
+    pays_after_bytes = 4 * 2**20
+
+    def __init__(self) -> None:
+        self._seen_bytes = 0
+        self._parse: Callable[..., bool] | None = None
+
+    def after(self, more_bytes: int) -> Callable[..., bool] | None:
+        self._seen_bytes += more_bytes
+        # Most of the wait is for numba, which anything that goes on to process spectra has loaded.
+        if self._seen_bytes < self.pays_after_bytes * (1 if "numba" in sys.modules else 4):
+            return None
+        if self._parse is None:
+            from ramanlive.formats._text.short_numbers import parse_short_numbers
+
+            self._parse = parse_short_numbers
+        return self._parse
+
+
+_COMPILED = _CompiledParser()
 
 
 @dataclass(frozen=True)
@@ -97,16 +123,27 @@ class Dialect:
             raise InputError(f"line {line_number}: {cell[:40]!r} is not a number: correct or clear it")
         return np.array(parsed)
 
-    def short_numbers(self, text: str, rows: int, width: int) -> Floats | None:
-        """Like `plain_numbers` for whole lines, and several times as fast once numba has loaded."""
-        from ramanlive.formats._text.short_numbers import parse_short_numbers
-
-        if self.thousands == "." and self.delimiter == ",":
-            return None
-        values = np.empty(rows * width)
-        mark = "," if self.thousands == "." else "."
-        codes = np.frombuffer((text if text.endswith("\n") else text + "\n").encode(), np.uint8)
-        return values if parse_short_numbers(codes, ord(self.delimiter), ord(mark), width, values) else None
+    def grid(self, text: str, rows: int, width: int) -> Floats | None:
+        """Whole lines of `width` plain numbers each, or None if any needs a closer look."""
+        codes = text.encode() if text.endswith("\n") else text.encode() + b"\n"
+        if (parse := _COMPILED.after(len(codes))) and not (self.thousands == "." and self.delimiter == ","):
+            values, mark = np.empty(rows * width), ord("," if self.thousands == "." else ".")
+            if parse(np.frombuffer(codes, np.uint8), ord(self.delimiter), mark, width, values):
+                return values
+        if rows == 1:
+            return self.plain_numbers(text, width)
+        if self.delimiter == " ":
+            even = set(map(len, map(bytes.split, codes.splitlines()))) == {width}
+        else:
+            marks = self.delimiter.encode()
+            even = (
+                codes.translate(None, _IN_NUMBERS.replace(marks, b"")) == (marks * (width - 1) + b"\n") * rows
+            )
+        return (
+            self.plain_numbers(text.removesuffix("\n").replace("\n", self.delimiter), rows * width)
+            if even
+            else None
+        )
 
     def plain_numbers(self, text: str, count: int) -> Floats | None:
         """Exactly `count` delimited numbers, or None if any needs a closer look.

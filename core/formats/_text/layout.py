@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, dropwhile, islice
+from itertools import chain, compress, dropwhile, islice
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,8 @@ from ramanlive.formats._text.program_headers import simplify_headers
 from ramanlive.spectra import Spectra
 
 _MAX_HEADER_LINES = 2000
+_SHORT_TOP_LINES = 64  # Show the layout of most files, if their last 40 are numbers alone.
+_NUMBERS_ALONE = re.compile(r"(?:[ ]*-?\d[-+\d.,eE]*+[\t;, ][-+\d.,;eE\t ]*+\n)*+")
 _NAMES_A_ROW = re.compile(r"(?i)[yz]|name|index|class|time.*|(?:sample|patient|cell)?.?(?:id|no)?")
 _CONVINCING = 8  # So many values in order are no accident.
 
@@ -51,15 +53,19 @@ class _Top:
 
 
 def read_text(batches: Iterator[LineBlock], given: DataOptions) -> Iterator[Spectra]:
-    head = next(batches, LineBlock(1, []))
-    filled = [at for at, line in enumerate(head.lines[:_MAX_HEADER_LINES]) if FILLED.search(line)]
+    head = next(batches, LineBlock(1, ""))
+    lines = head.top(_SHORT_TOP_LINES)
+    last = lines[_SHORT_TOP_LINES - 40 :]
+    if len(last) < 40 or len(last[0]) > 200 or not _NUMBERS_ALONE.fullmatch("".join(last)):
+        lines = last = head.top(_MAX_HEADER_LINES + 200)
+    filled = list(compress(range(_MAX_HEADER_LINES), map(FILLED.search, lines)))
     if not filled:
         raise NoSpectra("the file is empty")
-    top = _Top(head.lines, filled, Dialect(find_delimiter(head.lines)))
-    simplify_headers(top.lines, top.filled, top.dialect, given)
+    top = _Top(lines, filled, Dialect(find_delimiter(last)))
+    simplify_headers(lines, filled, top.dialect, given)
     start, header = _find_layout(top)
-    body = chain([head.tail(filled[start] + (header is not None))], batches)
-    above = head.lines[: filled[start]]
+    body = chain([head.part([*filled, len(lines)][start + (header is not None)])], batches)
+    above = lines[: filled[start]]
     if header is not None:
         return read_rows(body, header, above, top.dialect.delimiter, given)
     return read_columns(body, above, top.dialect.delimiter, given)
@@ -79,9 +85,7 @@ def bare_numbers(path: Path) -> Floats:
     width, blocks = len(plain.split(top[0][1])), []
     lines = chain(top, lines)
     while batch := list(islice(lines, 1 + 2**16 // width)):
-        even = all(len(dialect.split(line)) == width for _, line in batch)
-        text = dialect.delimiter.join(line for _, line in batch)
-        if even and (values := dialect.plain_numbers(text, len(batch) * width)) is not None:
+        if (values := dialect.grid("".join(line for _, line in batch), len(batch), width)) is not None:
             blocks.append(values)
             continue
         for number, line in batch:
@@ -187,6 +191,8 @@ def _heads_tidy_table(cells: list[str]) -> bool:
 def _lies_in_rows(top: _Top, header_at: int, header: Header, points_at: int) -> bool:
     """Decide a grid whose top row and left column are both numbers."""
     bare = header.positions[0] == 0
+    if bare and header_at == points_at and not header.names and header.axis.size < _CONVINCING:
+        return False
     rows = top.below(points_at if bare else max(points_at, header_at + 1), 30)
 
     def column(position: int) -> Floats:

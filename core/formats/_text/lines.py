@@ -1,16 +1,17 @@
 """A text file as numbered lines, a batch at a time."""
 
-import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ramanlive.errors import InputError
 
 BATCH_CHARS = 2**20
-LARGE_FILE_BYTES = 8 * 2**20  # From here on, loading a compiled parser pays.
 FILLED = re.compile(r'[^\s,;|"]')
 # Digits say nothing of a language, so the library is given one character to rate, and no pass mark.
 _FIRST_THAT_DECODES: dict[str, Any] = {"steps": 1, "chunk_size": 1, "threshold": float("inf")}
@@ -21,44 +22,79 @@ _FIRST_THAT_DECODES |= {
 _QUOTED_CELL = re.compile(r'(?<![^,;\t|])"(?:[^"]|"")*+("?)')
 
 
-@dataclass(frozen=True)
 class LineBlock:
-    """Consecutive lines with their line ends. `first` is the number of the first, from 1."""
+    """Consecutive lines with their line ends. `first` is the number of the first, from 1.
 
-    first: int
-    lines: list[str]
-    of_large_file: bool = False
+    A block of plain numbers is parsed as one text, so it is split into lines only on demand.
+    """
+
+    def __init__(self, first: int, content: str | list[str]) -> None:
+        self.first, self._content = first, content
+
+    @cached_property
+    def text(self) -> str:
+        return self._content if isinstance(self._content, str) else "".join(self._content)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.top(-1) if isinstance(self._content, str) else self._content
+
+    @cached_property
+    def count(self) -> int:
+        if isinstance(self._content, list):
+            return len(self._content)
+        return len(self._line_ends) + (not self._content.endswith("\n") and bool(self._content))
+
+    @cached_property
+    def _line_ends(self) -> NDArray[np.intp]:
+        # One byte for each character, whatever it is.
+        return np.flatnonzero(np.frombuffer(self.text.encode("ascii", "replace"), np.uint8) == ord("\n"))
 
     def numbered(self) -> Iterator[tuple[int, str]]:
         return enumerate(self.lines, self.first)
 
-    def tail(self, start: int) -> "LineBlock":
-        return LineBlock(self.first + start, self.lines[start:], self.of_large_file)
+    def top(self, count: int) -> list[str]:
+        if isinstance(self._content, list):
+            return self._content[:count]
+        *ended, rest = self._content.split("\n", count)
+        return [line + "\n" for line in ended] + ([rest] if rest and len(ended) != count else [])
+
+    def part(self, start: int, stop: int | None = None) -> "LineBlock":
+        if isinstance(self._content, list):
+            return LineBlock(self.first + start, self._content[start:stop])
+        return LineBlock(self.first + start, self._content[self._start_of(start) : self._start_of(stop)])
+
+    def _start_of(self, line: int | None) -> int:
+        if line == 0:
+            return 0
+        return len(self.text) if line is None or line >= self.count else int(self._line_ends[line - 1]) + 1
 
 
 def text_batches(path: Path) -> Iterator[LineBlock]:
     """A quoted cell that spans lines is put on its first line, and leaves the others empty."""
-    first, large, blocks = 1, path.stat().st_size >= LARGE_FILE_BYTES, _whole_lines(path)
-    for lines in blocks:
-        while first == 1 and len(lines) < 80 and (more := next(blocks, None)):  # Enough to show the layout.
-            lines += more
-        if first == 1 and "\0" in "".join(lines[:3]):
+    first, blocks = 1, _whole_lines(path)
+    for text in blocks:
+        block = LineBlock(first, text)
+        while first == 1 and block.count < 80 and (more := next(blocks, None)):  # Enough to show the layout.
+            block = LineBlock(first, block.text + more)
+        if first == 1 and "\0" in block.text[:4096] and "\0" in "".join(block.top(3)):
             raise InputError("not text, nor a format that ramanlive reads: export it as UTF-8 text")
-        if '"' in "".join(lines):
-            _join_quoted(lines, blocks)
-        yield LineBlock(first, lines, large)
-        first += len(lines)
+        if '"' in block.text:
+            _join_quoted(block.lines, (LineBlock(0, more).lines for more in blocks))
+            block = LineBlock(first, block.lines)
+        yield block
+        first += block.count
 
 
 def whole_text(path: Path) -> str:
-    return "".join(map("".join, _whole_lines(path)))
+    return "".join(_whole_lines(path))
 
 
 def filled_lines(batches: Iterator[LineBlock]) -> Iterator[tuple[int, str]]:
     return ((number, line) for batch in batches for number, line in batch.numbered() if FILLED.search(line))
 
 
-def _whole_lines(path: Path) -> Iterator[list[str]]:
+def _whole_lines(path: Path) -> Iterator[str]:
     """The one place where bytes become text. It takes a block at a time, so that no map is held whole."""
     from charset_normalizer import from_bytes
 
@@ -70,10 +106,12 @@ def _whole_lines(path: Path) -> Iterator[list[str]]:
             match = from_bytes(mark + block, **_FIRST_THAT_DECODES)[0]
             mark, text = bytes(match.raw[:2]) if match.encoding == "utf_16" else b"", rest + str(match)
             end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1 if file.peek(1) else len(text)
-            # DOS programs end a file with Ctrl-Z.
-            if lines := io.StringIO(text[:end].lstrip("\ufeff").rstrip("\x1a"), newline=None).readlines():
-                yield lines
-            rest = text[end:]
+            text, rest = (
+                text[:end].lstrip("\ufeff").rstrip("\x1a"),
+                text[end:],
+            )  # DOS ends a file with Ctrl-Z.
+            if text:
+                yield text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _join_quoted(lines: list[str], more: Iterator[list[str]]) -> None:

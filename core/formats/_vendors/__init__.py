@@ -1,6 +1,7 @@
 """Contain the reader libraries: on a damaged file they raise anything, or wait for bytes for ever."""
 
 import io
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,8 +17,8 @@ class WholeReads(io.BufferedReader):
     """A file on which a short read is an error."""
 
     def __init__(self, path: Path) -> None:
-        self.size = path.stat().st_size
         super().__init__(io.FileIO(path))
+        self.size = os.fstat(self.fileno()).st_size
 
     def read(self, size: int | None = -1, /) -> bytes:
         if size is not None and self.tell() + size > self.size:

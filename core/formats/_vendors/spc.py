@@ -6,6 +6,7 @@ and imports pandas, which takes longer than the rest of a diagnosis.
 
 import struct
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -131,8 +132,14 @@ def _traces(file: WholeReads, header: _Header) -> Iterator[tuple[bytes, NDArray[
             if header.fversn == _OLD and bits == 32:  # The high word comes first.
                 intensity = intensity.view("<u2").reshape(-1, 2)[:, ::-1].copy().view("<i4").ravel()
             intensity = intensity * 2.0 ** (exponent - bits)
-        axis = axis or np.linspace(header.ffirst, header.flast, points).tobytes()
+        axis = axis or _even_axis(header.ffirst, header.flast, points)
         yield axis, intensity, (z, w)
+
+
+@lru_cache(maxsize=4)
+def _even_axis(first: float, last: float, points: int) -> bytes:
+    """The files of a folder usually share it."""
+    return np.linspace(first, last, points).tobytes()
 
 
 def _places(header: _Header, steps: Floats) -> dict[str, Any]:
