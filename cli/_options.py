@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from ramanlive.errors import InputError
 from ramanlive.formats import DataOptions
 from ramanlive.spectra import AxisUnit
 
@@ -65,3 +66,14 @@ def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
     gathered.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
     gathered.__annotations__ = {each.name: each.annotation for each in own + added}
     return gathered
+
+
+def assigned(assignments: list[str] | None) -> dict[str, str]:
+    """Options of the form NAME=VALUE."""
+    pairs = {}
+    for assignment in assignments or []:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"write a setting as NAME=VALUE, not {assignment!r}")
+        pairs[name.strip().replace("-", "_")] = value.strip()
+    return pairs

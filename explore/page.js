@@ -20,30 +20,9 @@ const line = (y, name, shade, more) => ({
   x: data.axis, y, name: plain(name), mode: "lines", line: { color: shade, width: 1.3 }, ...more,
 });
 
-function saveNumbers(plot) {
-  const cell = (text) => `"${String(text ?? "").replace(/&#(\d+);/g, (_, code) => String.fromCharCode(code)).replace(/^[=+@-]/, "'$&").replaceAll('"', '""')}"`;
-  const number = (value) => (Number.isFinite(value) ? Number(value.toPrecision(7)) : "");
-  const rows = plot.data.flatMap((trace) => (trace.z
-    ? trace.z.flatMap((values, at) => values.map((z, across) => [cell(trace.name), ...[trace.x[across], trace.y[at], z].map(number)]))
-    : Array.from(trace.x, (x, at) => [cell(trace.name), number(x), number(trace.y[at]), ""])));
-  const table = new Blob(["\ufeffseries,x,y,value\n", rows.join("\n"), "\n"], { type: "text/csv" });
-  make("a", { href: URL.createObjectURL(table), download: `${plot.parentElement.id}.csv` }).click();
-}
-
-function draw(figure, traces, xTitle, yTitle, { xaxis, yaxis, ...layout } = {}) {
-  const axis = (text, more) => ({
-    title: { text, standoff: 8 }, automargin: true, exponentformat: "power",
-    gridcolor: "#edf0f4", zerolinecolor: "#c5ced8", showline: true, linecolor: "#aab5c2", ...more,
-  });
+function draw(figure, traces, xTitle, yTitle, layout) {
   const plot = figure.querySelector(".plot"), isNew = !plot.data;
-  Plotly.react(plot, traces, {
-    font: { family: getComputedStyle(plot).fontFamily, size: 12, color: INK },
-    margin: { l: 52, r: 12, t: 28, b: 44 }, hovermode: "closest",
-    xaxis: axis(xTitle, xaxis), yaxis: axis(yTitle, yaxis), ...layout,
-  }, {
-    responsive: true, displaylogo: false, toImageButtonOptions: { format: "svg", filename: figure.id },
-    modeBarButtons: [["toImage", { name: "Download the numbers", icon: Plotly.Icons.disk, click: saveNumbers }, "zoom2d", "pan2d", "resetScale2d"]],
-  });
+  drawPlot(plot, figure.id, traces, xTitle, yTitle, layout);
   if (isNew) plot.on("plotly_click", ({ points: [{ customdata }] }) => customdata > 0 && showSpectrum(customdata - 1, true));
 }
 
@@ -82,14 +61,14 @@ function dots(across, up) {
 function drawComponents() {
   const shown = ["across", "up"].map((id) => byId(id).selectedIndex), [across, up] = shown;
   const title = (at) => `PC ${at + 1} (${(100 * data.explained[at]).toFixed(1)}%)`;
-  draw(byId("scores"), dots(data.scores[across], data.scores[up]), title(across), title(up));
+  draw(byId("scores"), dots(data.scores[across], data.scores[up]), title(across), title(up), { meta: "spectrum" });
   draw(byId("loadings"), shown.map((at, order) => line(data.loadings[at], `PC ${at + 1}`, order ? GREY : INK)), data.axisTitle, "Loading");
 }
 
 function drawDistances() {
   const [t, q] = data.limits, limit = { type: "line", line: { color: INK, width: 1, dash: "dash" } };
   const shapes = t ? [{ ...limit, x0: t, x1: t, yref: "paper", y0: 0, y1: 1 }, { ...limit, y0: q, y1: q, xref: "paper", x0: 0, x1: 1 }] : [];
-  draw(byId("distances"), dots(data.tSquared, data.q), "Hotelling's T²", "Q residual", { shapes, xaxis: { type: "log", dtick: 1 }, yaxis: { type: "log", dtick: "D2" } });
+  draw(byId("distances"), dots(data.tSquared, data.q), "Hotelling's T²", "Q residual", { shapes, meta: "spectrum", xaxis: { type: "log", dtick: 1 }, yaxis: { type: "log", dtick: "D2" } });
 }
 
 function drawImage(id, heading, caption, span, column) {

@@ -1,14 +1,10 @@
 """An exploration as one HTML page, whose size does not grow with a map's spectra."""
 
 import base64
-import hashlib
 from collections.abc import Mapping
-from datetime import date
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
-import orjson
 from numpy.typing import ArrayLike, NDArray
 
 import ramanlive
@@ -16,6 +12,7 @@ from ramanlive.arrays import Ints
 from ramanlive.explore.analysis import Exploration
 from ramanlive.explore.components import sample
 from ramanlive.formats import column_of
+from ramanlive.models.report.offline import offline_page
 from ramanlive.models.report.plots import COLOURS
 
 MAX_LISTED_OUTLIERS = 200
@@ -27,9 +24,7 @@ _AXIS_TITLES = {"cm-1": "Raman shift (cm⁻¹)", "nm": "Wavelength (nm)", "pixel
 
 
 def exploration_html(found: Exploration, *, title: str = "Spectra", colour_by: str | None = None) -> str:
-    """The page fetches nothing, and its own policy lets only its two scripts run."""
-    from jinja2 import Environment, StrictUndefined
-
+    """One file that fetches nothing. `colour_by` is the column that it opens with, or `cluster`."""
     spectra, components = found.spectra, found.components
     columns = _columns(found, colour_by)
     listed = np.array(list(found.outliers)[:MAX_LISTED_OUTLIERS], np.int64)
@@ -61,23 +56,9 @@ def exploration_html(found: Exploration, *, title: str = "Spectra", colour_by: s
         "pure": list(map(_packed, found.pure_spectra)),
         "amounts": list(map(_packed, found.amounts.T)),
     }
-    own = files("ramanlive.explore")
-    sources = (files("plotly") / "package_data" / "plotly.min.js", own / "page.js")
-    scripts = [source.read_text("utf-8") for source in sources]
-    template = Environment(autoescape=True, undefined=StrictUndefined).from_string(
-        (own / "page.html").read_text("utf-8")
-    )
-    return template.render(
-        title=title.encode(errors="replace").decode(),
-        found=found,
-        listed=len(listed),
-        dots=_MAX_DOTS,
-        today=date.today().isoformat(),
-        version=ramanlive.__version__,
-        # No "<" is left, so no text can end the script element that holds this.
-        document=orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY).decode().replace("<", "\\u003c"),
-        scripts=scripts,
-        script_hashes=[base64.b64encode(hashlib.sha256(each.encode()).digest()).decode() for each in scripts],
+    fields = {"found": found, "listed": len(listed), "dots": _MAX_DOTS, "version": ramanlive.__version__}
+    return offline_page(
+        "ramanlive.explore", "page", document, title=title.encode(errors="replace").decode(), **fields
     )
 
 

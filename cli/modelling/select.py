@@ -7,8 +7,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
-from ramanlive.cli._assignments import assigned
-from ramanlive.cli._options import with_data_options
+from ramanlive.cli._options import assigned, with_data_options
 from ramanlive.cli._output import JsonFlag, note, print_json
 from ramanlive.errors import InputError
 from ramanlive.formats import DataOptions, read_dataset

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from ramanlive.cli._assignments import assigned
-from ramanlive.cli._options import with_data_options
+from ramanlive.cli._options import assigned, with_data_options
 from ramanlive.cli._output import JsonFlag, note, print_json
 from ramanlive.cli.modelling._metrics_text import print_figures
 from ramanlive.cli.modelling._outputs import check_distinct

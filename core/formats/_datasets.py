@@ -16,7 +16,7 @@ from ramanlive.errors import InputError
 from ramanlive.formats._arrays import read_numpy_files
 from ramanlive.formats._detect import Reader, naming, read_delimited, read_file, reader_for
 from ramanlive.formats._options import DataOptions
-from ramanlive.formats._text.cells import as_columns, pop_axis_unit
+from ramanlive.formats._text.cells import as_columns, named_rows, pop_axis_unit
 from ramanlive.formats._text.dialect import Dialect
 from ramanlive.formats._text.escaping import unescape
 from ramanlive.formats._text.headers import IDENTITIES, axis_unit_in, column_name
@@ -31,7 +31,8 @@ NOT_SPECTRA = re.compile(
     r"(?i)^(?:\.|~\$|__MACOSX$|thumbs\.db$|desktop\.ini$|readme|licen[cs]e)"
     r"|\.(?:png|jpe?g|tiff?|bmp|gif|pdf|md|docx?|pptx?|html?|log|lnk|rlm|tmp|part|crdownload|lock|bak)$"
 )
-_NOT_A_FILE = re.compile(
+_FILE_NAME = re.compile(r"\w\.[a-zA-Z]\w{0,4}$|\w[\\/]\w{2}")
+_UNIT_OR_TOTAL = re.compile(
     r"(?i)[(\[].*[)\]]|-+|units?|text|string|name|path|years?|[mµn]?[smgw]|a\.u\.|%|n ?=.*"
     r"|(?:grand )?totals?\b.*|sum(?:me)?:?|gesamt|count:?|mean|average"
 )
@@ -211,35 +212,21 @@ def _parse_sheet(path: Path, batches: Iterator[LineBlock]) -> _Sheet | None:
 
 
 def _sheet_rows(path: Path, names: list[str], lines: Iterator[tuple[int, str]], dialect: Dialect) -> _Sheet:
-    if repeated := [name for name in names if name and names.count(name) > 1]:
-        raise InputError(f"two columns are named {repeated[0]!r}: rename one")
-    rows = {}
-    for number, line in lines:
-        cells = dialect.split(line)
-        if "".join(cells[len(names) :]).strip():
-            raise InputError(
-                f"line {number} has more cells than the header: quote text with a separator in it"
-            )
-        if not (line.startswith("#") and len(cells) == 1):
-            rows[number] = cells + [""] * len(names)
+    rows = named_rows(names, lines, dialect)
     for number in dict.fromkeys([*rows][:1] + [*rows][:-4:-1]):
-        if _is_units_or_totals(
-            path, rows[number], [row for row in rows.values() if row is not rows[number]], names
-        ):
+        if _is_units_or_totals(path, rows[number], [row for at, row in rows.items() if at != number]):
             del rows[number]
     if not rows:
         raise InputError("the sheet lists no files")
-    cells_by_name = {name: [row[at] for row in rows.values()] for at, name in enumerate(names) if name}
-    return _Sheet(as_columns(cells_by_name, dialect), list(rows))
+    cells = {name: [row[name] for row in rows.values()] for name in names if name}
+    return _Sheet(as_columns(cells, dialect), list(rows))
 
 
-def _is_units_or_totals(sheet: Path, row: list[str], others: list[list[str]], names: list[str]) -> bool:
+def _is_units_or_totals(sheet: Path, row: dict[str, str], others: list[dict[str, str]]) -> bool:
     """Such a row names no file, and has no class or patient in common with the others."""
-    file = row[names.index("file")].strip()
-    if _beside(sheet, file) or re.search(r"\w\.[a-zA-Z]\w{0,4}$|\w[\\/]\w{2}", file):
+    identities = [name for name in IDENTITIES if row.get(name)]
+    if _beside(sheet, row["file"]) or _FILE_NAME.search(row["file"]):
         return False
-    identities = [at for at, name in enumerate(names) if name in IDENTITIES and row[at].strip()]
-    return not any(row[at].strip() == other[at].strip() for other in others for at in identities) and (
-        any(_NOT_A_FILE.fullmatch(cell.strip()) for cell in row[: len(names)] if cell.strip())
-        or not (file or identities)
-    )
+    if any(row[name] == other[name] for other in others for name in identities):
+        return False
+    return any(map(_UNIT_OR_TOTAL.fullmatch, row.values())) or not (row["file"] or identities)

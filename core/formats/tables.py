@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ramanlive.errors import InputError
 from ramanlive.formats._detect import naming
-from ramanlive.formats._text.cells import as_columns
+from ramanlive.formats._text.cells import as_columns, named_rows
 from ramanlive.formats._text.dialect import Dialect
 from ramanlive.formats._text.escaping import escape
 from ramanlive.formats._text.headers import column_name
@@ -53,14 +53,5 @@ def _columns(batches: Iterator[LineBlock], heading: str) -> dict[str, NDArray[An
         raise InputError(
             f"it has no column {heading!r} (it has: {', '.join(widest[:30])}): name it with --target"
         )
-    if repeated := [name for name in names if name and names.count(name) > 1]:
-        raise InputError(f"two columns are named {repeated[0]!r}: rename one")
-    rows = []
-    for number, line in lines:
-        cells = dialect.split(line)
-        if "".join(cells[len(names) :]).strip():
-            raise InputError(
-                f"line {number} has more cells than the header: quote text with a separator in it"
-            )
-        rows.append(cells + [""] * len(names))
-    return as_columns({name: [row[at] for row in rows] for at, name in enumerate(names) if name}, dialect)
+    rows = named_rows(names, lines, dialect).values()
+    return as_columns({name: [row[name] for row in rows] for name in names if name}, dialect)

@@ -1,23 +1,20 @@
 """One self-contained HTML page about a model, made from its file alone, or about its blind test."""
 
-import base64
 import hashlib
 from datetime import date
-from importlib.resources import files
 from itertools import chain
 from typing import Any
 
 import numpy as np
-import orjson
 
 from ramanlive.arrays import Floats, Ints
 from ramanlive.errors import InputError
 from ramanlive.files import PathLike, replacing
 from ramanlive.models.explanation.bands import assignment
-from ramanlive.models.metrics import shown
 from ramanlive.models.model import Model
 from ramanlive.models.report.flow import flow_plot
 from ramanlive.models.report.methods import methods_paragraph
+from ramanlive.models.report.offline import offline_page
 from ramanlive.models.report.plots import Plot, colour, selection_plots, spectrum_plots, validation_plots
 from ramanlive.models.report.tree import tree_branches, tree_rules
 from ramanlive.models.validation.blind_test import BlindTest
@@ -68,29 +65,18 @@ def blind_test_html(model: Model, test: BlindTest, *, name: str = "", data: str 
 
 
 def _render(model: Model, plots: dict[str, list[Plot]], **fields: Any) -> str:
-    """The page fetches nothing, and its own policy lets only its scripts run."""
-    from jinja2 import Environment, StrictUndefined
-
-    own, parts = files("ramanlive.models.report"), model.parts
-    sources = (files("plotly") / "package_data" / "plotly.min.js", own / "plotting.js", own / "report.js")
-    scripts = [source.read_text("utf-8") for source in sources]
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["shown"] = shown
-    return environment.from_string((own / "report.html").read_text("utf-8")).render(
+    parts = model.parts
+    return offline_page(
+        "ramanlive.models.report",
+        "report",
+        list(chain(*plots.values())),
         info=model.info,
-        today=date.today(),
         sha256=model.sha256,
         data_sha256=hashlib.sha256(parts.fingerprints.spectra.astype("<i8").tobytes()).hexdigest(),
         points=len(parts.pipeline.axis),
         recipes=[_steps(each.recipe) for each in (parts.pipeline, *parts.classifier.alternatives)],
         plots=plots,
         colour=colour,
-        # No "<" is left, so no text can end the script element that holds this.
-        plots_json=orjson.dumps(list(chain(*plots.values()))).decode().replace("<", "\\u003c"),
-        scripts=scripts,
-        script_hashes=[base64.b64encode(hashlib.sha256(each.encode()).digest()).decode() for each in scripts],
         **fields,
     )
 

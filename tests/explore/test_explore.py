@@ -153,7 +153,7 @@ def test_the_page_works_offline_and_an_outlier_leads_to_its_spectrum(tmp_path):
         page.locator("#loadings").hover()
         with page.expect_download() as download:
             page.locator("#loadings [data-title='Download the numbers']").click()
-        assert download.value.path().read_text("utf-8-sig").startswith('series,x,y,value\n"PC 1",606,')
+        assert download.value.path().read_text("utf-8-sig").splitlines()[1].startswith('"PC 1",606,')
         assert not faults
 
 

@@ -13,7 +13,7 @@ from vendor_files import COUNTS, jcamp, table, two_columns
 
 from ramanlive import InputError, Spectra, read
 from ramanlive.formats import write
-from ramanlive.formats._text.dialect import Dialect
+from ramanlive.formats._text.short_numbers import parse_short_numbers
 
 finite = st.floats(allow_nan=False, allow_infinity=False)
 texts = st.text(
@@ -99,9 +99,14 @@ def test_any_dialect_gives_the_numbers_that_were_saved(
 short_numbers = st.from_regex(r" ?[-+]?[0-9]{1,7}(\.[0-9]{0,8})?([eE][-+]?(0?[0-9]|1[0-4]))?", fullmatch=True)
 
 
+def compiled(line, width):
+    values, codes = np.empty(width), np.frombuffer(f"{line}\n".encode(), np.uint8)
+    return values.tolist() if parse_short_numbers(codes, ord(","), ord("."), width, values) else None
+
+
 @given(st.lists(short_numbers, min_size=1, max_size=20))
 def test_the_compiled_parser_rounds_as_python_does(cells):
-    assert Dialect(",").short_numbers(",".join(cells), 1, len(cells)).tolist() == list(map(float, cells))
+    assert compiled(",".join(cells), len(cells)) == list(map(float, cells))
 
 
 @pytest.mark.parametrize(
@@ -122,7 +127,7 @@ def test_the_compiled_parser_rounds_as_python_does(cells):
     ],
 )
 def test_the_compiled_parser_declines_what_it_cannot_read_exactly(text):
-    assert Dialect(",").short_numbers(text, 1, 2) is None
+    assert compiled(text, 2) is None
 
 
 SOUND = [

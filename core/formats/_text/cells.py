@@ -1,7 +1,7 @@
 """The cells that accompany a spectrum, as columns."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,25 @@ def _column(name: str, cells: Sequence[str], dialect: Dialect) -> NDArray[Any]:
     if name not in ROLES and (dialect.thousands == "." or dialect.delimiter == ";"):
         texts = [text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text for text in texts]
     return np.array(texts, dtype=str)
+
+
+def named_rows(
+    names: list[str], lines: Iterable[tuple[int, str]], dialect: Dialect
+) -> dict[int, dict[str, str]]:
+    """The cells of each line by heading, for a table that holds no spectra. Comments are passed over."""
+    if repeated := [name for name in names if name and names.count(name) > 1]:
+        raise InputError(f"two columns are named {repeated[0]!r}: rename one")
+    rows = {}
+    for number, line in lines:
+        cells = dialect.split(line)
+        if "".join(cells[len(names) :]).strip():
+            raise InputError(
+                f"line {number} has more cells than the header: quote text with a separator in it"
+            )
+        if not (line.startswith("#") and len(cells) == 1):
+            padded = zip(names, cells + [""] * len(names), strict=False)
+            rows[number] = {name: cell.strip() for name, cell in padded if name}
+    return rows
 
 
 def as_text(column: NDArray[Any]) -> list[str]:

@@ -1,3 +1,0 @@
-from ramanlive.cli._options import AxisUnitOption, LaserNm
-
-__all__ = ["AxisUnitOption", "LaserNm"]
