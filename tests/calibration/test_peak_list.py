@@ -33,6 +33,7 @@ def test_typed_whole_numbers_and_doubtful_commas():
         '620.9\n"1,001.4"\n',
         "620,9;ring\n1.001,4;ring\n",
         "620,9;ring\n1 001,4;ring\n",
+        "name,Raman shift\nring,620.9\nbreathing,1001.4\n",
         "# bands\n620.9\tring\n1001.4\tring\n",
     ],
 )
@@ -51,6 +52,8 @@ def test_a_header_tells_two_columns_from_a_decimal_comma(tmp_path):
         "n/a\n620.9\n",
         "#VALUE!\n620.9\n",
         "about 620.9\n1001.4\n",
+        ",16\n1001.4,100\n",
+        "about 620.9,16\n1001.4,100\n",
         "NaN,ring\n620.9,ring\n",
         "1.001;ring\n",
     ],
@@ -62,4 +65,4 @@ def test_a_doubtful_line_is_named(tmp_path, text):
 
 def test_shifts_outside_the_first_column_are_asked_for(tmp_path):
     with pytest.raises(InputError, match="no line starts with a shift"):
-        from_file(tmp_path, "name,shift\nring,620.9\n")
+        from_file(tmp_path, "name,value\nring,620.9\n")

@@ -86,6 +86,16 @@ def test_the_row_and_column_numbers_of_pandas_and_r_are_no_data(export, header, 
     assert_array_equal([spectra.shift_cm1, *spectra.intensity], [AXIS, A])
 
 
+def test_axes_may_follow_their_intensities(export):
+    first, second = read_chunks(export(["A", "Wavenumber", "B", "Wavenumber"], *points(A, AXIS, B, AXIS + 3)))
+    assert_array_equal([first.axis, *first.intensity, second.axis, *second.intensity], [AXIS, A, AXIS + 3, B])
+
+
+def test_a_damaged_first_point_is_no_heading(export):
+    with pytest.raises(InputError, match="the first point"):
+        read(export(*points(AXIS, ["about 90", *A[1:]])))
+
+
 def test_a_first_point_of_zero_and_one_is_no_header(export):
     assert read(export(*points(range(121), [1, *A[1:]]))).intensity[0, 0] == 1
 

@@ -1,5 +1,6 @@
 """Files of named arrays: MATLAB, NumPy, HDF5 and JSON. Each is loaded as nested mappings, then matched up."""
 
+import json
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -8,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import orjson
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
@@ -76,7 +76,7 @@ def read_hdf5(path: Path, given: DataOptions) -> Iterator[Spectra]:
 def read_json(path: Path, given: DataOptions) -> Iterator[Spectra]:
     """Also the acquisitions of the ORPL probe software, and the body that the REST API classifies."""
     with reading_as("JSON"):
-        document = orjson.loads(whole_text(path))
+        document = json.loads(whole_text(path))  # Unlike orjson, it takes the NaN that Python writes.
         records = document if isinstance(document, list) else [document]
         if all("RawSpectra" in record for record in records):
             yield from (read_acquisition(record, given) for record in records)

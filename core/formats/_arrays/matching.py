@@ -75,7 +75,9 @@ def _stacked(items: list[Any]) -> NDArray[Any] | None:
     if all(isinstance(item, str | bytes) for item in items):
         return np.array(items)
     try:
-        stack = np.array(items, dtype=float)
+        stack = np.array(
+            [np.nan if isinstance(item, str) and item == "NA" else item for item in items], dtype=float
+        )
     except (TypeError, ValueError):
         return None
     repeats_an_axis = stack.ndim == 2 and len(stack) and monotonic(stack[0]) and (stack == stack[0]).all()
@@ -144,7 +146,7 @@ def _nearest_axis(name: Name, block: NDArray[Any], axes: Arrays, folders: dict[N
         own = [each for each in folder if each in axes and axes[each].size in block.shape]
         paired = [each for each in own if _last_word(each) == _last_word(name)]
         if own := paired or own:
-            if any(not np.array_equal(axes[each], axes[own[0]]) for each in own):
+            if any(not np.array_equal(axes[each], axes[own[0]], equal_nan=True) for each in own):
                 raise InputError(f"{listed(map('.'.join, own))} could each be the axis: name one with --axis")
             return own[0]
     raise AssertionError(name)

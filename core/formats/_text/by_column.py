@@ -233,7 +233,7 @@ def _survey(block: LineBlock, above: list[str], delimiter: str) -> tuple[Dialect
         dialect = with_thousands(delimiter, [cell for row in rows + spread for cell in row[:40]])
     if delimiter == "," and not above and len(rows) >= 8 and _split_at_decimal_commas(rows):
         raise InputError(
-            f"line 1: {first_line.strip()[:40]!r} seems to use commas both as decimal marks and between cells: "
+            f"line 1: {first_line.strip()[:40]!r} seems to have both decimal and separating commas: "
             "export it with tabs or semicolons"
         )
     return dialect, plan_columns(above, rows + further, dialect)

@@ -148,10 +148,11 @@ def plan_columns(above: list[str], rows: list[list[str]], dialect: Dialect) -> P
     headings = sample.name_rows if stages else sample.headings
     facts = _rows_about_spectra(headings, sample.name_rows, axes[0], several=len(spectra) > 1)
     loose_unit = _unit_in_loose_title(sample)
-    # Each intensity column belongs to the nearest axis on its left, or else to the first.
+    # Each intensity column belongs to the nearest axis on its left, unless the axes follow theirs.
+    before = int(spectra[-1] > axes[-1])
     owned: dict[int, list[int]] = {}
     for at, owner in zip(spectra, np.searchsorted(axes, spectra).tolist(), strict=True):
-        owned.setdefault(axes[max(owner - 1, 0)], []).append(at)
+        owned.setdefault(axes[max(owner - before, 0)], []).append(at)
     traces = [
         Trace(
             axis,
@@ -223,14 +224,20 @@ def _stage_columns(sample: _Sample) -> list[int]:
 
 
 def _refuse_lost_first_point(sample: _Sample, axis: int, staged: bool) -> None:
-    """A first point with a damaged axis value would pass for a heading."""
+    """A first point with a damaged value would pass for a heading."""
     last = sample.headings[-1] if sample.headings else None
-    if last and sample.dialect.is_number(last[sample.used[-1]]) and sample.values(axis).size > 1:
+    if not last or (values := sample.values(axis)).size < 2:
+        return
+    dialect, step = sample.dialect, values[1] - values[0]
+    is_point = (
+        dialect.is_number(last[axis])
+        and abs(values[0] - step - (dialect.number(last[axis]) or 0)) < abs(step) / 2
+    )
+    if dialect.is_number(last[sample.used[-1]]):
         below_names = len(sample.headings) > 1 and (staged or (sample.width == 2 and not last[axis].strip()))
-        if below_names or sample.dialect.is_spoilt_number(last[axis], sample.values(axis)):
-            raise InputError(
-                f"the first point, {' '.join(last)[:40]!r}, lacks a number: correct or delete it"
-            )
+        is_point = below_names or dialect.is_spoilt_number(last[axis], values)
+    if is_point:
+        raise InputError(f"the first point, {' '.join(last)[:40]!r}, lacks a number: correct or delete it")
 
 
 def _keys(sample: _Sample, axes: list[int]) -> dict[int, str]:

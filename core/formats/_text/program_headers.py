@@ -12,12 +12,12 @@ from ramanlive.formats._text.headers import column_name
 _ORANGE_FLAGS = re.compile(r"(?:\s*(?:class|meta|ignore|weight|[cmiw]|\S+=.*)\b)*\s*")
 _ORANGE_PREFIX = re.compile(r"(?:[cmi][CDST]?|[CDST][cmi]?)#(?=\S)")
 _QUASAR = {"map_x": "x_um", "map_y": "y_um"}
-_COUNTING = re.compile(r"\W*0(?:[.,]0)?\W+1(?:[.,]0)?(?:\W+2\b.*|\W*)$", re.DOTALL)
 _TYPES = re.compile(r'(?:^|[\s,;|"])(?:continuous|c)"?[\s,;|]+"?(?:continuous|c)[\s,;|"]')
 
 
 def simplify_headers(lines: list[str], filled: list[int], dialect: Dialect, given: DataOptions) -> None:
     """Changes `lines` in place, and drops the positions of needless ones from `filled`."""
+    numeric = False
     for at, position in enumerate(filled[:12]):
         line = lines[position]
         if "#" in line and any(map(_ORANGE_PREFIX.match, cells := dialect.split(line))):
@@ -35,9 +35,14 @@ def simplify_headers(lines: list[str], filled: list[int], dialect: Dialect, give
                 lines[needless] = "\n"
             del filled[at : at + extra]
             return
-        if _COUNTING.match(line) and _numbers_columns(lines, filled[at : at + 25], dialect):
-            lines[filled.pop(at)] = "\n"
-            return
+        opening = [dialect.number(cell) for cell in dialect.split(line[:100]) if cell.strip()][:2]
+        if len(opening) == 2 and None not in opening:
+            if opening == [0, 1] and _numbers_columns(lines, filled[at : at + 25], dialect):
+                lines[filled.pop(at)] = "\n"
+                return
+            if numeric:  # The data has begun.
+                return
+            numeric = True
 
 
 def _orange_header(names: list[str], flags: list[str], dialect: Dialect, given: DataOptions) -> str:
@@ -54,7 +59,8 @@ def _numbers_columns(lines: list[str], positions: list[int], dialect: Dialect) -
     """Whether the first line only numbers the columns, of which the one headed 0 is the axis."""
     header, *rows = (dialect.split(lines[position]) for position in positions)
     lead = int(not header[0].strip())
-    if list(map(dialect.number, header[lead:])) != list(range(len(header) - lead)):
+    numbers = [dialect.number(cell) for cell in header if cell.strip()]
+    if numbers != list(range(len(numbers))):
         return False
     axis = np.array([dialect.number(row[lead]) for row in rows if len(row) > lead], dtype=float)
     # An axis that goes on from 0 may have the intensity 1 there.
