@@ -12,4 +12,9 @@ MAX_WAITING_CLIENTS = 500
 MAX_OPEN_STREAMS = 100
 MAX_BODY_BYTES = 2**20
 MAX_HELD_BODY_BYTES = 512 * 2**20
-LARGE_BODY_BYTES = {"/v1/classify": 64 * 2**20, "/v1/models": MAX_MODEL_BYTES, "/v1/files": 256 * 2**20}
+LARGE_BODY_BYTES = {
+    "/v1/classify": 64 * 2**20,
+    "/v1/models": MAX_MODEL_BYTES,
+    "/v1/files": 256 * 2**20,
+    "/v1/transfer": 32 * 2**20,
+}

@@ -91,7 +91,12 @@ class Measurement:
 
 
 def already_measured(
-    spectra: Spectra, source: str, *, wavenumber: Row[Calibration] | None = None, **details: Any
+    spectra: Spectra,
+    source: str,
+    *,
+    wavenumber: Row[Calibration] | None = None,
+    transfer: Row[Transfer] | None = None,
+    **details: Any,
 ) -> list[Measurement]:
     """Spectra from a file or a client, which need no dark and no calibration of this bench."""
     setup = Setup(
@@ -113,6 +118,7 @@ def already_measured(
             frames=spectra.intensity[row : row + 1],
             saturated=None if spectra.saturated is None else spectra.saturated[row],
             wavenumber=wavenumber,
+            transfer=transfer,
             details=details | {name: values[row] for name, values in carried.items()},
         )
         for row in range(len(spectra))

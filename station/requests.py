@@ -175,6 +175,12 @@ class BlankRequest(StandardRequest):
     sample: Name = Field("glass", description="The bare substrate under the objective.")
 
 
+class ControlRequest(StandardRequest):
+    kind = ScanKind.CONTROL
+
+    control: Name = Field(description="Names the control sample and its chart. A new lot needs a new name.")
+
+
 class LiveRequest(BenchRequest):
     kind = ScanKind.LIVE
 

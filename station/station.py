@@ -16,6 +16,7 @@ from ramanlive.station.changes import Changes
 from ramanlive.station.errors import NotReady, StoreError
 from ramanlive.station.models.registry import ModelRegistry
 from ramanlive.station.models.trainer import Trainer
+from ramanlive.station.monitoring.monitor import Monitor
 from ramanlive.station.readiness import BenchFit, readiness
 from ramanlive.station.replies.bench import DeviceStatus, Status
 from ramanlive.station.requests import BenchRequest
@@ -29,7 +30,7 @@ from ramanlive.station.scans.worker import ScanWorker
 from ramanlive.station.settings import Settings
 from ramanlive.station.specimens.corrections import Corrections
 from ramanlive.station.specimens.verdicts import Verdicts
-from ramanlive.station.store.calibrations import Calibrations
+from ramanlive.station.store.calibrations import FILES, ActiveCalibration, Calibrations
 from ramanlive.station.store.database import Store
 from ramanlive.station.store.history import History
 from ramanlive.station.store.measurements import Archive
@@ -83,7 +84,7 @@ class Station:
         if settings.calibration_file:
             for_files = self.calibrations.from_file(settings.calibration_file, STATION)
         self.intake = Intake(store, archive, scans, self.recorder, self.models)
-        self.imports = Imports(self.intake, settings.laser_nm, for_files)
+        self.imports = Imports(self.intake, settings.laser_nm, for_files, lambda: self.calibration.transfer)
         self.history = History(store, archive)
         self.corrections = Corrections(store, changes)
         self.verdicts = Verdicts(store, archive, self.models, changes)
@@ -92,6 +93,8 @@ class Station:
             finish_erasure(store)
         self.trainer = Trainer(store, self.models, changes)
         self._cleanup.callback(self.trainer.close)
+        self.monitor = Monitor(archive, self.models, changes)
+        self._cleanup.callback(self.monitor.close)
         warm_up()
         self.recorder.log(STATION, "service.start", {"software": __version__})
         self.worker = ScanWorker(self._source(), self.intake, self.closing, self.halt)
@@ -116,6 +119,17 @@ class Station:
 
     def submit(self, request: BenchRequest, operator: str, idempotency_key: str | None = None) -> int:
         return self.scans.submit(request, operator, idempotency_key, partial(self.worker.admit, request))
+
+    @property
+    def instrument(self) -> str:
+        """What calibrations are kept under."""
+        if self.devices.source is None or (self.bench and not self.bench.instrument):
+            raise NotReady("no spectrometer is connected")
+        return (self.bench and self.bench.instrument) or FILES
+
+    @property
+    def calibration(self) -> ActiveCalibration:
+        return self.bench.calibration if self.bench else self.calibrations.active(FILES)
 
     @property
     def guard(self) -> LaserGuard:
@@ -150,16 +164,18 @@ class Station:
 
     def status(self) -> Status:
         bench, running, simulator = self.bench, self.scans.running, self.devices.simulator
-        model = self.models.summary()
+        model, transfer = self.models.summary(), self.calibration.transfer
         return Status(
             software=__version__,
             readiness=readiness(self.fit, self.worker.require_open, model),
+            alarms=self.monitor.alarms,
             obstacle=self.not_ready_reason(),
             simulated=any(link.info and link.info.simulated for link in self.links.values()),
             devices={role: _device_status(role, link) for role, link in self.links.items()},
             laser=bench and bench.laser_status(),
             temperature_c=bench.detector.temperature_c if bench and bench.detector.link.connected else None,
             calibration=bench and bench.calibration.status(),
+            transfer_id=transfer and transfer.id,
             travel=self.settings.travel,
             model=model,
             queued=self.scans.queued,

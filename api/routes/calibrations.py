@@ -1,18 +1,33 @@
 """Measure standards, and keep the history of the results."""
 
-from fastapi import APIRouter, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
 
 from ramanlive.api.context import Id, Limit, OperatorName, OptionalId, TheStation
+from ramanlive.api.routes.files import UploadedSpectra
+from ramanlive.api.routes.models import FILE_BODY
 from ramanlive.api.routes.scans import QUEUED, IdempotencyKey, queue
 from ramanlive.processing.calibration import CERTIFICATES, STANDARDS
+from ramanlive.processing.calibration.transfer import MAX_PAIRS
 from ramanlive.station import requests
-from ramanlive.station.errors import NotFound, NotReady
+from ramanlive.station.errors import NotFound
 from ramanlive.station.measurement import as_spectra
 from ramanlive.station.replies import Items
 from ramanlive.station.replies.bench import Status
-from ramanlive.station.replies.calibrations import CalibrationEntry, Glass, ReferenceSpectrum, Standards
+from ramanlive.station.replies.calibrations import (
+    CalibrationEntry,
+    CalibrationKind,
+    Glass,
+    ReferenceSpectrum,
+    Standards,
+)
+from ramanlive.station.transfers import add_transfer
 
 router = APIRouter(prefix="/v1", tags=["calibration"])
+
+RecordId = Annotated[int, Field(ge=1, lt=2**53)]
 
 
 @router.get("/standards")
@@ -61,9 +76,37 @@ def calibrate_intensity(
 @router.delete("/intensity-calibration")
 def drop_intensity_calibration(station: TheStation, operator: OperatorName) -> Status:
     """Go back to uncorrected intensities."""
-    if station.bench is None or station.bench.instrument is None:
-        raise NotReady("no spectrometer is connected")
-    station.calibrations.choose("intensity", station.bench.instrument, None, operator)
+    station.calibrations.choose(CalibrationKind.INTENSITY, station.instrument, None, operator)
+    return station.status()
+
+
+@router.post("/transfer", status_code=201, openapi_extra=FILE_BODY)
+def make_transfer(
+    target: UploadedSpectra,
+    station: TheStation,
+    operator: OperatorName,
+    scan_id: Annotated[
+        list[RecordId] | None, Query(max_length=MAX_PAIRS, description="One for each.")
+    ] = None,
+    accept: bool = True,
+) -> CalibrationEntry:
+    """The body is a file of the scans' samples, from the instrument that the model was trained on.
+
+    They pair by sample id where the file has all of them, or else in order. Held-out pairs check the result.
+    """
+    calibrations = station.calibrations
+    transfer_id = add_transfer(
+        station.archive, calibrations, station.instrument, scan_id or [], target, operator
+    )
+    if accept:
+        calibrations.accept(transfer_id, operator)
+    return get_calibration(transfer_id, station)
+
+
+@router.delete("/transfer")
+def drop_transfer(station: TheStation, operator: OperatorName) -> Status:
+    """Go back to this instrument's own spectra."""
+    station.calibrations.choose(CalibrationKind.TRANSFER, station.instrument, None, operator)
     return station.status()
 
 

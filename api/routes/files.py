@@ -16,7 +16,7 @@ from ramanlive.api.context import Id, OperatorName, TheContext, TheStation, repl
 from ramanlive.api.data_options import UploadOptions
 from ramanlive.api.routes.models import FILE_BODY
 from ramanlive.errors import InputError
-from ramanlive.formats import read_chunks
+from ramanlive.formats import read_chunks, read_dataset
 from ramanlive.specimens import id_key
 from ramanlive.spectra import Spectra
 from ramanlive.station.replies import Document
@@ -42,6 +42,32 @@ def _scratch_folder() -> Iterator[Path]:
 Scratch = Annotated[Path, Depends(_scratch_folder)]
 
 
+async def _receive(request: Request, scratch: Path, name: str) -> Path:
+    # Of the client's name, only the ending reaches the disk.
+    path = scratch / ("upload" + "".join(re.findall(r"(?:\.\w{1,8}){1,2}$", name, re.ASCII)))
+    with path.open("wb") as file:
+        async for chunk in request.stream():
+            file.write(chunk)
+    return path
+
+
+def _under_its_name(error: InputError, path: Path, name: str) -> InputError:
+    return InputError(str(error).replace(str(path), path.name).replace(path.name, name))
+
+
+async def _uploaded_spectra(
+    request: Request, scratch: Scratch, options: UploadOptions, name: Name
+) -> Spectra:
+    path = await _receive(request, scratch, name)
+    try:
+        return await run_in_threadpool(read_dataset, path, options, target_as="label", file_name=name)
+    except InputError as error:
+        raise _under_its_name(error, path, name) from None
+
+
+UploadedSpectra = Annotated[Spectra, Depends(_uploaded_spectra)]
+
+
 @router.post("/files", status_code=201, response_model=ScanPage, openapi_extra=FILE_BODY)
 async def import_file(
     request: Request,
@@ -63,11 +89,7 @@ async def import_file(
     station = context.station
     if patient and group and id_key(patient) != id_key(group):
         raise InputError("patient and group mean the same: give one of them")
-    # Of the client's name, only the ending reaches the disk.
-    path = scratch / ("upload" + "".join(re.findall(r"(?:\.\w{1,8}){1,2}$", name, re.ASCII)))
-    with path.open("wb") as file:
-        async for chunk in request.stream():
-            file.write(chunk)
+    path = await _receive(request, scratch, name)
 
     def store() -> list[Document]:
         chunks = read_chunks(path, options, target_as="label", file_name=name)
@@ -78,7 +100,7 @@ async def import_file(
         try:
             return reply({"items": await run_in_threadpool(store)}, 201)
         except InputError as error:
-            raise InputError(str(error).replace(str(path), path.name).replace(path.name, name)) from None
+            raise _under_its_name(error, path, name) from None
         except MemoryError:
             pass
     # Outside the handler, whose traceback holds the memory.

@@ -25,8 +25,7 @@ async def upload_model(
     request: Request, station: TheStation, operator: OperatorName, name: Name = "Uploaded model"
 ) -> ModelEntry:
     """The body is the model file. It is checked and kept, but not yet used."""
-    model_id = await run_in_threadpool(station.models.add, await request.body(), name, operator)
-    return station.models.describe(model_id)
+    return await run_in_threadpool(station.models.receive, await request.body(), name, operator)
 
 
 @router.get("/models")

@@ -26,14 +26,14 @@ class ModelRegistry:
     def __init__(
         self, store: Store, archive: Archive, changes: Changes, mismatch: Callable[[Model], str | None]
     ) -> None:
-        self._table = ModelTable(store)
+        self.table = ModelTable(store)
         self._archive = archive
         self._changes = changes
         self._mismatch = mismatch
         self._lock = threading.Lock()
         self.active: Row[Model] | None = None
         self._summary: ActiveModel | None = None
-        if model_id := self._table.chosen():
+        if model_id := self.table.chosen():
             try:
                 self._use(archive.model(model_id))
             except InputError as error:
@@ -41,7 +41,14 @@ class ModelRegistry:
                 logging.getLogger(__name__).error("no model is active: %s", error)
 
     def add(self, file: bytes, name: str, operator: str) -> int:
-        return self._table.add(load_model(file), name, operator)
+        return self.table.add(load_model(file), name, operator)[0]
+
+    def receive(self, file: bytes, name: str, operator: str) -> ModelEntry:
+        """`add`, with a message if nothing was added."""
+        model_id, is_new = self.table.add(load_model(file), name, operator)
+        entry = self.describe(model_id)
+        message = None if is_new else f"This is the same model as “{entry.name}”, so nothing was added."
+        return entry.model_copy(update={"message": message})
 
     def activate(self, model_id: int, operator: str, *, again: bool = False) -> None:
         """Running scans keep their model. With `again`, choosing the active one is recorded too."""
@@ -50,14 +57,14 @@ class ModelRegistry:
             raise NotReady(f"the model does not fit this bench: {mismatch}. The active model is unchanged")
         with self._lock:
             if again or self.active is None or self.active.id != model_id:
-                self._table.choose(model_id, operator)
+                self.table.choose(model_id, operator)
                 self._use(model)
         self._changes.announce()
 
     def offer(self, path: Path) -> None:
         """The `model` setting is a decision only when its file is new, so a later activation stays."""
         model_id = self.add(path.read_bytes(), path.name, STATION)
-        if self.active is None or model_id != self._table.chosen(by=STATION):
+        if self.active is None or model_id != self.table.chosen(by=STATION):
             self.activate(model_id, STATION, again=True)
         elif self._summary and self._summary.id != model_id:
             logging.getLogger(__name__).warning(
@@ -69,20 +76,27 @@ class ModelRegistry:
         return summary and active and summary.model_copy(update={"mismatch": self._mismatch(active.value)})
 
     def describe(self, model_id: int) -> ModelEntry:
-        return self._describe(self._table.row(model_id))
+        return self._describe([self.table.row(model_id)])[0]
 
     def describe_all(self) -> list[ModelEntry]:
-        return [self._describe(row) for row in self._table.rows()]
+        return self._describe(self.table.rows())
 
     def _use(self, model: Row[Model]) -> None:
         self._summary = ActiveModel(
             id=model.id,
-            name=self._table.row(model.id)["name"],
-            previous_id=self._table.chosen(other_than=model.id),
+            name=self.table.row(model.id)["name"],
+            previous_id=self.table.chosen(other_than=model.id),
             **model.value.info.model_dump(include={"kind", "classes", "range_cm1", "simulated"}),
         )
         self.active = model
 
-    def _describe(self, row: sqlite3.Row) -> ModelEntry:
-        active = self.active is not None and self.active.id == row["id"]
-        return ModelEntry(**dict(row) | {"info": orjson.loads(row["info"]), "active": active})
+    def _describe(self, rows: list[sqlite3.Row]) -> list[ModelEntry]:
+        active_id, left_out = self.active and self.active.id, self.table.left_out()
+        return [
+            ModelEntry(
+                **dict(row) | {"info": orjson.loads(row["info"])},
+                active=row["id"] == active_id,
+                left_out=left_out.get(row["id"], []),
+            )
+            for row in rows
+        ]

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import orjson
@@ -13,12 +14,14 @@ from pydantic import Field
 from ramanlive.errors import RamanliveError
 from ramanlive.models import TrainSettings
 from ramanlive.station.changes import Changes
-from ramanlive.station.errors import NotReady
+from ramanlive.station.errors import NotReady, StoreError
 from ramanlive.station.models.registry import ModelRegistry
+from ramanlive.station.replies import Document
 from ramanlive.station.replies.models import Training
 from ramanlive.station.replies.scans import ScanState
 from ramanlive.station.requests import Name, RecordId, Request
 from ramanlive.station.store.database import Store
+from ramanlive.station.wording import in_bench_words, sentence
 
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT"), "1"
@@ -40,7 +43,8 @@ class Trainer:
         self._models = models
         self._changes = changes
         self._lock = threading.Lock()
-        self.training: Training | None = None
+        self._ending: ScanState | None = None
+        self.training = _after_restart(models.table.last_training())
         self._process: subprocess.Popen[bytes] | None = None
         self._follower: threading.Thread | None = None
 
@@ -52,6 +56,8 @@ class Trainer:
         with self._lock:
             if self.running:
                 raise NotReady("a training is already running: wait for it, or abort it")
+            started = Training(name=request.name)
+            self._models.table.log_training(started, operator)
             scratch = tempfile.TemporaryDirectory(prefix="ramanlive-")
             (Path(scratch.name) / "request.json").write_text(
                 request.model_dump_json(exclude_unset=True), encoding="utf-8"
@@ -70,7 +76,7 @@ class Trainer:
                 env=os.environ | _ONE_THREAD,
                 creationflags=getattr(subprocess, "IDLE_PRIORITY_CLASS", 0),
             )
-            self.training = started = Training(name=request.name)
+            self.training, self._ending = started, None
             self._follower = threading.Thread(
                 target=self._follow,
                 args=(self._process, scratch, request.name, operator),
@@ -82,13 +88,19 @@ class Trainer:
         return started
 
     def abort(self) -> None:
-        with self._lock:
-            if self._process and self._follower and self._process.poll() is None:
-                self._process.kill()
-                self._follower.join()
-                self._update(state=ScanState.ABORTED, error=None)
+        self._kill(ScanState.ABORTED)
 
-    close = abort
+    def close(self) -> None:
+        """A training that this ends stays on record as running, so the next start tells of it."""
+        self._kill(ScanState.RUNNING)
+
+    def _kill(self, ending: ScanState) -> None:
+        with self._lock:
+            if self._process and self._follower:
+                if self._process.poll() is None:
+                    self._ending = ending
+                    self._process.kill()
+                self._follower.join()
 
     def _follow(
         self,
@@ -97,21 +109,47 @@ class Trainer:
         name: str,
         operator: str,
     ) -> None:
-        error = "the training ended unexpectedly: see the service's log"
+        assert self.training
+        training = self.training
         with scratch, process:
             for line in process.stdout or ():
-                message = orjson.loads(line)
-                error = message.pop("error", error)
-                self._update(**message)
-            try:
-                if process.wait() != 0:
-                    raise RamanliveError(error)
-                model_id = self._models.add((Path(scratch.name) / "model.rlm").read_bytes(), name, operator)
-            except RamanliveError as failure:
-                self._update(state=ScanState.FAILED, error=str(failure))
-            else:
-                self._update(state=ScanState.COMPLETED, model_id=model_id)
+                with suppress(orjson.JSONDecodeError):  # A killed process may leave half a line.
+                    training = Training.model_validate(training.model_dump() | orjson.loads(line))
+                self._show(training)
+            ending: Document = {"state": self._ending, "message": "The training was aborted."}
+            if self._ending is None:
+                try:
+                    if process.wait() != 0:
+                        raise RamanliveError(training.error or "it ended unexpectedly: see the service's log")
+                    model = self._models.receive(
+                        (Path(scratch.name) / "model.rlm").read_bytes(), name, operator
+                    )
+                    message = (model.message or f"“{model.name}” is trained.") + _omissions(training)
+                    ending = {"state": ScanState.COMPLETED, "model_id": model.id, "message": message}
+                except RamanliveError as error:
+                    message = sentence(f"the training failed: {in_bench_words(str(error))}")
+                    ending = {"state": ScanState.FAILED, "error": str(error), "message": message}
+        training = training.model_copy(update=ending)
+        with suppress(StoreError):
+            self._models.table.log_training(training, operator)
+        self._show(training)
 
-    def _update(self, **changes: object) -> None:
-        self.training = self.training and self.training.model_copy(update=changes)
+    def _show(self, training: Training) -> None:
+        self.training = training
         self._changes.announce()
+
+
+def _omissions(training: Training) -> str:
+    spectra, scans = (
+        sum(each.spectra for each in training.left_out),
+        {each.scan_id for each in training.left_out},
+    )
+    return f" Left out: {spectra} spectra, in {len(scans)} of the labelled scans." if scans else ""
+
+
+def _after_restart(last: Training | None) -> Training | None:
+    """Only a training that was cut short is still news."""
+    if last is None or last.state != ScanState.RUNNING:
+        return None
+    error = f"the service stopped while “{last.name}” was being trained: start the training again"
+    return Training(name=last.name, state=ScanState.FAILED, error=error, message=sentence(error))

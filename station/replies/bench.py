@@ -56,15 +56,24 @@ class Readiness(Reply):
     view: str | None = Field(description="The view of the bench page in which to put it right.")
 
 
+class Alarm(Reply):
+    """Scans still work, but their results deserve doubt."""
+
+    code: Literal["control", "drift", "refusals"]
+    message: str
+
+
 class Status(Reply):
     software: str
     readiness: Readiness
+    alarms: list[Alarm]
     obstacle: str | None = Field(description="Why the health check fails.")
     simulated: bool
     devices: dict[str, DeviceStatus]
     laser: AutomaticLaserStatus | ManualLaserStatus | None
     temperature_c: float | None
     calibration: CalibrationStatus | None
+    transfer_id: int | None
     travel: Travel | None
     model: ActiveModel | None
     queued: int

@@ -10,6 +10,7 @@ from ramanlive.station.replies import Document, Reply
 class CalibrationKind(StrEnum):
     WAVENUMBER = "wavenumber"
     INTENSITY = "intensity"
+    TRANSFER = "transfer"
     DRIFT = "drift"
 
 

@@ -6,6 +6,16 @@ from ramanlive.station.replies import Document, Reply
 from ramanlive.station.replies.scans import ScanState
 
 
+class LeftOut(Reply):
+    """Spectra of a labelled scan that a training did not use."""
+
+    scan_id: int
+    sample: str | None = Field(None, description="Given with a model, while the scan is in the record.")
+    spectra: int
+    code: str
+    reason: str
+
+
 class ModelEntry(Reply):
     id: int
     at: str
@@ -14,6 +24,8 @@ class ModelEntry(Reply):
     sha256: str
     info: Document = Field(description="What the model says about itself, with its validation.")
     active: bool
+    left_out: list[LeftOut] = Field(description="Known of a model that was trained here.")
+    message: str | None = Field(None, description="After an upload: that the station already had this file.")
 
 
 class ActiveModel(Reply):
@@ -39,6 +51,8 @@ class Training(Reply):
     total: int | None = None
     model_id: int | None = None
     error: str | None = None
+    message: str | None = Field(None, description="How it ended, for a person.")
+    left_out: list[LeftOut] = Field([])
 
 
 class LabelledClass(Reply):

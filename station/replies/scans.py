@@ -19,6 +19,7 @@ class ScanKind(StrEnum):
     INTENSITY = "intensity"
     LAMP = "lamp"
     BLANK = "blank"
+    CONTROL = "control"
 
 
 class ScanState(StrEnum):

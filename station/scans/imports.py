@@ -2,12 +2,12 @@
 
 import hashlib
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from ramanlive.acquisition.interfaces import Arrival
 from ramanlive.errors import InputError
-from ramanlive.processing.calibration import Calibration
+from ramanlive.processing.calibration import Calibration, Transfer
 from ramanlive.specimens import Specimen, id_text, specimen_rows
 from ramanlive.spectra import Spectra
 from ramanlive.station.errors import NotReady
@@ -24,18 +24,27 @@ from ramanlive.station.tokens import STATION
 
 
 class Imports:
-    """`laser_nm` and `calibration` are those of the bench that fills the folder or the replayed file."""
+    """`laser_nm`, `calibration` and `transfer` are of the bench behind the folder or the replayed file."""
 
-    def __init__(self, intake: Intake, laser_nm: float | None, calibration: Row[Calibration] | None) -> None:
+    def __init__(
+        self,
+        intake: Intake,
+        laser_nm: float | None,
+        calibration: Row[Calibration] | None,
+        transfer: Callable[[], Row[Transfer] | None],
+    ) -> None:
         self._intake = intake
         self._store = intake.store
         self._laser_nm = laser_nm
         self._calibration = calibration
+        self._transfer = transfer
 
     def of_own_bench(self, spectra: Spectra, source: str, **details: object) -> list[Measurement]:
         if spectra.laser_nm is None and self._laser_nm:
             spectra = spectra.replace(laser_nm=self._laser_nm)
-        return already_measured(spectra, source, wavenumber=self._calibration, **details)
+        return already_measured(
+            spectra, source, wavenumber=self._calibration, transfer=self._transfer(), **details
+        )
 
     def upload(
         self,

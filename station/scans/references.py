@@ -1,4 +1,4 @@
-"""Procedures that measure a standard, a lamp or a blank."""
+"""Procedures that measure a standard, a lamp, a blank or a control."""
 
 from abc import abstractmethod
 from typing import ClassVar, TypeVar
@@ -64,7 +64,9 @@ class LampScan(ReferenceScan[requests.LampRequest]):
             ) from error
 
 
-class BlankScan(ReferenceScan[requests.BlankRequest]):
+class CalibratedScan(ReferenceScan[Standard]):
+    """Measured as a specimen would be."""
+
     def admit(self) -> None:
         self.require_calibration()
         super().admit()
@@ -72,7 +74,12 @@ class BlankScan(ReferenceScan[requests.BlankRequest]):
     def keep(self, scan: Scan, measurement: Measurement) -> None:
         super().keep(scan, self.bench.calibration.attach(measurement))
         if measurement.saturated is not None and measurement.saturated.any():
-            raise InputError("the blank is saturated: shorten the exposure")
+            raise InputError(f"the {self.request.kind} is saturated: shorten the exposure")
+
+
+class BlankScan(CalibratedScan[requests.BlankRequest]):
+    def keep(self, scan: Scan, measurement: Measurement) -> None:
+        super().keep(scan, measurement)
         check_blank(as_spectra([measurement]), self.request.sample)
 
 

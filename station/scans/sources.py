@@ -25,6 +25,7 @@ PROCEDURES: dict[type[requests.BenchRequest], type[procedures.Procedure[Any]]] =
     requests.IntensityRequest: references.IntensityScan,
     requests.LampRequest: references.LampScan,
     requests.BlankRequest: references.BlankScan,
+    requests.ControlRequest: references.CalibratedScan,
 }
 
 

@@ -10,7 +10,8 @@ from typing import Any
 import orjson
 
 from ramanlive.errors import InputError
-from ramanlive.processing.calibration import Calibration, IntensityCalibration, load_calibration
+from ramanlive.processing.calibration import Calibration, IntensityCalibration, Transfer, load_calibration
+from ramanlive.processing.calibration.loading import KINDS
 from ramanlive.reasons import Reason
 from ramanlive.station.changes import Changes
 from ramanlive.station.errors import NotReady
@@ -28,6 +29,8 @@ from ramanlive.station.tokens import STATION
 
 # Time servers step a clock by seconds.
 CLOCK_SLACK = timedelta(minutes=5)
+# The instrument behind a watched folder or a replayed file.
+FILES = "files"
 _LAPSED = "calibration.lapsed"
 
 
@@ -59,6 +62,7 @@ class ActiveCalibration:
     max_age_h: float
     wavenumber: Row[Calibration] | None = None
     intensity: Row[IntensityCalibration] | None = None
+    transfer: Row[Transfer] | None = None
     made: sqlite3.Row | None = None
     check: sqlite3.Row | None = None
     lifetime: Lifetime | None = None
@@ -84,11 +88,13 @@ class ActiveCalibration:
 
     def attach(self, measurement: Measurement) -> Measurement:
         measurement.wavenumber, measurement.intensity = self.wavenumber, self.intensity
+        measurement.transfer = self.transfer
         return measurement
 
     def corrections(self) -> str:
         """Names those beyond the axis, which can be turned off."""
-        return "intensity calibration" if self.intensity else ""
+        chosen = {"intensity calibration": self.intensity, "transfer": self.transfer}
+        return " or the ".join(name for name, each in chosen.items() if each)
 
     def status(self) -> CalibrationStatus:
         refusal = self.refusal
@@ -210,13 +216,13 @@ class Calibrations:
     def from_file(self, path: Path, operator: str) -> Row[Calibration]:
         """Keep the calibration that the settings give for files, once."""
         if not isinstance(calibration := load_calibration(path), Calibration):
-            raise InputError(f"{path} calibrates intensity only: calibration_file must give the axis too")
+            raise InputError(f"{path} is no calibration of the axis, which calibration_file must be")
         document = calibration.model_dump_json()
         for row in self._store.rows(
-            "SELECT id FROM calibrations WHERE instrument = 'files' AND document = ?", document
+            "SELECT id FROM calibrations WHERE instrument = ? AND document = ?", FILES, document
         ):
             return Row(row["id"], calibration)
-        row_id = self.add(operator, kind=CalibrationKind.WAVENUMBER, instrument="files", document=document)
+        row_id = self.add(operator, kind=CalibrationKind.WAVENUMBER, instrument=FILES, document=document)
         return Row(row_id, calibration)
 
     def describe(self, calibration_id: int) -> CalibrationEntry:
@@ -237,7 +243,7 @@ class Calibrations:
 
     def _look_up(self, instrument: str) -> ActiveCalibration:
         chosen: dict[str, Any] = {}
-        for kind in ("wavenumber", "intensity"):
+        for kind in KINDS:
             if calibration_id := self._store.chosen(f"{kind} {instrument}"):
                 chosen[kind] = self._archive.calibration(calibration_id)
         if wavenumber := chosen.get("wavenumber"):

@@ -46,6 +46,9 @@ _SETTINGS = {
     "pca": {"components": 3},
     "pybaselines": {"method": "snip", "settings": {"max_half_window": 20}},
     "emsc": {"interferents": [Spectra(AXIS, glass())]},
-    "pds": {"source": cells(4, seed=1), "target": cells(4, AXIS, seed=2)},
+    "pds": {
+        "source": cells(4, seed=1),
+        "target": cells(4, seed=1).replace(intensity=2 * cells(4, seed=1).intensity + 5),
+    },
 }
 EXAMPLES = {name: step(**_SETTINGS.get(name, {})) for name, step in STEPS.items()}

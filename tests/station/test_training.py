@@ -1,0 +1,86 @@
+"""A training at the station says what happened."""
+
+import numpy as np
+import pytest
+from rig import cell_model, cohort, eventually, rest_scan, serving, sim_station
+
+from ramanlive.errors import InputError
+from ramanlive.formats import table_text
+from ramanlive.simulators import CLASSES
+from ramanlive.station.models.cohort import Cohort
+from ramanlive.station.models.trainer import TrainingRequest
+
+
+def upload(client, spectra):
+    response = client.post("/v1/files", params={"name": "cohort.csv"}, content=table_text(spectra))
+    assert response.status_code == 201, response.text
+    return response.json()["items"]
+
+
+def label(client, scan, name, patient=None):
+    response = client.post(f"/v1/scans/{scan['id']}/labels", json={"label": name, "group": patient})
+    assert response.is_success, response.text
+
+
+def train(client, name="new", **settings):
+    assert client.post(
+        "/v1/training", json={"name": name, "settings": {"components": 6} | settings}
+    ).is_success
+    eventually(lambda: client.get("/v1/training", params={"wait": 30}).json()["state"] != "running", 200)
+    return client.get("/v1/training").json()
+
+
+def test_scans_that_are_left_out_are_named_and_a_repeat_adds_no_model(tmp_path):
+    with sim_station(tmp_path, ready=False) as station, serving(station) as client:
+        spectra = cohort()
+        spectra = spectra.replace(intensity=np.r_[spectra.intensity[:1] * 0 + 5, spectra.intensity[1:]])
+        with_a_flat_one = upload(client, spectra)[0]
+        station.arm(50, "tester")
+        uncalibrated = rest_scan(client, sample="early", count=3)
+        label(client, uncalibrated, "healthy", "P99")
+        training = train(client, severity=list(CLASSES), max_error=0.2)
+        left_out = {(each["scan_id"], each["spectra"], each["code"]) for each in training["left_out"]}
+        assert {(with_a_flat_one["id"], 1, "no_signal"), (uncalibrated["id"], 3, "uncalibrated")} <= left_out
+        assert training["message"].startswith("“new” is trained. Left out:")
+        again = train(client, "newer", severity=list(CLASSES), max_error=0.2)
+        assert again["message"].startswith("This is the same model as “new”")
+    with sim_station(tmp_path, ready=False) as station:
+        (model,) = station.models.describe_all()
+        assert model.info["verdict_rule"]["severity"] == list(CLASSES)
+        assert (model.left_out[-1].sample, model.left_out[-1].spectra) == ("early", 3)
+        assert station.status().training is None
+
+
+def test_a_training_lost_to_a_restart_says_so(tmp_path):
+    with sim_station(tmp_path, ready=False) as station:
+        station.trainer.start(TrainingRequest(name="overnight"), "tester")
+    with sim_station(tmp_path, ready=False) as station:
+        assert "stopped while “overnight” was being trained" in station.status().training.message
+        station.trainer.start(TrainingRequest(name="again"), "tester")
+        station.trainer.abort()
+        assert station.status().training.state == "aborted"
+    with sim_station(tmp_path, ready=False) as station:
+        assert station.status().training is None
+
+
+def test_models_have_names_of_their_own(tmp_path):
+    with sim_station(tmp_path) as station, serving(station) as client:
+        same, other = (
+            client.post("/v1/models", params={"name": "Cells"}, content=model.to_bytes()).json()
+            for model in (cell_model(), cell_model(6))
+        )
+    assert (same["name"], other["name"], other["message"]) == ("cells", "Cells (2)", None)
+    assert "same model as “cells”" in same["message"]
+
+
+def test_declaring_subjects_different_keeps_the_patients_that_are_known(tmp_path):
+    with sim_station(tmp_path) as station, serving(station) as client:
+        upload(client, cohort()[:20])
+        upload(client, cohort()[100:105].replace(columns={"label": ["low grade"] * 5}))
+        label(client, rest_scan(client, sample="one slide", count=4), "high grade")
+        with pytest.raises(InputError, match="no patient"):
+            Cohort.gather(station.archive, None, independent=False)
+        columns = Cohort.gather(station.archive, None, independent=True).spectra.columns
+    assert sorted(np.unique(columns["group"], return_counts=True)[1]) == [1] * 5 + [4, 10, 10]
+    assert [set(columns[name][:25]) for name in ("date", "calibration", "operator")] == [{""}] * 3
+    assert (columns["calibration"][-1], columns["operator"][-1]) == ("no. 1", "owner")
