@@ -99,6 +99,7 @@ def test_a_restart_is_announced_and_the_page_carries_on(browser, tmp_path):
         with visiting(browser, client.link, expected=["net::ERR_"]) as page:
             fill(page, "Sample", "cut short")
             fill(page, "Spectra", 9999)
+            page.get_by_label("Until sure").uncheck()
             press(page, "Scan")
             expect(page.get_by_text(re.compile(r"Spectrum \d+ of"))).to_be_visible()
             first.close()
@@ -128,7 +129,7 @@ def test_any_number_of_tabs_leave_a_connection_for_stop(page, client, station, m
         tab.goto(str(client.base_url))
         expect(tab.get_by_text("Laser armed")).to_be_visible()
     release = threading.Event()
-    monkeypatch.setattr(station.history, "scans", lambda *_, **__: release.wait(120) and [])
+    monkeypatch.setattr(station.scans, "find", lambda *_, **__: release.wait(120) and [])
     try:
         for tab in tabs:
             go(tab, "History")

@@ -6,10 +6,9 @@ import re
 import pytest
 from browsing import choose, expect_verdict, fill, go, place, press, reading, result, scan, traces, visiting
 from playwright.sync_api import expect
-from rig import cell_model, cohort, rest_scan, serving, sim_station
+from rig import cell_model, rest_scan, serving, sim_station
 
 from ramanlive import read
-from ramanlive.formats import table_text
 from ramanlive.simulators import CLASSES
 
 
@@ -67,6 +66,7 @@ def test_exposure_live_view_abort_stop_and_arm(browser, tmp_path):
 
         page.get_by_label("Sample").fill("long")
         fill(page, "Spectra", 5000)
+        page.get_by_label("Until sure").uncheck()
         press(page, "Scan")
         expect(page.get_by_text(re.compile(r"^[1-9]\d* of 5000"))).to_be_visible()
         press(page, "Abort")
@@ -165,50 +165,6 @@ def test_a_map_fills_and_a_point_shows_its_spectrum(page, client):
     expect_on_show(at[0, 0])
     page.keyboard.press("ArrowUp")
     expect_on_show(at[0, 20])
-
-
-def test_label_import_train_activate_and_roll_back(page, client):
-    scan(page, "mine", 3)
-    go(page, "Collect")
-    page.get_by_role("row", name="mine").get_by_role("checkbox").check()
-    fill(page, "Class", "high grade")
-    fill(page, "Patient", "P1")
-    press(page, "Label selected")
-    expect(page.get_by_role("row", name="high grade 1 1 3")).to_be_visible()
-    dragged = page.evaluate_handle(
-        """(text) => {
-            const files = new DataTransfer();
-            files.items.add(new File([text], "cohort.csv"));
-            return files;
-        }""",
-        table_text(cohort()[::2]),
-    )
-    page.get_by_text("Drop spectra").dispatch_event("drop", {"dataTransfer": dragged})
-    expect(page.get_by_text("cohort.csv: 120 spectra stored")).to_be_visible()
-    expect(page.get_by_role("row", name="high grade 9 9 43")).to_be_visible()
-
-    go(page, "Models")
-    page.get_by_label("low grade").uncheck()
-    fill(page, "Name", "two classes")
-    fill(page, "Components", 6)
-    press(page, "Train")
-    expect(page.get_by_role("progressbar", name="Training")).to_be_visible()
-    go(page, "Diagnose")
-    scan(page, "meanwhile")
-    expect(result(page)).to_contain_text("Probability")
-    go(page, "Models")
-    expect(page.get_by_role("heading", name="two classes")).to_be_visible(timeout=120_000)
-    trained = client.get("/v1/models").json()["items"][0]["info"]
-    assert sorted(trained["classes"]) == ["healthy", "high grade"]
-    expect(reading(page, "Model")).to_have_text("cells")
-    with page.expect_popup() as report:
-        go(page, "Validation report")
-    expect(report.value.locator(".main-svg").first).to_be_visible()
-    report.value.close()
-    press(page, "Activate")
-    expect(reading(page, "Model")).to_have_text("two classes")
-    press(page, "Roll back")
-    expect(reading(page, "Model")).to_have_text("cells")
 
 
 @pytest.mark.parametrize("name", ["<b>x</b>", "=1+1"])

@@ -101,6 +101,7 @@ def test_no_barcode_and_no_enter_arms_the_laser(page, client, keys):
 
 def test_a_barcode_during_a_scan_waits_for_its_slide(page, client, keys):
     fill(page, "Spectra", ENDLESS["count"])
+    page.get_by_label("Until sure").uncheck()
     keys.read("first")
     expect(page.get_by_text(re.compile(r"Spectrum \d+ of"))).to_be_visible()
     keys.read("second")

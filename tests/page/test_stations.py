@@ -25,7 +25,7 @@ def test_a_bare_spectrometer_prompts_for_the_laser_and_names_what_is_missing(bro
         serving(station) as client,
         visiting(browser, client.link) as page,
     ):
-        expect(result(page)).to_contain_text("Calibrate first")
+        expect(result(page)).to_contain_text("Not calibrated")
         expect(page.get_by_text("Laser switched by hand")).to_be_visible()
         go(page, "Map")
         expect(page.get_by_text("No stage")).to_be_visible()
@@ -91,7 +91,7 @@ def test_a_watched_folder_shows_each_file_and_class_names_stay_text(browser, tmp
         serving(station) as client,
         visiting(browser, client.link, expected=["422"]) as page,
     ):
-        expect(result(page)).to_contain_text("watched folder")
+        expect(result(page)).to_contain_text("No model")
         expect(page.get_by_role("button", name="Scan")).to_be_disabled()
         go(page, "Models")
         page.get_by_label("Drop a model").set_input_files(tmp_path / "model.rlm")
@@ -102,6 +102,7 @@ def test_a_watched_folder_shows_each_file_and_class_names_stay_text(browser, tmp
         page.get_by_label("Drop spectra").set_input_files(notes)
         expect(page.locator(".imports .bad")).to_contain_text("<b>notes.txt")
         go(page, "Diagnose")
+        expect(result(page)).to_contain_text("watched folder")
         write(inbox / "row.csv", cells[-3:].replace(columns={"x_um": [0.0, 5, 10], "y_um": [0.0, 0, 0]}))
         expect(result(page)).to_contain_text(f"row.csv{marked_up}")
         for row in range(4):

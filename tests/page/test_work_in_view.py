@@ -1,14 +1,14 @@
 """Work is not lost from view: reloads, ticks, and files that come together."""
 
-from browsing import add_old_scans, choose, expect_verdict, failing, fill, go, press, scan, scans
+import io
+import zipfile
+
+from browsing import choose, drop, expect_verdict, failing, fill, go, press, scan, scans
 from playwright.sync_api import expect
-from rig import cell_model, cohort
+from rig import cell_model, cohort, rest_scan
 
+from ramanlive import read
 from ramanlive.formats import table_text
-
-
-def file(name, text):
-    return {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
 
 
 def test_a_reload_keeps_what_was_set_and_shown(page, client):
@@ -43,16 +43,15 @@ def test_a_reload_keeps_what_was_set_and_shown(page, client):
     expect(page.locator("tbody a")).to_have_text(["S1"])
 
     go(page, "Models")
-    page.get_by_label("Drop a model").set_input_files(
-        file("other", "") | {"buffer": cell_model(8).to_bytes()}
-    )
+    drop(page, "Drop a model", ("other", cell_model(8).to_bytes()))
     expect(page.get_by_role("heading", name="other")).to_be_visible()
     page.reload()
     expect(page.get_by_role("heading", name="other")).to_be_visible()
 
 
-def test_ticks_on_other_pages_are_counted_and_labelled(page, client, station):
-    add_old_scans(station.store, 60)
+def test_ticks_on_other_pages_are_counted_and_labelled(page, client):
+    rows = cohort()[:60].replace(columns={"specimen": [f"old {number:06}" for number in range(60)]})
+    client.post("/v1/files", params={"name": "old.csv"}, content=table_text(rows)).raise_for_status()
     go(page, "Collect")
     page.get_by_role("row", name="old 000059").get_by_role("checkbox").check()
     press(page, "Older")
@@ -61,22 +60,75 @@ def test_ticks_on_other_pages_are_counted_and_labelled(page, client, station):
     fill(page, "Class", "healthy")
     press(page, "Label selected")
     expect(page.get_by_text("2 scans labelled healthy")).to_be_visible()
-    assert [each["sample"] for each in scans(client) if each["label"]] == ["old 000002", "old 000059"]
+    assert [each["sample"] for each in scans(client, "import") if each["label"]] == [
+        "old 000002",
+        "old 000059",
+    ]
 
 
 @failing("422")
 def test_every_failed_file_is_in_sight_and_no_field_speaks_for_the_next_files(page, client):
     cells = cohort()
-    good = [file(f"good {n}.csv", table_text(cells[n : n + 1].replace(columns={}))) for n in range(23)]
-    bad = [file(f"bad {n}.txt", "notes") for n in range(7)]
+    good = [(f"good {n}.csv", table_text(cells[n : n + 1].replace(columns={}))) for n in range(23)]
+    bad = [(f"bad {n}.txt", "notes") for n in range(7)]
     go(page, "Collect")
     fill(page, "Their class", "mine")
     fill(page, "Their patient", "P1")
-    page.get_by_label("Drop spectra").set_input_files(good[:10] + bad[:3] + good[10:] + bad[3:])
+    drop(page, "Drop spectra", *good[:10], *bad[:3], *good[10:], *bad[3:])
     expect(page.get_by_text("23 files stored, 7 failed")).to_be_visible()
     for failure in bad:
-        expect(page.locator(".imports .bad", has_text=failure["name"])).to_be_in_viewport()
-    page.get_by_label("Drop spectra").set_input_files(file("table.csv", table_text(cells[-1:])))
+        expect(page.locator(".imports .bad", has_text=failure[0])).to_be_in_viewport()
+    drop(page, "Drop spectra", ("table.csv", table_text(cells[-1:])))
     expect(page.get_by_text("24 files stored, 7 failed")).to_be_visible()
     about = [(each["label"], each["group"]) for each in scans(client, "import")]
     assert about == [("mine", "P1")] * 23 + [(cells.columns["label"][-1], cells.columns["group"][-1])]
+
+
+def test_a_zip_brings_its_labels(page, client):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, row in (("healthy/P1/a.csv", 0), ("tumour/P2/b.csv", -1)):
+            archive.writestr(name, table_text(cohort()[[row]].replace(columns={})))
+    go(page, "Collect")
+    drop(page, "Drop spectra", ("cohort.zip", packed.getvalue()))
+    expect(page.get_by_text("cohort.zip: 2 spectra stored")).to_be_visible()
+    assert [(each["label"], each["patient"]) for each in scans(client, "import")] == [
+        ("healthy", "P1"),
+        ("tumour", "P2"),
+    ]
+
+
+def test_a_programs_spectra_are_in_history(page, client):
+    cells = cohort()
+    body = {
+        "sample": "sent",
+        "shift_cm1": cells.shift_cm1.tolist(),
+        "intensity": cells.intensity[-3:].tolist(),
+    }
+    client.post("/v1/classify", json=body).raise_for_status()
+    go(page, "History")
+    go(page, "sent")
+    expect_verdict(page, "sent")
+
+
+@failing("409")
+def test_exports_bear_the_samples_name_and_come_back_as_the_same_specimen(page, client, tmp_path):
+    ended = rest_scan(client, sample="Élodie 1", patient="Zoë", count=2)
+    page.goto(f"{client.base_url}/#record/{ended['id']}")
+    for link in ("CSV", "JCAMP-DX"):
+        with page.expect_download() as download:
+            go(page, link)
+        assert "Élodie-1" in download.value.suggested_filename
+        download.value.save_as(saved := tmp_path / download.value.suggested_filename)
+        assert len(read(saved)) == 2
+        assert (
+            saved.read_bytes().startswith(b"\xef\xbb\xbf")
+            if link == "CSV"
+            else b"%C3" not in saved.read_bytes()
+        )
+    go(page, "Collect")
+    drop(page, "Drop spectra", *((path.name, path.read_bytes()) for path in tmp_path.glob("*Élodie*")))
+    expect(page.locator(".imports li:not(.hint)")).to_have_count(2)
+    assert {each["specimen_id"] for each in scans(client, ["scan", "import"]) if each["done"]} == {
+        ended["specimen_id"]
+    }
+    assert client.get("/v1/specimens", params={"sample": "Élodie 1"}).json()["spectra"] == 2

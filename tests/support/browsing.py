@@ -1,5 +1,6 @@
 """Drive the bench page in Chromium."""
 
+import re
 import time
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -69,6 +70,24 @@ def go(page, name):
     page.get_by_role("link", name=name, exact=True).first.click()
 
 
+def unfold(page, name):
+    page.locator("summary", has_text=re.compile(f"^{name}$")).click()
+
+
+def drop(page, zone, *files):
+    """Each file is a name and its text or bytes."""
+    page.get_by_label(zone).set_input_files(
+        [
+            {
+                "name": name,
+                "mimeType": "text/plain",
+                "buffer": data.encode() if isinstance(data, str) else data,
+            }
+            for name, data in files
+        ]
+    )
+
+
 def fill(page, label, text):
     page.get_by_label(label, exact=True).fill(str(text))
 
@@ -86,10 +105,11 @@ def expect_verdict(page, sample):
     expect(page.locator(".result[aria-busy=false] .subject")).to_have_text(sample)
 
 
-def scan(page, sample, spectra=1):
+def scan(page, sample, spectra=1, *, until_sure=False):
     """Returns once the scan has ended and its verdict is on show."""
     page.get_by_label("Sample").fill(sample)
     fill(page, "Spectra", spectra)
+    page.get_by_label("Until sure").set_checked(until_sure)
     page.get_by_role("button", name="Scan").click()
     expect_verdict(page, sample)
 

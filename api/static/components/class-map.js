@@ -1,5 +1,6 @@
 // The answers of a scan at their stage positions.
 
+import { get } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
 import { classColour, significant } from "../lib/format.js";
 import { paced } from "../lib/throttle.js";
@@ -10,6 +11,7 @@ const [MIN_REST_MS, MAX_REST_MS] = [150, 3000];
 const MAX_CELLS = 1_000_000;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 const REFUSED_COLOUR = "rgba(135, 147, 161, 0.35)";
+const INFERRED_OPACITY = 0.4;
 
 const distinct = (values) => [...new Set(values)].sort((a, b) => a - b);
 
@@ -20,7 +22,7 @@ export function raster({ scan, points }) {
     const steps = (start, length) => Array.from({ length }, (_, index) => start + index * grid.step_um);
     return { x: steps(grid.x_um, grid.columns), y: steps(grid.y_um, grid.rows), step_um: grid.step_um };
   }
-  if (!points.length || points.some(({ x_um, y_um }) => x_um === null || y_um === null)) return null;
+  if (scan.request.cells || !points.length || points.some(({ x_um, y_um }) => x_um === null || y_um === null)) return null;
   const [x, y] = [distinct(points.map(({ x_um }) => x_um)), distinct(points.map(({ y_um }) => y_um))];
   const step_um = (x.length > 1 ? x[1] - x[0] : y[1] - y[0]) || 0;
   return step_um && x.length * y.length <= MAX_CELLS ? { x, y, step_um } : null;
@@ -33,6 +35,13 @@ function layer({ x, y, step_um }, z, more) {
   return { type: "heatmap", x: edged(x), y: edged(y), z, xgap: gap, ygap: gap, showscale: false, hoverongaps: false, ...more };
 }
 
+/** Code 0 is a refusal, and the classes follow. */
+function classScale(classes) {
+  const colours = [REFUSED_COLOUR, ...classes.map((_, index) => classColour(index))];
+  const colorscale = colours.flatMap((colour, index) => [index, index + 1].map((edge) => [edge / colours.length, colour]));
+  return { colorscale, zmin: -0.5, zmax: colours.length - 0.5 };
+}
+
 export class ClassMap {
   #plot = new Plot("Class map. The arrow keys move between its points.", ({ x, y }) => this.#pickNear(x, y));
   #legend = el("div.legend");
@@ -41,11 +50,14 @@ export class ClassMap {
   #raster = null;
   /** For each row and column, the index of its latest point. */
   #cells = [];
+  /** An adaptive map's every point, as it stood `after` that state of the scan. */
+  #inferred = null;
+  #note = el("p.hint", { hidden: true });
   #onPick;
 
   constructor(onPick) {
     this.#onPick = onPick;
-    this.element = el("section.card.map", el("div.card-head", el("h2", "Class map"), this.#legend), this.#plot.element);
+    this.element = el("section.card.map", el("div.card-head", el("h2", "Class map"), this.#legend), this.#plot.element, this.#note);
     this.#plot.element.tabIndex = 0;
     // Plotly swallows the press that would have moved the focus here.
     this.#plot.element.addEventListener("pointerdown", () => this.#plot.element.focus());
@@ -53,8 +65,9 @@ export class ClassMap {
   }
 
   clear(placeholder) {
-    this.#run = this.#picked = this.#raster = null;
+    this.#run = this.#picked = this.#raster = this.#inferred = null;
     this.#plot.clear(placeholder);
+    this.#note.hidden = true;
     fill(this.#legend);
   }
 
@@ -71,7 +84,13 @@ export class ClassMap {
 
   refresh = paced(async () => {
     if (!this.#run || !this.element.offsetParent || !(this.#raster = raster(this.#run))) return;
-    const { points, classes, scan } = this.#run;
+    const run = this.#run;
+    const { points, classes, scan } = run;
+    if (scan.request.grid?.adaptive && this.#inferred?.after !== scan) {
+      const inferred = await get(`scans/${scan.id}/map`);
+      if (run !== this.#run) return;
+      this.#inferred = { ...inferred, after: scan };
+    }
     const { x, y, step_um } = this.#raster;
     const [columns, rows] = [x, y].map((centres) => new Map(centres.map((centre, index) => [centre, index])));
     this.#cells = y.map(() => x.map(() => null));
@@ -85,17 +104,25 @@ export class ClassMap {
     };
     const marked = (read) =>
       x.length * y.length <= MAX_MARKED_CELLS && { text: ofCells(read).map((row) => row.map((text) => text ?? "")), texttemplate: "%{text}" };
-    const traces = [];
-    if (points.some(({ value }) => value !== undefined)) {
-      const scale = { colorscale: "Viridis", showscale: true, colorbar: { thickness: 12, outlinewidth: 0 } };
-      traces.push(layer(this.#raster, ofCells(({ value }) => value ?? null), { ...shared, ...scale }));
+    const quantitative = points.some(({ value }) => value !== undefined);
+    const code = ({ label, value }) => (quantitative ? (value ?? null) : classes.indexOf(label) + 1);
+    const scale = quantitative ? { coloraxis: "coloraxis" } : classScale(classes);
+    const traces = [layer(this.#raster, ofCells(code), { ...shared, ...scale, ...(!quantitative && marked(mark)) })];
+    if (quantitative) {
       const refusals = ofCells(({ refused }) => (refused ? 1 : null));
       traces.push(layer(this.#raster, refusals, { ...shared, ...marked(mark), colorscale: [[0, REFUSED_COLOUR], [1, REFUSED_COLOUR]] }));
-    } else {
-      const colours = [REFUSED_COLOUR, ...classes.map((_, index) => classColour(index))];
-      const colorscale = colours.flatMap((colour, index) => [index, index + 1].map((edge) => [edge / colours.length, colour]));
-      const codes = ofCells(({ label }) => classes.indexOf(label) + 1);
-      traces.push(layer(this.#raster, codes, { ...shared, ...marked(mark), colorscale, zmin: -0.5, zmax: colours.length - 0.5 }));
+    }
+    if (this.#inferred) {
+      const [codes, names] = [0, 1].map(() => y.map(() => x.map(() => null)));
+      for (const point of this.#inferred.items.filter(({ measured, label, value }) => !measured && (label ?? value) != null)) {
+        const [row, column] = [point.y_um - y[0], point.x_um - x[0]].map((offset_um) => Math.round(offset_um / step_um));
+        codes[row][column] = code(point);
+        names[row][column] = `${plain(point.label ?? significant(point.value))}, inferred`;
+      }
+      traces.push(layer(this.#raster, codes, { ...shared, ...scale, name: "Inferred", hovertext: names, opacity: INFERRED_OPACITY }));
+      const lesion_um = this.#inferred.smallest_lesion_um;
+      this.#note.hidden = false;
+      fill(this.#note, "Pale points are inferred.", lesion_um != null && ` A lesion under ${significant(lesion_um, 3)} µm may lie between the measured ones.`);
     }
 
     const tally = (name) => (Object.hasOwn(scan.labels, name) ? scan.labels[name] : 0);
@@ -107,6 +134,7 @@ export class ClassMap {
     const extent = (centres) => ({ range: [centres[0] - half, centres.at(-1) + half], constrain: "domain", showgrid: false, mirror: true });
     await this.#plot.draw(traces, {
       uirevision: scan.id,
+      coloraxis: { colorscale: "Viridis", colorbar: { thickness: 12, outlinewidth: 0 } },
       xaxis: axis("x (µm)", extent(x)),
       yaxis: axis("y (µm)", { ...extent(y), scaleanchor: "x" }),
       shapes: picked ? [{ type: "rect", ...around(picked), line: { width: 3 } }] : [],

@@ -2,6 +2,7 @@
 
 import { el, field, numberInput, numberOf, setOptions } from "../lib/dom.js";
 import { remember } from "../lib/memory.js";
+import { menu } from "./menu.js";
 
 const frameCount = { min: 1, max: 1000, step: 1, required: true };
 const seconds = { min: 1e-6, max: 3600, required: true };
@@ -14,9 +15,8 @@ const inputs = {
   target_snr: numberInput(null, { min: 1, placeholder: "none" }),
   max_accumulations: numberInput(100, frameCount),
 };
-const summary = el("summary");
-const panel = el(
-  "div.popup",
+export const exposureMenu = menu(
+  "",
   field("Exposure", inputs.mode),
   field("Time (s)", inputs.exposure_s),
   field("Longest time (s)", inputs.max_exposure_s),
@@ -26,15 +26,13 @@ const panel = el(
   el("p.hint", "Two or more frames expose cosmic rays. With a target, frames are added until the tallest band reaches it."),
 );
 
-export const exposureMenu = el("details.menu", summary, panel);
-
 function update() {
   const automatic = inputs.mode.value === "auto";
   const target = numberOf(inputs.target_snr);
   const unused = { exposure_s: automatic, max_exposure_s: !automatic, max_accumulations: !target };
   for (const [name, hidden] of Object.entries(unused)) inputs[name].disabled = inputs[name].parentNode.hidden = hidden;
   const time = automatic ? "automatic" : `${inputs.exposure_s.value} s`;
-  summary.textContent = `Exposure: ${time} × ${inputs.accumulations.value}${target ? `, to S/N ${target}` : ""}`;
+  exposureMenu.firstChild.textContent = `Exposure: ${time} × ${inputs.accumulations.value}${target ? `, to S/N ${target}` : ""}`;
 }
 
 /** The fields of a scan request, or null after pointing at a wrong one. */
@@ -52,12 +50,4 @@ export function exposureSettings() {
 
 remember("exposure", inputs, localStorage);
 update();
-panel.addEventListener("input", update);
-exposureMenu.addEventListener("keydown", (event) => {
-  if (event.key !== "Escape") return;
-  exposureMenu.open = false;
-  summary.focus();
-});
-document.addEventListener("click", (event) => {
-  if (!exposureMenu.contains(event.target)) exposureMenu.open = false;
-});
+exposureMenu.addEventListener("input", update);

@@ -22,8 +22,9 @@ export class Inspector {
   #run = null;
   #picked = null;
   #diagnosis = null;
-  /** A promise of the verdict, from the end of the scan until the verdict may have changed. */
-  #verdict = null;
+  /** Whether the result card tells of the scan's end, and whether the record may have changed since. */
+  #judged = false;
+  #outdated = false;
   #onShow;
 
   /** `onShow(index, diagnosis)` is called for each diagnosis that comes on show. */
@@ -42,14 +43,15 @@ export class Inspector {
       el("div.reasons", this.#scores.element, card("Bands that drove it", this.#bands)),
     );
     on("connected verdict", () => {
-      this.#verdict = null;
+      this.#outdated = true;
       this.refresh();
     });
   }
 
   /** At once, so that nothing of one sample is ever seen under the name of the next. */
   clear(placeholder = "") {
-    this.#run = this.#picked = this.#diagnosis = this.#verdict = null;
+    this.#run = this.#picked = this.#diagnosis = null;
+    this.#judged = false;
     setText(this.#tallyTitle, "Whole specimen");
     this.#report.hidden = this.#stepper.hidden = true;
     this.result.element.removeAttribute("aria-busy");
@@ -62,7 +64,7 @@ export class Inspector {
   show(run) {
     if (run !== this.#run) this.clear();
     this.#run = run;
-    if (!this.#verdict) {
+    if (!this.#judged) {
       const { labels, done, refused } = run.scan;
       this.result.showScan(run.scan);
       if (done) this.result.element.setAttribute("aria-busy", true);
@@ -99,7 +101,7 @@ export class Inspector {
   #draw(diagnosis, spectrum, training) {
     fill(this.#probabilities, spectrumAnswer(diagnosis));
     fill(this.#bands, diagnosis.outcome === "refused" ? el("p.hint", "None for a refused spectrum.") : bandList(spectrum.bands));
-    this.spectrum.show(spectrum, diagnosis.scan_id);
+    this.spectrum.show(spectrum, diagnosis.scan_id, diagnosis);
     if (training) this.#scores.show(training, spectrum.position);
     else this.#scores.clear("A refused spectrum is not placed.");
   }
@@ -110,13 +112,16 @@ export class Inspector {
   }
 
   async #showVerdict() {
+    if (this.#judged && !this.#outdated) return;
+    this.#outdated = false;
     const run = this.#run;
-    const { scan } = run;
-    const { model_id } = this.#diagnosis;
-    const query = { sample: scan.sample, model_id };
-    const asked = (this.#verdict ??= model_id === null || scan.withdrawn ? Promise.resolve(null) : get("specimens", query));
-    const verdict = await asked;
-    if (asked !== this.#verdict) return;
+    // A correction may have moved the scan to another specimen.
+    const scan = this.#judged ? await get(`scans/${run.scan.id}`) : run.scan;
+    const model_id = this.#diagnosis?.model_id;
+    const query = { specimen_id: scan.specimen_id, model_id };
+    const verdict = model_id && scan.specimen_id && !scan.withdrawn ? await get("specimens", query) : null;
+    if (run !== this.#run) return;
+    this.#judged = true;
     if (scan.withdrawn) this.result.showScan(scan);
     else this.result.showVerdict(scan, verdict, this.#diagnosis);
     this.result.element.setAttribute("aria-busy", false);

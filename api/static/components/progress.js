@@ -11,17 +11,18 @@ export class ScanProgress {
   #abort = button(".writes", "Abort", () => post(`scans/${this.#scan.id}/abort`));
   element = el("div.progress", { hidden: true }, this.#bar, this.#text, this.#abort);
 
-  /** Once the scan has ended it is hidden, unless the scan was cut short after giving results. */
+  /** Once the scan has ended it is hidden, unless the scan ended early. */
   show(scan) {
     this.#scan = scan;
     const open = scan?.finished_at === null;
     const cutShort = Boolean(scan?.error && scan.done);
-    this.element.hidden = !open && !cutShort;
+    const sure = Boolean(scan?.settled && scan.done < scan.total);
+    this.element.hidden = !open && !cutShort && !sure;
     if (this.element.hidden) return;
     this.#bar.hidden = this.#abort.hidden = !open;
     this.#text.className = cutShort ? "caution" : "figure";
     setProgress(this.#bar, scan.done, scan.total);
     const count = scan.total ? `${scan.done} of ${scan.total}` : "";
-    setText(this.#text, cutShort ? `Ended at ${count}. ${sentence(scan.error)}` : count);
+    setText(this.#text, cutShort ? `Ended at ${count}. ${sentence(scan.error)}` : sure ? `Sure after ${count}` : count);
   }
 }

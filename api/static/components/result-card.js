@@ -1,12 +1,14 @@
 // The answer, in letters that can be read across the room. It always names its sample.
 
 import { el, fill } from "../lib/dom.js";
-import { probability, sentence, significant, spectra } from "../lib/format.js";
+import { fieldsText, probability, sentence, significant, spectra } from "../lib/format.js";
 
 const LONG_HEADLINE_CHARS = 16;
 const LONG_SAMPLE_CHARS = 40;
 
 export const messages = (reasons) => reasons.map(({ message }) => message).join(" ");
+
+const aboutOf = ({ patient, fields }) => [patient && `patient ${patient}`, fieldsText(fields)].filter(Boolean).join(", ");
 
 function ofSpectrum({ label, probabilities, quantity, uncertain }) {
   if (quantity) return `This spectrum: ${significant(quantity.value)}.`;
@@ -20,18 +22,20 @@ export class ResultCard {
     this.element = el("section.card.result", attributes);
   }
 
-  /** `tone` is idle, busy, answer, refusal or fault. `view` names the view in which to follow the advice. */
-  say(tone, sample, headline, detail, { footnote, view } = {}) {
+  /** `tone` is idle, busy, answer, refusal or fault. `about` follows the id, and `view` is where to follow the advice. */
+  say(tone, sample, headline, detail, more = {}) {
+    const { about, footnote, caution, view } = more;
     // A screen reader would repeat an unchanged text.
-    const shown = JSON.stringify([tone, sample, headline, detail, footnote, view]);
+    const shown = JSON.stringify([tone, sample, headline, detail, more]);
     if (shown === this.#shown) return;
     this.#shown = shown;
     this.element.dataset.tone = tone;
     fill(
       this.element,
-      el(sample?.length > LONG_SAMPLE_CHARS ? "p.subject.long" : "p.subject", sample),
+      el("p", el(sample?.length > LONG_SAMPLE_CHARS ? "span.subject.long" : "span.subject", sample), about && el("span.about", about)),
       el(headline.length > LONG_HEADLINE_CHARS ? "p.headline.long" : "p.headline", headline),
-      el("p.detail", detail, view && [" ", el("a", { href: `#${view}` }, "Go there")]),
+      el("p.detail", detail, view && [" ", el("a", { href: `#${view}` }, `Open ${view[0].toUpperCase()}${view.slice(1)}`)]),
+      caution && el("p.caution", caution),
       footnote && el("p.hint", footnote),
     );
   }
@@ -41,9 +45,12 @@ export class ResultCard {
     const { label, quantity, reasons, votes, answered, statement } = verdict ?? {};
     const origin = diagnosis.simulated ? " Simulated." : "";
     const single = scan.done === 1 && !scan.refused ? ofSpectrum(diagnosis) : "";
-    const say = (tone, headline, detail, footnote) => this.say(tone, scan.sample, headline, detail, { footnote: footnote + origin });
-    if (scan.refused === scan.done || !verdict) {
-      this.say("refusal", scan.sample, "Refused", messages(diagnosis.reasons));
+    const more = { about: aboutOf(scan), caution: messages(verdict?.notes ?? []) };
+    const say = (tone, headline, detail, footnote) => this.say(tone, scan.sample, headline, detail, { ...more, footnote: footnote + origin });
+    if (scan.refused === scan.done) {
+      say("refusal", "Refused", messages(diagnosis.reasons), "");
+    } else if (!verdict) {
+      say("idle", "No verdict", "These spectra name no specimen.", single);
     } else if (quantity) {
       const interval = quantity.interval ? `, between ${quantity.interval.map((end) => significant(end)).join(" and ")}` : "";
       say("answer", significant(quantity.value), `${quantity.name}${interval}, from ${spectra(answered)}.`, statement);
@@ -55,14 +62,15 @@ export class ResultCard {
   }
 
   /** For a scan that has no verdict to show. */
-  showScan({ sample, state, error, prompt, done, withdrawn }) {
-    if (withdrawn) this.say("idle", sample, "Withdrawn", "This scan counts towards no verdict and no training.");
-    else if (state === "queued") this.say("busy", sample, "Queued…", "It starts when the bench is free.");
-    else if (prompt) this.say("busy", sample, "Waiting for you", prompt);
-    else if (state === "running") this.say("busy", sample, "Measuring…", done ? "The verdict comes when the scan ends." : null);
-    else if (done) this.say("busy", sample, "Loading…");
-    else if (state === "failed") this.say("fault", sample, "Failed", sentence(error));
-    else if (state === "aborted") this.say("idle", sample, "Aborted", sentence(error));
-    else this.say("idle", sample, "Done", "This record holds no diagnosis.");
+  showScan(scan) {
+    const { sample, state, error, prompt, done, withdrawn, note } = scan;
+    const say = (tone, headline, detail) => this.say(tone, sample, headline, detail, { about: aboutOf(scan) });
+    if (withdrawn) say("idle", "Withdrawn", "It counts towards no verdict and no training.");
+    else if (state === "queued") say("busy", "Queued…", "It starts when the bench is free.");
+    else if (prompt) say("busy", "Waiting for you", prompt);
+    else if (state === "running") say("busy", "Measuring…", done ? "The verdict comes when the scan ends." : null);
+    else if (done) say("busy", "Loading…");
+    else if (error) say(state === "aborted" ? "idle" : "fault", state === "aborted" ? "Aborted" : "Failed", sentence(error));
+    else say("idle", "Done", note ? sentence(note) : "This record holds no diagnosis.");
   }
 }

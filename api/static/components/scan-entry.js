@@ -2,16 +2,18 @@
 // A scan stays on show while it runs. Once it has ended, typing another id clears it.
 
 import { ApiError, get, start } from "../lib/api.js";
-import { el, field, form, setText } from "../lib/dom.js";
+import { button, el, field, fill, form, setText } from "../lib/dom.js";
 import { on, onStatus, station } from "../lib/events.js";
-import { sentence } from "../lib/format.js";
+import { dateAndTime, MEASURED_KINDS, sentence } from "../lib/format.js";
 import { Run } from "../lib/scan-follower.js";
 import { paced } from "../lib/throttle.js";
 import { clearNotice } from "../shell/notice.js";
-import { cannotTrigger, nextStep, whenOutdated } from "../shell/readiness.js";
+import { cannotTrigger, whenOutdated } from "../shell/readiness.js";
 import { exposureSettings } from "./exposure.js";
 import { IdField } from "./id-field.js";
+import { menu } from "./menu.js";
 import { ScanProgress } from "./progress.js";
+import { SpecimenDetails } from "./specimen-details.js";
 
 // A program may start scans faster than anyone can read their results.
 const MIN_SHOWN_MS = 700;
@@ -20,12 +22,25 @@ const NO_REPLY = "The service did not answer, so this may have started. If so, i
 /** A live view gives way to a scan by itself. */
 const isBusy = ({ running, queued }) => queued > 0 || Boolean(running && running.kind !== "live");
 
+/** The last scan under this id, if it leaves a doubt whether this is the same specimen: it is of another day, or has a patient. */
+async function namesake({ sample, patient }) {
+  const { items } = await get("scans", { sample, patient, kind: MEASURED_KINDS });
+  const last = items.find(({ done, withdrawn }) => done && !withdrawn);
+  if (!last) return null;
+  const today = new Date(last.measured_at ?? last.at).toDateString() === new Date().toDateString();
+  return today && (patient || !last.patient) ? null : last;
+}
+
 export class ScanEntry {
   idField = new IdField({ required: true, pattern: ".*\\S.*", placeholder: "Type an id or read a barcode" });
   progress = new ScanProgress();
-  /** Tells of an id that waits for its slide. */
-  pause = el("p.strip", { hidden: true, "aria-live": "assertive" });
+  #waiting = el("p.strip", { hidden: true });
+  #question = el("div.strip", { hidden: true });
+  /** Tells of an id that waits for its slide, or for an answer. */
+  pause = el("div.strips", { "aria-live": "assertive" }, this.#waiting, this.#question);
   run = null;
+  #details = new SpecimenDetails();
+  #fieldsMenu = menu("Fields", this.#details.fields);
   /** Stands for whatever the result card now tells of. A reply for an earlier subject is dropped. */
   #subject = null;
   #waitingId = null;
@@ -41,7 +56,9 @@ export class ScanEntry {
   constructor(options) {
     const { idLabel, startText, fields, obstacle } = (this.#options = { obstacle: cannotTrigger, ...options });
     const { input } = this.idField;
-    this.form = form(".entry", () => this.#begin(), field(idLabel, input), fields, el("button.primary", startText));
+    const details = [field("Patient", this.#details.patient), this.#fieldsMenu];
+    this.form = form(".entry", () => this.#begin(), field(idLabel, input), details, fields, el("button.primary", startText));
+    this.#details.patient.addEventListener("input", () => (this.#question.hidden = true));
     this.form.addEventListener("keydown", (event) => {
       // Enter in another field may end a barcode that went astray, and must not scan under the old id.
       if (event.key !== "Enter" || event.target === input || !event.target.matches("input")) return;
@@ -103,12 +120,16 @@ export class ScanEntry {
     if (this.#subject) return;
     const { status, lost } = station;
     const { obstacle, advice, inspector } = this.#options;
-    const text = lost ? ["No connection"] : status ? (obstacle(status) ?? nextStep(status) ?? ["Ready", advice(status)]) : ["Connecting…"];
-    inspector.result.say("idle", null, ...text);
+    if (lost || !status) return inspector.result.say("idle", null, lost ? "No connection" : "Connecting…");
+    const { readiness } = status;
+    const next = readiness.ready ? ["Ready", advice(status)] : [readiness.headline, readiness.advice, { view: readiness.view }];
+    inspector.result.say("idle", null, ...(obstacle(status) ?? next));
   }
 
   #onId() {
     const typed = this.idField.value;
+    this.#question.hidden = true;
+    this.#details.forgetUsed();
     const meanwhile = this.open && typed !== this.#subject.sample;
     this.#waitingId = meanwhile ? typed : null;
     if (this.#subject?.sample && !this.open && typed !== this.#subject.sample) this.clear();
@@ -116,30 +137,34 @@ export class ScanEntry {
   }
 
   #showPause() {
-    this.pause.hidden = !this.#waitingId;
-    if (this.pause.hidden) return;
+    this.#waiting.hidden = !this.#waitingId;
+    if (this.#waiting.hidden) return;
     const busy = this.open || (station.status && isBusy(station.status));
     const step = busy ? "The bench is still measuring. Wait, then put" : "Put";
-    setText(this.pause, `Next: ${this.#waitingId}. ${step} its slide on the stage and press ${this.#options.startText}.`);
+    setText(this.#waiting, `Next: ${this.#waitingId}. ${step} its slide on the stage and press ${this.#options.startText}.`);
   }
 
-  async #begin() {
+  async #begin(isSameSpecimen = false) {
     const sample = this.idField.use();
     const settings = exposureSettings();
     if (!settings) return;
     // The same id may go again as soon as its scan has ended, which the service knows before this page does.
     if (this.open && (sample !== this.#subject.sample || !(await get(`scans/${this.run.scan.id}`)).finished_at)) return;
-    const request = { sample, ...this.#options.request(), ...settings };
+    const request = { sample, ...this.#details.value, ...this.#options.request(), ...settings };
     const { result } = this.#options.inspector;
     clearNotice();
     this.#waitingId = null;
+    this.#question.hidden = true;
     this.#showPause();
+    this.#details.markUsed();
+    this.#fieldsMenu.open = false;
     const subject = this.clear({ sample, starting: true });
     result.say("busy", sample, "Starting…");
     try {
-      const [status, newest] = await Promise.all([get("status"), get("scans", { limit: 1 })]);
+      const [status, newest, earlier] = await Promise.all([get("status"), get("scans", { limit: 1 }), !isSameSpecimen && namesake(request)]);
       // Queued, it would be measured on the slide that is still in place.
       if (isBusy(status)) return this.#wait(sample);
+      if (earlier) return this.#ask(request, earlier);
       this.#keep({ sample, after: newest.items[0]?.id ?? 0 });
       subject.sent = true;
       const scan = await start("scans", request);
@@ -158,6 +183,23 @@ export class ScanEntry {
     this.#showPause();
   }
 
+  #ask({ sample, patient }, earlier) {
+    this.clear();
+    if (sample !== this.idField.value) return;
+    const same = () => {
+      this.#details.patient.value = earlier.patient ?? "";
+      return this.#begin(true);
+    };
+    const another = () => {
+      fill(this.#question, patient ? "Give this specimen another id." : "Give this specimen's patient, or another id.");
+      (patient ? this.idField : this.#details.patient).focus();
+    };
+    const whose = earlier.patient ? ` of patient ${earlier.patient}` : "";
+    const question = `${earlier.sample}${whose} was measured on ${dateAndTime(earlier.measured_at ?? earlier.at)}. Is this the same specimen?`;
+    fill(this.#question, el("span.grow", question), button("", "Yes, the same", same), button("", "No, another", another));
+    this.#question.hidden = false;
+  }
+
   /** What to find again after a reload or a lost reply: a scan's `id`, or a `sample` that was asked for `after` an id. */
   #keep(clue) {
     sessionStorage.setItem(`${this.#options.name} scan`, JSON.stringify(clue));
@@ -174,7 +216,10 @@ export class ScanEntry {
     if (!this.holds(subject)) return;
     const found = scan && (clue.id ? scan.id === clue.id : scan.id > clue.after);
     if (found && (subject || !this.idField.value)) {
-      if (clue.typed ?? !subject) this.idField.input.value ||= scan.sample;
+      if (!subject && clue.typed !== false) {
+        this.idField.input.value = scan.sample;
+        this.#details.show(scan);
+      }
       this.#follow(scan);
       if (this.idField.input.offsetParent && this.idField.value === scan.sample) this.idField.use();
     } else if (subject) {

@@ -2,17 +2,17 @@
 
 import { get } from "../lib/api.js";
 import { button, el, fill, table } from "../lib/dom.js";
-import { dateAndTime, spectra } from "../lib/format.js";
+import { dateAndTime, kindName, sentence, spectra } from "../lib/format.js";
 import { paced } from "../lib/throttle.js";
 import { on } from "../lib/events.js";
 
 const PAGE_ITEMS = 50;
 
-export const recordLink = ({ id, sample, request }) =>
-  el("a.name", { href: `#record/${id}` }, sample ?? request.standard ?? `Record ${id}`);
+export const recordLink = (scan) =>
+  el("a.name", { href: `#record/${scan.id}` }, scan.sample ?? scan.request.standard ?? `${kindName(scan)} ${scan.id}`);
 export const when = ({ at }) => el("span.nowrap", dateAndTime(at));
 
-export function outcome({ state, labels, refused, done }) {
+export function outcome({ kind, state, labels, refused, done, withdrawn, error, note }) {
   const counts = Object.entries(labels).sort(([, a], [, b]) => b - a);
   const parts = counts.map(([label, count]) => (done > 1 ? `${label} × ${count}` : label));
   if (!parts.length && done > refused) parts.push(`${spectra(done - refused)} answered`);
@@ -20,7 +20,9 @@ export function outcome({ state, labels, refused, done }) {
     "span.outcome",
     parts.length > 0 && el("span", parts.join(", ")),
     refused > 0 && el("span.tag.caution", done > 1 ? `Refused × ${refused}` : "Refused"),
-    state !== "completed" && el(state === "failed" ? "span.tag.bad" : "span.tag", state),
+    withdrawn && el("span.tag", "Withdrawn"),
+    state !== "completed" && el(state === "failed" && kind !== "skipped" ? "span.tag.bad" : "span.tag", kind === "skipped" ? kind : state),
+    !done && (error ?? note) && el("span.hint", sentence(error ?? note)),
   );
 }
 

@@ -35,15 +35,19 @@ function shadeBands(bands) {
 export class SpectrumCard {
   #plot = new Plot("Spectrum");
   #legend = el("div.legend");
-  element = el("section.card.spectrum", el("div.card-head", el("h2", "Spectrum"), this.#legend), this.#plot.element);
+  #calibrations = el("span.hint.calibrations");
+  element = el("section.card.spectrum", el("div.card-head", el("h2", "Spectrum"), this.#calibrations, this.#legend), this.#plot.element);
 
   clear(placeholder) {
     this.#plot.clear(placeholder);
     fill(this.#legend);
+    fill(this.#calibrations);
   }
 
   /** The zoom stays for as long as `revision` does. */
-  show(spectrum, revision) {
+  show(spectrum, revision, { calibration_id, intensity_calibration_id } = {}) {
+    const link = (id, text) => id && el("a", { href: `#calibrate/${id}` }, `${text} ${id}`);
+    fill(this.#calibrations, link(calibration_id, "Calibration"), " ", link(intensity_calibration_id, "Intensity"));
     const { processed, baseline, repaired = [], saturated = [], bands = [] } = spectrum;
     const traces = [line("Raw", spectrum.axis, spectrum.counts, COLOURS.line)];
     const keys = [["Raw", COLOURS.line]];

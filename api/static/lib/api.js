@@ -28,7 +28,7 @@ export async function call(address, options) {
     throw new ApiError(cause, response?.status >= 500 ? response.status : 0);
   }
   if (response.status === 401) dispatchEvent(new Event("unauthorised"));
-  if (!response.ok) throw new ApiError(reply.detail, response.status);
+  if (!response.ok) throw new ApiError(reply.message, response.status);
   return reply;
 }
 

@@ -30,6 +30,10 @@ export function field(label, control) {
   return el("div.field", el("label", { for: control.id }, label), control);
 }
 
+export function check(label, checkbox, title) {
+  return el("label.check", { title }, checkbox, label);
+}
+
 /** `action`, except while its last call is still under way. */
 function oneAtATime(action) {
   let busy = false;

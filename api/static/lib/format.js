@@ -29,6 +29,8 @@ export function age(iso) {
 export const KIND_NAMES = {
   scan: "Scan",
   import: "Import",
+  classify: "Sent by a program",
+  skipped: "Skipped file",
   reprocess: "Reprocessing",
   live: "Live view",
   calibration: "Calibration",
@@ -37,3 +39,7 @@ export const KIND_NAMES = {
   lamp: "Neon lamp",
   blank: "Substrate blank",
 };
+export const kindName = ({ kind, request }) => (kind === "scan" && request.grid ? "Map" : (KIND_NAMES[kind] ?? kind));
+/** The kinds of scan that measure a specimen. */
+export const MEASURED_KINDS = ["scan", "import", "classify"];
+export const fieldsText = (fields) => Object.entries(fields ?? {}).map(([name, value]) => `${name}: ${value}`).join(", ");

@@ -6,26 +6,31 @@ import { laserControls } from "./laser-controls.js";
 import { onStatus, source, station } from "../lib/events.js";
 
 const AGE_REFRESH_MS = 20_000;
-const CALIBRATION_STATES = { missing: "None", expired: "Expired", failed: "Drifted" };
+const CALIBRATION_STATES = { missing: "None", expired: "Expired", failed: "Failed its check" };
 
 // Each reading gives [text, tone, tooltip], or null to hide it.
 function device(link) {
   if (!link.connected) return ["Not connected", "bad", link.error];
-  return [link.model, "good", `${link.url}, serial number ${link.serial}`];
+  return [link.model, "good", link.serial && `Serial number ${link.serial}`];
 }
 
 function spectrometer(status) {
   const link = status.devices.spectrometer;
   if (!link) return ["None", "caution"];
   const name = { replay: "Replayed file", folder: "Watched folder" }[source(status)];
-  return name && link.connected ? [name, "good", link.url] : device(link);
+  return name && link.connected ? [name, "good"] : device(link);
 }
 
 function calibration({ calibration: held }) {
   if (!held) return null;
   const tooltip = held.at && `On ${held.standard}. It holds for ${held.max_age_h} h.`;
   if (held.state === "valid") return [age(held.at) + (held.intensity_id ? " + intensity" : ""), "good", tooltip];
-  return [CALIBRATION_STATES[held.state] + (held.at ? `, ${age(held.at)}` : ""), "bad", tooltip];
+  return [CALIBRATION_STATES[held.state] + (held.state === "expired" ? `, ${age(held.at)}` : ""), "bad", held.advice];
+}
+
+function model({ model: active }) {
+  if (!active) return ["None", "caution"];
+  return active.mismatch ? [`${active.name} does not fit`, "bad", active.mismatch] : [active.name, "good", active.classes.join(", ")];
 }
 
 function activity({ running, queued, training }) {
@@ -43,7 +48,7 @@ const READINGS = {
   Detector: ({ temperature_c }) => (temperature_c == null ? null : [`${fixed(temperature_c, 1)} °C`]),
   Stage: ({ devices }) => devices.stage && device(devices.stage),
   Calibration: calibration,
-  Model: ({ model }) => (model ? [model.name, "good", model.classes.join(", ")] : ["None", "caution"]),
+  Model: model,
   Activity: activity,
 };
 

@@ -1,12 +1,13 @@
 // Choose a standard, acquire, review, accept.
 
 import { get, post, remove, start } from "../lib/api.js";
-import { CALIBRATION_NAMES, CalibrationLog } from "./calibration-log.js";
+import { CALIBRATION_NAMES, CalibrationLog, STATES } from "./calibration-log.js";
 import { calibrationEvidence } from "./calibration-result.js";
 import { button, card, el, field, fill, form, numberInput, numberOf, setOptions, setText } from "../lib/dom.js";
 import { dateAndTime, sentence } from "../lib/format.js";
 import { clearNotice, notify } from "../shell/notice.js";
 import { paced } from "../lib/throttle.js";
+import { SpectrumCard } from "../components/spectrum-card.js";
 import { ScanProgress } from "../components/progress.js";
 import { Run } from "../lib/scan-follower.js";
 import { on, onStatus, source, station } from "../lib/events.js";
@@ -32,9 +33,13 @@ export class CalibrateView {
   #dropIntensity = button(".writes", "Stop correcting intensity", () => this.#uncorrect());
   #progress = new ScanProgress();
   #review = el("div.review", { "aria-live": "polite" });
+  #reference = new SpectrumCard();
+  #advice = el("p.strip", { hidden: true });
   #log = new CalibrationLog();
   #offered = { items: [], glasses: [] };
   #reviewedId = null;
+  #reviewedAs;
+  #held;
   #run = null;
 
   constructor() {
@@ -55,7 +60,7 @@ export class CalibrateView {
     this.#log.tableCard.classList.add("grow");
     this.element = el(
       "div.view.columns",
-      el("div.stack", steps, review),
+      el("div.stack", this.#advice, steps, review),
       el("div.stack", this.#log.chartCard, this.#log.tableCard),
     );
     this.#say("The matched peaks and their errors appear here. Nothing changes until you accept.");
@@ -80,7 +85,9 @@ export class CalibrateView {
     ]);
     this.#offered = offered;
     this.#log.show(calibrations.items);
-    setOptions(this.#lamp, [["", "None"], ...lamps.items.map(({ id, at }) => [id, dateAndTime(at)])]);
+    const reviewed = calibrations.items.find(({ id }) => id === this.#reviewedId);
+    if (reviewed) this.#showCalibration(reviewed);
+    setOptions(this.#lamp, [["", "None"], ...lamps.items.filter(({ withdrawn }) => !withdrawn).map(({ id, at }) => [id, dateAndTime(at)])]);
     this.#offerStandards();
     this.#update();
   });
@@ -100,7 +107,12 @@ export class CalibrateView {
     offer(this.#standard, !subject);
     offer(this.#wafer, !subject && this.#standard.value === "silicon");
     offer(this.#lamp, kind === "calibration" && this.#lamp.length > 1);
-    this.#dropIntensity.hidden = kind !== "intensity" || !status.calibration?.intensity_id;
+    this.#dropIntensity.hidden = !status.calibration?.intensity_id;
+    const advice = status.calibration?.advice ?? (status.readiness.view === "calibrate" ? status.readiness.advice : "");
+    this.#advice.hidden = !advice;
+    setText(this.#advice, advice);
+    // A calibration may expire, or another client may change it, while this view is open.
+    if (this.#held !== (this.#held = JSON.stringify([status.calibration, status.model?.id]))) this.#refresh();
     const obstacle =
       source(status) !== "spectrometer"
         ? "This station has no spectrometer to calibrate. Files are taken as already measured."
@@ -140,14 +152,31 @@ export class CalibrateView {
     this.#update();
     if (!ended) return;
     if (scan.calibration_id) this.#showCalibration(await get(`calibrations/${scan.calibration_id}`));
-    else if (scan.error) this.#say(sentence(scan.error), "bad");
-    else this.#say(`Stored. ${TASKS[scan.kind].use}`, "good");
+    else if (TASKS[scan.kind].subject && scan.state !== "aborted") await this.#showReference(scan);
+    else this.#say(sentence(scan.error), "bad");
+  }
+
+  async #showReference({ id, kind, error }) {
+    // One that failed its check has a spectrum, which shows why. One that failed sooner has none.
+    const spectrum = await get(`references/${id}`).catch(() => null);
+    const discard = async () => {
+      await post(`scans/${id}/corrections`, { withdrawn: true, reason: "discarded on review" });
+      this.#say("Discarded.");
+      this.#refresh();
+    };
+    const outcome = error ? el("p.bad", sentence(error)) : [el("p.good", `Stored. ${TASKS[kind].use}`), button(".writes", "Discard", discard)];
+    fill(this.#review, el("div.row.spread", outcome), spectrum && this.#reference.element);
+    if (spectrum) await this.#reference.show(spectrum, id);
   }
 
   #showCalibration(calibration) {
-    const { id, kind, at, standard, passed, active, error } = calibration;
-    const acceptable = passed && !active && kind !== "drift";
-    const outcome = !passed ? "failed" : active ? "is in force" : acceptable ? "passed, and is not in force" : "passed";
+    const { id, kind, at, standard, state, effect, error } = calibration;
+    const acceptable = state === "unused";
+    const [tone, , outcome] = STATES[state];
+    // A redraw would take the focus off Accept.
+    const shown = JSON.stringify([state, effect]);
+    if (id === this.#reviewedId && shown === this.#reviewedAs) return;
+    this.#reviewedAs = shown;
     const discard = () => this.#say("Discarded. The calibration in force has not changed.");
     this.#reviewedId = id;
     fill(
@@ -156,12 +185,13 @@ export class CalibrateView {
         "div.row.spread",
         el(
           "div",
-          el(passed ? "p.verdict.good" : "p.verdict.bad", `${CALIBRATION_NAMES[kind]} ${outcome}`),
-          el("p.hint", [standard, dateAndTime(at)].filter(Boolean).join(", ")),
+          el(`p.verdict.${tone}`, `${CALIBRATION_NAMES[kind]} ${outcome}`),
+          el("p.hint", [`No. ${id}`, standard, dateAndTime(at)].filter(Boolean).join(", ")),
         ),
         acceptable && el("div.row.writes", button(".primary", "Accept", () => this.#accept(id)), button("", "Discard", discard)),
       ),
       error && el("p.bad", sentence(error)),
+      acceptable && effect && el("p.strip.plain", effect),
       calibrationEvidence(calibration),
     );
   }

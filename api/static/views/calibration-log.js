@@ -5,6 +5,16 @@ import { dateAndTime, fixed } from "../lib/format.js";
 import { axis, COLOURS, legend, Plot } from "../lib/plot.js";
 
 export const CALIBRATION_NAMES = { wavenumber: "Calibration", drift: "Drift check", intensity: "Intensity calibration" };
+/** For each state: its tone, its tag in the table, and what follows the calibration's name in a review. */
+export const STATES = {
+  in_force: ["good", "In force", "is in force"],
+  expired: ["bad", "Expired", "has expired"],
+  drifted: ["bad", "Drifted", "has drifted"],
+  unconfirmed: ["bad", "Check failed", "failed its last check"],
+  unused: ["neutral", "Not in use", "passed, and is not in force"],
+  passed: ["good", "Passed", "passed"],
+  failed: ["bad", "Failed", "failed"],
+};
 const HOUR_MS = 3_600_000;
 
 /** Plotly knows no time zones, so it is given the local clock's reading. */
@@ -29,14 +39,15 @@ export class CalibrationLog {
   }
 
   show(items) {
-    const rows = items.map(({ id, at, kind, standard, passed, active, result }) => [
+    const rows = items.map(({ id, at, kind, standard, state, result }) => [
+      String(id),
       el("a", { href: `#calibrate/${id}` }, dateAndTime(at)),
       CALIBRATION_NAMES[kind],
       standard,
       fixed(result?.error_after_cm1 ?? result?.error_cm1, 2),
-      active ? el("span.tag.good", "In force") : passed ? "Passed" : el("span.tag.bad", "Failed"),
+      el(`span.tag.${STATES[state][0]}`, STATES[state][1]),
     ]);
-    fill(this.#table, table(["When", "What", "Standard", "#Error (cm⁻¹)", "Outcome"], rows, "Nothing has been measured yet."));
+    fill(this.#table, table(["#No.", "When", "What", "Standard", "#Error (cm⁻¹)", "Outcome"], rows, "Nothing has been measured yet."));
     this.#draw(items.filter(({ kind, result }) => result && kind !== "intensity"));
   }
 

@@ -50,7 +50,6 @@ function intensity({ valid_range_cm1, relative_noise, factor }) {
       ["Noise", relative_noise < 0.01 ? `${fixed(100 * relative_noise, 2)}%` : percent(relative_noise)],
       ["Correction", `× ${fixed(Math.min(...factor), 2)} to ${fixed(Math.max(...factor), 2)}`],
     ]),
-    el("p.hint", "While it is in force, only models trained on corrected spectra fit this bench."),
   ];
 }
 

@@ -1,14 +1,14 @@
 // Gather training data: give scans their known class and patient, or bring in files.
 
-import { get, post } from "../lib/api.js";
+import { get, post, url } from "../lib/api.js";
 import { button, el, field, fill, form, nameInput, setOptions, setText, textOf } from "../lib/dom.js";
 import { on, station } from "../lib/events.js";
-import { counted } from "../lib/format.js";
+import { counted, MEASURED_KINDS } from "../lib/format.js";
 import { remember } from "../lib/memory.js";
 import { paced } from "../lib/throttle.js";
 import { IdField } from "../components/id-field.js";
 import { recordLink, ScanList, when } from "../components/scan-list.js";
-import { notify, warn } from "../shell/notice.js";
+import { clearNotice, notify, warn } from "../shell/notice.js";
 import { FileImport } from "./file-import.js";
 import { labelledTable } from "./training-data.js";
 
@@ -17,13 +17,18 @@ export class CollectView {
   #labelled = setOptions(el("select"), [["", "All"], ["false", "Unlabelled"], ["true", "Labelled"]]);
   #label = nameInput({ list: "classes", required: true });
   #patient = nameInput({ placeholder: "unchanged", "data-barcode": true });
-  #reason = nameInput({ placeholder: "if it had a label" });
+  #reason = nameInput({ placeholder: "if it had a class or patient" });
   #classes = el("datalist", { id: "classes" });
   #summary = el("div.scroll");
+  #uses = el(
+    "p.row.links",
+    el("a", { href: "#models" }, "Train a model on these"),
+    el("a", { href: url("cohort/export"), download: true }, "Export as CSV"),
+  );
   #ticks = el("span");
   #untick = button(".quiet", "Untick all", () => this.#clearTicks());
-  /** The ticked scans by id, on whichever page. */
-  #ticked = new Map();
+  /** The ids of the ticked scans, on whichever page. */
+  #ticked = new Set();
   // The model's answer is left out of this list, so that it cannot sway the label.
   #list = new ScanList({
     whenEmpty: "No scan matches. Measure some under Diagnose, or drop files in.",
@@ -33,9 +38,9 @@ export class CollectView {
       When: when,
       "#Spectra": ({ done }) => done.toLocaleString(),
       "Known class": ({ label }) => label,
-      Patient: ({ group }) => group,
+      Patient: ({ patient }) => patient,
     },
-    query: () => ({ kind: ["scan", "import"], search: this.idField.value, labelled: this.#labelled.value }),
+    query: () => ({ kind: MEASURED_KINDS, search: this.idField.value, labelled: this.#labelled.value }),
     onShow: () => this.#showTicks(),
   });
 
@@ -58,7 +63,7 @@ export class CollectView {
       el("button.primary", "Label selected"),
       button("", "Remove class", () => this.#apply(null)),
     );
-    const summary = el("section.card.grow", el("h2", "Labelled so far"), this.#summary, el("a", { href: "#models" }, "Train a model on these"));
+    const summary = el("section.card.grow", el("h2", "Labelled so far"), this.#summary, this.#uses);
     this.element = el(
       "div.view.columns.wide-left",
       el("section.card", el("h2", "Label scans"), filters, this.#list.element, labelling, this.#classes),
@@ -76,18 +81,18 @@ export class CollectView {
   #refreshSummary = paced(async () => {
     const { items } = await get("training/data");
     fill(this.#summary, labelledTable(items));
+    this.#uses.hidden = !items.length;
     const known = new Set([...items.map(({ label }) => label), ...(station.status?.model?.classes ?? [])]);
     setOptions(this.#classes, [...known]);
   });
 
-  #checkbox(scan) {
-    const { id, finished_at, done } = scan;
+  #checkbox({ id, finished_at, done, withdrawn }) {
     const onchange = ({ target }) => {
-      if (target.checked) this.#ticked.set(id, scan);
+      if (target.checked) this.#ticked.add(id);
       else this.#ticked.delete(id);
       this.#showTicks();
     };
-    const state = { checked: this.#ticked.has(id), disabled: !finished_at || !done };
+    const state = { checked: this.#ticked.has(id), disabled: !finished_at || !done || withdrawn };
     return el("input.writes", { type: "checkbox", "aria-label": `Select number ${id}`, onchange, ...state });
   }
 
@@ -115,19 +120,15 @@ export class CollectView {
   }
 
   async #apply(label) {
-    const scans = [...this.#ticked.values()];
-    const [patient, reason] = [textOf(this.#patient), textOf(this.#reason)];
-    if (!scans.length) return warn("tick the scans first");
-    if (!reason && scans.some((scan) => scan.label !== null && (scan.label !== label || scan.group !== (patient ?? scan.group)))) {
-      this.#reason.focus();
-      return warn("some of these already have a label: give a reason for the change");
-    }
+    const scan_ids = [...this.#ticked];
+    if (!scan_ids.length) return warn("tick the scans first");
+    clearNotice();
     try {
-      for (const { id, group } of scans) await post(`scans/${id}/labels`, { label, group: patient ?? group, reason });
+      await post("labels", { scan_ids, label, group: textOf(this.#patient) ?? undefined, reason: textOf(this.#reason) });
       this.#clearTicks();
       // The next scans are likely another patient's.
       this.#reason.value = this.#patient.value = "";
-      notify(`${counted(scans.length, "scan")} ${label === null ? "no longer labelled" : `labelled ${label}`}.`);
+      notify(`${counted(scan_ids.length, "scan")} ${label === null ? "no longer labelled" : `labelled ${label}`}.`);
     } finally {
       this.show();
     }

@@ -1,7 +1,7 @@
 // The opening view: an id in, a verdict out.
 
 import { ApiError } from "../lib/api.js";
-import { button, el, field, numberInput, numberOf } from "../lib/dom.js";
+import { button, check, el, field, numberInput, numberOf } from "../lib/dom.js";
 import { onStatus, source } from "../lib/events.js";
 import { remember } from "../lib/memory.js";
 import { exposureMenu, exposureSettings } from "../components/exposure.js";
@@ -13,6 +13,7 @@ import { watchLive } from "./live-view.js";
 
 export class DiagnoseView {
   #count = numberInput(1, { min: 1, max: 1_000_000, step: 1, required: true });
+  #untilSure = el("input", { type: "checkbox", checked: true });
   #liveButton = button(".repeats", "Live view", () => (this.#live ? this.#entry.clear() : this.#showLive()));
   #settings = el("div.row.writes", this.#liveButton);
   #inspector = new Inspector({ resultAttributes: { role: "status" } });
@@ -22,9 +23,9 @@ export class DiagnoseView {
     idLabel: "Sample",
     startText: "Scan",
     inspector: this.#inspector,
-    fields: field("Spectra", this.#count),
-    request: () => ({ count: numberOf(this.#count) }),
-    isMine: () => !this.#live,
+    fields: [field("Spectra", this.#count), check("Until sure", this.#untilSure, "Stop as soon as more spectra would not change the verdict")],
+    request: () => ({ count: numberOf(this.#count), until_sure: this.#untilSure.checked && numberOf(this.#count) > 1 }),
+    isMine: ({ request }) => !this.#live && !request.cells,
     advice: () => "Type an id or read a barcode, then press Enter.",
     onRun: ({ ended }) => (this.#liveButton.disabled = !ended),
     onClear: () => this.#endLive(),
@@ -34,7 +35,7 @@ export class DiagnoseView {
   #arrivals = new ScanList({
     whenEmpty: "Nothing has arrived yet.",
     columns: { Sample: recordLink, Result: outcome },
-    query: () => ({ kind: "scan" }),
+    query: () => ({ kind: ["scan", "skipped"] }),
   });
 
   constructor() {
@@ -42,7 +43,7 @@ export class DiagnoseView {
     const arrivals = el("section.card.arrivals", el("h2", "Latest results"), this.#arrivals.element);
     const middle = el("div.beside", this.#inspector.element);
     this.element = el("div.view", el("div.toolbar", form, this.#settings, progress.element), pause, middle);
-    remember("diagnose", { count: this.#count });
+    remember("diagnose", { count: this.#count, untilSure: this.#untilSure });
     onStatus((status) => {
       this.#settings.hidden = source(status) !== "spectrometer";
       if (!cannotTrigger(status) || source(status) === null) arrivals.remove();

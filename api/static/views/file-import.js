@@ -1,15 +1,25 @@
 // Bring in files, and account for each of them.
 
 import { ApiError, upload } from "../lib/api.js";
-import { button, el, field, fill, nameInput, numberInput, textOf } from "../lib/dom.js";
+import { button, el, field, fill, nameInput, numberInput, setOptions, textOf } from "../lib/dom.js";
 import { counted, sentence, spectra } from "../lib/format.js";
 import { dropZone } from "../components/drop-zone.js";
+import { menu } from "../components/menu.js";
 
 export class FileImport {
   #inputs = {
     label: nameInput({ list: "classes", placeholder: "from the file" }),
-    group: nameInput({ placeholder: "from the file", "data-barcode": true }),
+    patient: nameInput({ placeholder: "from the file", "data-barcode": true }),
     laser_nm: numberInput(null, { min: 101, max: 2999, placeholder: "if in nm" }),
+    target: nameInput({ placeholder: "label" }),
+    group_column: nameInput({ placeholder: "group" }),
+    specimen: nameInput({ placeholder: "specimen" }),
+    names: nameInput({ placeholder: "{label}_{group}_*" }),
+    axis: nameInput({ placeholder: "in .mat or .npz" }),
+    axis_unit: setOptions(el("select"), [["", "From the file"], ["cm-1", "cm⁻¹"], ["nm", "nm"], ["pixel", "Pixel"]]),
+    where: el("textarea", { rows: 2, placeholder: "site=colon,rectum" }),
+    rename: el("textarea", { rows: 2, placeholder: "adenoma=tumour" }),
+    reason: nameInput({ placeholder: "only to replace an earlier import" }),
   };
   #summary = el("p");
   #retry = button("", "Try the failed again", () => this.#tryAgain());
@@ -21,11 +31,20 @@ export class FileImport {
 
   constructor(onStored) {
     this.#onStored = onStored;
-    const { label, group, laser_nm } = this.#inputs;
+    const labelled = (labels) => Object.entries(labels).map(([name, text]) => field(text, this.#inputs[name]));
+    const contents = menu(
+      "Say what is in them",
+      labelled({ target: "Column of the class", group_column: "Column of the patient", specimen: "Column of the specimen" }),
+      labelled({ names: "Columns in file names", where: "Keep only these rows", rename: "Rename or merge classes" }),
+      labelled({ axis: "Array of the axis", axis_unit: "Unit of the axis" }),
+      el("div.stack", labelled({ reason: "Reason for importing again" })),
+      el("p.hint", "Give one filter or renaming to a line. All this holds for the next files only."),
+    );
+    contents.classList.add("from-right", "small");
     this.element = el(
       "section.card.writes.importing",
-      el("h2", "Bring in files"),
-      el("div.row.even", field("Their class", label), field("Their patient", group), field("Laser (nm)", laser_nm)),
+      el("div.card-head", el("h2", "Bring in files"), contents),
+      el("div.row.even", labelled({ label: "Their class", patient: "Their patient", laser_nm: "Laser (nm)" })),
       dropZone("Drop spectra here, or choose files", (files) => this.#add(files), { multiple: true }),
       el("div.row.spread", { "aria-live": "polite" }, this.#summary, this.#retry),
       this.#lines,
@@ -40,9 +59,9 @@ export class FileImport {
 
   /** What the fields say. They are emptied, so that they never speak for the next files too. */
   #take() {
-    const given = Object.entries(this.#inputs).map(([name, input]) => [name, textOf(input)]);
+    const given = Object.entries(this.#inputs).map(([name, input]) => [name, textOf(input)?.split(/\s*\n\s*/)]);
     for (const input of Object.values(this.#inputs)) input.value = "";
-    return Object.fromEntries(given.filter(([, value]) => value !== null));
+    return Object.fromEntries(given.filter(([, value]) => value));
   }
 
   #add(files) {
@@ -72,7 +91,8 @@ export class FileImport {
       const { items } = await upload("files", item.file, { name, ...item.about });
       const failure = items.find(({ error }) => error);
       if (failure) throw new ApiError(failure.error);
-      Object.assign(item, { tone: "good", text: `${name}: ${spectra(items.reduce((sum, { done }) => sum + done, 0))} stored.` });
+      const [added, known] = ["done", "duplicates"].map((count) => items.reduce((sum, scan) => sum + scan[count], 0));
+      Object.assign(item, { tone: "good", text: `${name}: ${spectra(added)} stored${known ? `, and ${known} already there` : ""}.` });
     } catch ({ message }) {
       Object.assign(item, { tone: "bad", text: message.startsWith(name) ? message : `${name}: ${sentence(message)}` });
     }

@@ -2,12 +2,13 @@
 
 import { get } from "../lib/api.js";
 import { el, field, form, setOptions } from "../lib/dom.js";
-import { KIND_NAMES } from "../lib/format.js";
+import { KIND_NAMES, kindName, MEASURED_KINDS } from "../lib/format.js";
 import { IdField } from "../components/id-field.js";
 import { remember } from "../lib/memory.js";
 import { outcome, recordLink, ScanList, when } from "../components/scan-list.js";
+import { erasureMenu, erasureReceipt } from "./erasure.js";
 
-const SPECIMEN_KINDS = ["scan", "import", "reprocess"];
+const SPECIMEN_KINDS = [...MEASURED_KINDS, "reprocess", "skipped"];
 const OUTCOMES = [["{}", "Any"], ['{"refused":true}', "With refusals"], ['{"state":"aborted"}', "Aborted"], ['{"state":"failed"}', "Failed"]];
 
 /** The start of a local day, `daysLater` after the one in a date field. */
@@ -19,7 +20,7 @@ function midnight(input, daysLater = 0) {
 }
 
 export class HistoryView {
-  idField = new IdField({ type: "search", placeholder: "Part of an id or patient" });
+  idField = new IdField({ type: "search", placeholder: "Part of an id, patient or field" });
   #outcome = setOptions(el("select"), OUTCOMES);
   #kind = setOptions(el("select"), [["specimens", "Specimens"], ["", "Everything"], ...Object.entries(KIND_NAMES)]);
   #from = el("input", { type: "date", min: "2000-01-01", max: "2999-12-31" });
@@ -29,11 +30,11 @@ export class HistoryView {
     columns: {
       "#No.": ({ id }) => String(id),
       Sample: recordLink,
+      Patient: ({ patient }) => patient,
       When: when,
-      Kind: ({ kind, request }) => (kind === "scan" && request.grid ? "Map" : (KIND_NAMES[kind] ?? kind)),
-      Result: outcome,
+      Kind: kindName,
+      Spectra: outcome,
       "Known class": ({ label }) => label,
-      Patient: ({ group }) => group,
       Operator: ({ operator }) => operator,
     },
     query: () => ({
@@ -47,7 +48,7 @@ export class HistoryView {
 
   constructor() {
     const filters = form(
-      ".toolbar.filters",
+      ".toolbar.filters.grow",
       () => {},
       field("Search", this.idField.input),
       field("Result", this.#outcome),
@@ -57,7 +58,7 @@ export class HistoryView {
     );
     remember("history", { search: this.idField.input, outcome: this.#outcome, kind: this.#kind, from: this.#from, to: this.#to });
     filters.addEventListener("input", () => this.#list.restart());
-    this.element = el("div.view", filters, el("section.card.grow", this.#list.element));
+    this.element = el("div.view", el("div.toolbar", filters, erasureMenu()), erasureReceipt(), el("section.card.grow", this.#list.element));
   }
 
   async show() {

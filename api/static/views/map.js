@@ -1,11 +1,12 @@
 // Set a grid, and watch the class map fill.
 
-import { el, field, numberInput, numberOf, setText } from "../lib/dom.js";
+import { check, el, field, numberInput, numberOf, setText } from "../lib/dom.js";
 import { counted, significant } from "../lib/format.js";
 import { remember } from "../lib/memory.js";
 import { ClassMap } from "../components/class-map.js";
 import { exposureMenu } from "../components/exposure.js";
 import { Inspector } from "../components/inspector.js";
+import { menu } from "../components/menu.js";
 import { ScanEntry } from "../components/scan-entry.js";
 import { cannotTrigger } from "../shell/readiness.js";
 
@@ -26,7 +27,15 @@ export class MapView {
     columns: numberInput(7, COUNT),
     rows: numberInput(7, COUNT),
   };
-  #settings = el("div.row.writes");
+  #adaptive = el("input", { type: "checkbox" });
+  #lesion = numberInput(null, { min: 0.001, placeholder: "automatic" });
+  #sampling = menu(
+    "",
+    check("Adaptive: measure some points, and infer the rest", this.#adaptive),
+    field("Smallest lesion (µm)", this.#lesion),
+    el("p.hint", "Each spectrum chooses the next place. No lesion of this size can lie between the measured points."),
+  );
+  #settings = el("div.row.writes", this.#sampling);
   #plan = el("span.hint");
   #map = new ClassMap((index) => this.#inspector.pick(index));
   #inspector = new Inspector({ onShow: (index) => this.#map.mark(index) });
@@ -57,8 +66,8 @@ export class MapView {
     this.#inspector.element.prepend(this.#map.element);
     this.#map.element.append(el("div.row.card-foot", this.#plan, progress.element));
     this.element = el("div.view", el("div.toolbar.mapping", form, this.#settings), pause, this.#inspector.element);
-    remember("grid", this.#grid);
-    form.addEventListener("input", () => this.#showPlan(this.#entry.run?.scan.request.grid));
+    remember("grid", { ...this.#grid, adaptive: this.#adaptive, lesion_um: this.#lesion });
+    this.element.addEventListener("input", () => this.#showPlan(this.#entry.run?.scan.request.grid));
   }
 
   show() {
@@ -69,6 +78,8 @@ export class MapView {
   }
 
   #showPlan({ step_um, columns, rows } = this.#request()) {
+    this.#lesion.disabled = !this.#adaptive.checked;
+    setText(this.#sampling.firstChild, this.#adaptive.checked ? "Adaptive" : "All points");
     const size = [columns, rows].map((count) => significant((count - 1) * step_um)).join(" × ");
     setText(this.#plan, step_um && columns && rows ? `${counted(columns * rows, "point")} over ${size} µm` : "");
   }
@@ -77,6 +88,7 @@ export class MapView {
   #request() {
     const grid = Object.fromEntries(Object.entries(this.#grid).map(([name, input]) => [name, numberOf(input)]));
     const reach = (count) => ((count - 1) * grid.step_um) / 2;
-    return { ...grid, x_um: grid.x_um - reach(grid.columns), y_um: grid.y_um - reach(grid.rows) };
+    const sampling = this.#adaptive.checked && { adaptive: true, lesion_um: numberOf(this.#lesion) };
+    return { ...grid, ...sampling, x_um: grid.x_um - reach(grid.columns), y_um: grid.y_um - reach(grid.rows) };
   }
 }

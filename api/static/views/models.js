@@ -3,9 +3,9 @@
 import { get, post, upload, url } from "../lib/api.js";
 import { button, el, fill, table } from "../lib/dom.js";
 import { dropZone } from "../components/drop-zone.js";
-import { dateAndTime } from "../lib/format.js";
+import { dateAndTime, sentence } from "../lib/format.js";
 import { modelSummary, score } from "./model-summary.js";
-import { notify } from "../shell/notice.js";
+import { clearNotice, notify, warn } from "../shell/notice.js";
 import { paced } from "../lib/throttle.js";
 import { on, onStatus, station } from "../lib/events.js";
 import { TrainingForm } from "./training-form.js";
@@ -16,6 +16,7 @@ export class ModelsView {
   #detail = el("section.card.grow.scroll");
   #rollBack = button(".writes", "Roll back", () => this.#activate(station.status.model.previous_id));
   #chosenId = null;
+  #shown;
 
   constructor() {
     const adding = dropZone("Drop a model file here, or choose one", (files) => this.#add(files));
@@ -25,9 +26,10 @@ export class ModelsView {
       el("div.stack.scroll", this.#training.element, adding),
       el("div.stack", el("section.card.shelf", el("div.card-head", el("h2", "Models"), this.#rollBack), this.#shelf), this.#detail),
     );
-    let activeId, trainedId;
+    let activeId, trainedId, mismatch;
     onStatus(({ model, training }) => {
       this.#rollBack.hidden = !model?.previous_id;
+      if (mismatch !== (mismatch = model?.mismatch)) this.#refresh();
       if (activeId === model?.id && trainedId === (training?.model_id ?? null)) return;
       // Only a training that ends while this page is open may change the choice.
       if (training?.model_id && trainedId !== undefined && training.model_id !== trainedId) this.#choose(training.model_id);
@@ -56,8 +58,8 @@ export class ModelsView {
       el("a.name", { href: `#models/${id}`, "aria-current": id === chosen.id && "true" }, name),
       info.kind,
       dateAndTime(at),
-      score(info),
-      active && el("span.tag.good", "Active"),
+      [info.warnings.length > 0 && el("span.caution", { title: info.warnings[0] }, "▲ "), score(info)],
+      active && (station.status?.model?.mismatch ? el("span.tag.bad", "Active, does not fit") : el("span.tag.good", "Active")),
     ]);
     fill(this.#shelf, table(["Name", "Kind", "Added", "#Validation", ""], rows, "There is no model yet. Train one, or add a model file."));
     const previous = items.find(({ id }) => id === station.status?.model?.previous_id);
@@ -68,22 +70,35 @@ export class ModelsView {
 
   #showDetail(model) {
     const { id, name, active } = model;
+    // A redraw would fold up what a person is reading.
+    if (this.#shown === (this.#shown = JSON.stringify([id, active]))) return;
     const actions = el(
       "div.row",
       el("a.button", { href: url(`models/${id}/report`), target: "_blank" }, "Validation report"),
       el("a.button", { href: url(`models/${id}/file`), download: true }, "Download"),
       !active && button(".primary.writes", "Activate", () => this.#activate(id)),
     );
-    fill(this.#detail, el("div.row.spread", el("h3.verdict", name), actions), modelSummary(model));
+    fill(this.#detail, el("div.row.spread", el("h3.verdict", name), actions), modelSummary(model, (...point) => this.#training.seek(...point)));
   }
 
   async #activate(id) {
+    clearNotice();
     const { name } = await post(`models/${id}/activate`);
     notify(`${name} is active from the next scan.`);
     this.show(id);
   }
 
   async #add(files) {
-    for (const file of files) this.show((await upload("models", file, { name: file.name })).id);
+    const failures = [];
+    for (const file of files) {
+      try {
+        const { id, message } = await upload("models", file, { name: file.name });
+        if (message) notify(message);
+        this.show(id);
+      } catch (error) {
+        failures.push(`${file.name}: ${sentence(error.message)}`);
+      }
+    }
+    if (failures.length) warn(failures.join(" "));
   }
 }

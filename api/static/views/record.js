@@ -1,12 +1,15 @@
-// One stored scan, reopened: its diagnoses, exports and reprocessing.
+// One stored scan, reopened: its verdict and spectra, exports, corrections and reprocessing.
 
 import { get, start, url } from "../lib/api.js";
-import { ClassMap, raster } from "../components/class-map.js";
 import { el, facts, field, fill, form, setOptions } from "../lib/dom.js";
-import { dateAndTime, KIND_NAMES } from "../lib/format.js";
+import { dateAndTime, kindName, spectra } from "../lib/format.js";
+import { Run } from "../lib/scan-follower.js";
+import { ClassMap, raster } from "../components/class-map.js";
 import { Inspector } from "../components/inspector.js";
 import { ScanProgress } from "../components/progress.js";
-import { Run } from "../lib/scan-follower.js";
+import { ChangesMenu, CorrectionMenu } from "./corrections.js";
+
+const REFERENCE_KINDS = ["lamp", "blank"];
 
 function exposure({ exposure_s, accumulations }) {
   return exposure_s && `${exposure_s === "auto" ? "automatic" : `${exposure_s} s`}${accumulations ? ` × ${accumulations}` : ""}`;
@@ -17,6 +20,8 @@ export class RecordView {
   #model = el("select", { required: true });
   #reprocessing = form(".row.writes", () => this.#reprocess(), field("Model", this.#model), el("button", "Reprocess"));
   #exports = el("div.row");
+  #correction = new CorrectionMenu(({ id }) => this.#run?.scan.id === id && this.show(id));
+  #changes = new ChangesMenu();
   #progress = new ScanProgress();
   #map = new ClassMap((index) => this.#inspector.pick(index));
   #inspector = new Inspector({ onShow: (index, diagnosis) => this.#showPoint(index, diagnosis) });
@@ -27,17 +32,18 @@ export class RecordView {
 
   constructor() {
     this.#inspector.element.prepend(this.#map.element);
-    const toolbar = el("div.toolbar", this.#facts, this.#progress.element, this.#exports, this.#reprocessing);
-    this.element = el("div.view", toolbar, this.#inspector.element);
+    const actions = [this.#progress.element, this.#exports, this.#reprocessing, this.#correction.element, this.#changes.element];
+    this.element = el("div.view", el("div.toolbar.record", this.#facts, actions), this.#inspector.element);
   }
 
   async show(id) {
+    this.hide();
     const opening = (this.#opening = {});
     this.#modelId = null;
     this.#inspector.clear();
     this.#inspector.result.say("busy", null, "Loading…");
     this.#map.clear();
-    this.#progress.show(null);
+    for (const part of [this.#progress, this.#correction, this.#changes]) part.show(null);
     this.#reprocessing.hidden = this.#map.element.hidden = true;
     fill(this.#facts);
     fill(this.#exports);
@@ -50,11 +56,14 @@ export class RecordView {
     setOptions(this.#model, models.items.map(({ id, name, active }) => [id, active ? `${name} (active)` : name]));
     this.#run = new Run(scan, () => this.#update());
     this.#update();
+    if (!REFERENCE_KINDS.includes(scan.kind) || scan.state !== "completed") return;
+    const reference = await get(`references/${id}`);
+    if (opening === this.#opening) this.#inspector.spectrum.show(reference, id);
   }
 
   hide() {
     this.#run?.close();
-    this.#opening = null;
+    this.#opening = this.#run = null;
   }
 
   #update() {
@@ -66,39 +75,42 @@ export class RecordView {
     this.#inspector.show(this.#run);
     this.#progress.show(scan);
     this.#showFacts();
-    this.#reprocessing.hidden = !ended || !scan.done || !this.#models.length;
-    const exportable = ended && (scan.done > 0 || (scan.state === "completed" && ["lamp", "blank"].includes(scan.kind)));
+    this.#reprocessing.hidden = !ended || !scan.done || !this.#models.length || scan.withdrawn;
+    const hasSpectra = ended && (scan.done > 0 || (scan.state === "completed" && REFERENCE_KINDS.includes(scan.kind)));
+    for (const part of [this.#correction, this.#changes]) if (hasSpectra && part.element.hidden) part.show(scan);
     const link = (format, text) => el("a.button", { href: url(`scans/${scan.id}/export`, { format }), download: true }, text);
-    fill(this.#exports, exportable && [link("csv", "CSV"), link("jcamp", "JCAMP-DX")]);
+    if (hasSpectra && !this.#exports.childElementCount) fill(this.#exports, link("csv", "CSV"), link("jcamp", "JCAMP-DX"));
   }
 
   #showPoint(index, { model_id }) {
     this.#map.mark(index);
-    if (this.#modelId === model_id) return;
+    if (this.#modelId === model_id || !this.#run) return;
     this.#modelId = model_id;
     this.#showFacts();
   }
 
   #showFacts() {
-    const { id, kind, at, operator, request, label, group, calibration_id } = this.#run.scan;
+    const { scan } = this.#run;
+    const { id, at, measured_at, operator, request, label, calibration_id, duplicates } = scan;
     fill(
       this.#facts,
       facts([
-        [`${KIND_NAMES[kind] ?? kind} ${id}`, dateAndTime(at)],
+        [`${kindName(scan)} ${id}`, dateAndTime(at)],
+        ["Measured", scan.kind === "reprocess" && measured_at && dateAndTime(measured_at)],
         ["Operator", operator],
         ["Exposure", exposure(request)],
         ["File", request.file],
+        ["Stored before", duplicates > 0 && spectra(duplicates)],
         ["Original", request.scan_id && el("a", { href: `#record/${request.scan_id}` }, `Record ${request.scan_id}`)],
         ["Result", calibration_id && el("a", { href: `#calibrate/${calibration_id}` }, "Open in Calibrate")],
         ["Diagnosed by", this.#models.find((model) => model.id === this.#modelId)?.name],
         ["Known class", label],
-        ["Patient", group],
       ]),
     );
   }
 
   async #reprocess() {
     const { id } = await start(`scans/${this.#run.scan.id}/reprocess`, { model_id: Number(this.#model.value) });
-    location.hash = `#record/${id}`;
+    if (this.#run) location.hash = `#record/${id}`;
   }
 }

@@ -1,0 +1,141 @@
+"""Training says what happened."""
+
+import re
+from contextlib import ExitStack
+
+from browsing import choose, drop, failing, fill, go, place, press, reading, result, scan, unfold, visiting
+from playwright.sync_api import expect
+from rig import cell_model, cohort, serving, sim_station
+
+from ramanlive.formats import table_text
+
+TRAINING_MS = 180_000
+
+
+def add_cohort(client, spectra):
+    client.post("/v1/files", params={"name": "cohort.csv"}, content=table_text(spectra)).raise_for_status()
+
+
+def train(page, name):
+    fill(page, "Name", name)
+    press(page, "Train")
+
+
+def message(page):
+    return page.locator(".training > [aria-live]")
+
+
+def test_label_import_train_activate_and_roll_back(page, client):
+    for sample, placed in (("mine", "high grade"), ("off target", "glass")):
+        place(page, placed)
+        scan(page, sample)
+    go(page, "Collect")
+    expect(page.get_by_role("checkbox")).to_have_count(2)
+    press(page, "Select page")
+    fill(page, "Class", "high grade")
+    fill(page, "Patient", "P1")
+    press(page, "Label selected")
+    expect(page.get_by_text("2 scans labelled")).to_be_visible()
+    dragged = page.evaluate_handle(
+        """(text) => {
+            const files = new DataTransfer();
+            files.items.add(new File([text], "cohort.csv"));
+            return files;
+        }""",
+        table_text(cohort()[::2]),
+    )
+    page.get_by_text("Drop spectra").dispatch_event("drop", {"dataTransfer": dragged})
+    expect(page.get_by_text("cohort.csv: 120 spectra stored")).to_be_visible()
+    expect(page.get_by_role("row", name="healthy 8 8 40")).to_be_visible()
+
+    go(page, "Models")
+    page.get_by_label("low grade", exact=True).uncheck()
+    choose(page, "Severity of high grade", "2")
+    train(page, "two classes")
+    expect(page.get_by_text("Give each class a severity")).to_be_visible()
+    choose(page, "Severity of healthy", "1")
+    fill(page, "Wrong verdicts, at most (%)", 20)
+    unfold(page, "More settings")
+    fill(page, "Components", 6)
+    press(page, "Train")
+    expect(page.get_by_role("progressbar", name="Training")).to_be_visible()
+    go(page, "Diagnose")
+    place(page, "high grade")
+    scan(page, "meanwhile")
+    expect(result(page)).to_contain_text("Probability")
+    go(page, "Models")
+    expect(page.get_by_role("heading", name="two classes")).to_be_visible(timeout=TRAINING_MS)
+    trained = client.get("/v1/models").json()["items"][0]["info"]
+    assert (trained["settings"]["severity"], trained["settings"]["max_error"]) == (
+        ["healthy", "high grade"],
+        0.2,
+    )
+    right = trained["validation"]["per_specimen"]["right"]
+    expect(page.locator("dt:text-is('Right') + dd")).to_have_text(f"{right + 1e-9:.0%}")
+    expect(reading(page, "Model")).to_have_text("cells")
+    with page.expect_popup() as report:
+        go(page, "Validation report")
+    expect(report.value.locator(".main-svg").first).to_be_visible()
+    expect(report.value.locator("body")).to_contain_text("two classes")
+    expect(report.value.locator("body")).to_contain_text(re.compile(r"20\d\d-\d\d-\d\d"))
+    report.value.close()
+
+    unfold(page, "What finding more of one class costs")
+    choose(page, "Class to find", "high grade")
+    page.get_by_role("button", name="Use in training").first.click()
+    expect(page.get_by_label("Class not to miss")).to_have_value("high grade")
+    press(page, "Activate")
+    expect(reading(page, "Model")).to_have_text("two classes")
+    page.locator(".left-out").last.get_by_role("link", name="off target").click()
+    expect(page.locator(".result")).to_contain_text("off target")
+    go(page, "Models")
+    press(page, "Roll back")
+    expect(reading(page, "Model")).to_have_text("cells")
+
+
+@failing("409 422")
+def test_one_patient_per_class_is_refused(page, client):
+    add_cohort(client, cohort()[[row for start in (0, 80, 160) for row in range(start, start + 10)]])
+    go(page, "Models")
+    expect(page.get_by_label("Severity of healthy")).to_be_visible()
+    expect(page.get_by_label("different subject")).to_be_hidden()
+    train(page, "too few")
+    expect(page.locator(".training > .bad, #notice .bad")).to_contain_text("patients", timeout=TRAINING_MS)
+    assert len(client.get("/v1/models").json()["items"]) == 1
+
+
+def test_an_upload_says_which_model_it_is_and_no_two_share_a_name(page, client):
+    go(page, "Models")
+    drop(page, "Drop a model", ("again", cell_model().to_bytes()))
+    expect(page.locator("#notice")).to_contain_text("cells")
+    drop(page, "Drop a model", ("cells", cell_model(8).to_bytes()))
+    names = page.locator(".shelf a")
+    expect(names).to_have_count(2)
+    assert len(set(names.all_inner_texts())) == 2
+
+
+def test_a_training_lost_to_a_restart_says_so_and_an_identical_one_names_its_twin(browser, tmp_path):
+    with ExitStack() as first:
+        client = first.enter_context(serving(first.enter_context(sim_station(tmp_path))))
+        port = client.base_url.port
+        add_cohort(client, cohort()[::4])
+        with visiting(browser, client.link, expected=["net::ERR_"]) as page:
+            go(page, "Models")
+            expect(page.get_by_label("Severity of healthy")).to_be_visible()
+            unfold(page, "More settings")
+            fill(page, "Components", 6)
+            train(page, "lost")
+            expect(message(page)).to_contain_text("lost")
+            first.close()
+            with sim_station(tmp_path, port=port, ready=False) as station, serving(station):
+                page.reload()
+                expect(message(page)).to_contain_text("service stopped")
+                unfold(page, "More settings")
+                fill(page, "Components", 6)
+                train(page, "first")
+                expect(page.get_by_role("heading", name="first")).to_be_visible(timeout=TRAINING_MS)
+                train(page, "second")
+                expect(message(page)).to_contain_text(
+                    re.compile("second.*first|first.*second"), timeout=TRAINING_MS
+                )
+                expect(page.locator(".shelf a")).to_have_text(["first", "cells"])
