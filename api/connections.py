@@ -6,7 +6,7 @@ import socket
 import ssl
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from ramanlive.api import limits
@@ -59,6 +59,9 @@ class Connections:
                 self.drop_idle()
             if len(self._open) >= limits.MAX_CONNECTIONS:
                 self._open.pop(next(iter(self._spare() or self._open))).drop()
+            # On Windows asyncio does not, and a reply's body would wait for the receipt of its head.
+            with suppress(OSError):
+                accepted.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             opening = loop.create_task(loop.connect_accepted_socket(protocol, accepted, ssl=tls))
             opening.add_done_callback(lambda task: task.cancelled() or task.exception())
             self._open.pop(peer[:2], None)

@@ -56,7 +56,8 @@ class LaserGuard:
         self._laser = laser
         self._dead_man = laser if isinstance(laser, LaserSwitch) else None
         self._heeded_until: Callable[[], float] = lambda: 0.0
-        self._waiting_for: str | None = None
+        # Of light that was asked for and is not yet fit to measure by, as in a warm-up.
+        self._rising: LaserStatus | None = None
         self._settings = settings
         self._changes = changes
         self._on_disarm = on_disarm
@@ -173,7 +174,7 @@ class LaserGuard:
                 if cancel.is_set():
                     raise Cancelled
             if self._emission != "on":
-                cause = self._waiting_for or "check the laser's key and interlock"
+                cause = (self._rising and self._rising.waiting_for) or "check the laser's key and interlock"
                 raise DeviceError(f"no light after {self._settings.warm_up_s:g} s: {cause}")
 
     def darken(self, cancel: threading.Event | None = None) -> None:
@@ -196,16 +197,16 @@ class LaserGuard:
                 self._lit_since, self._used_at = None, time.monotonic()
 
     def describe(self) -> dict[str, Any]:
-        info = self.link.info
+        info, rising = self.link.info, self._rising
         return {
             "control": "automatic",
-            "emission": self._emission,
+            "emission": "on" if self._emission == "off" and rising and rising.power_mw else self._emission,
             "armed": self.power_mw is not None,
             "power_mw": self.power_mw,
             "max_power_mw": self._settings.max_power_mw,
             "disarmed_because": None if self.power_mw else self._disarmed_because,
             "fault": self._fault,
-            "waiting_for": self._waiting_for if self._wanted else None,
+            "waiting_for": rising.waiting_for if rising and self._wanted else None,
             "has_watchdog": bool(info and info.has_watchdog),
         }
 
@@ -220,7 +221,7 @@ class LaserGuard:
             self._owner.join(OFF_DEADLINE_S)
         if self._dead_man:
             self._dead_man.end()
-        return self._emission == "off"
+        return self._emission == "off" and not self._commanded
 
     def _follow(self, cancel: threading.Event, exposure_s: float) -> None:
         looks = cancel.heeded_until if isinstance(cancel, StopSignal) else {}
@@ -267,8 +268,8 @@ class LaserGuard:
         self._judge(self._laser.status(), asked_on=power_mw is not None)
 
     def _judge(self, status: LaserStatus, *, asked_on: bool) -> None:
-        if status.waiting_for != self._waiting_for:
-            self._waiting_for = status.waiting_for
+        if (rising := status if asked_on and not status.emitting else None) != self._rising:
+            self._rising = rising
             self._changes.announce()
         if asked_on:
             went_out = self._emission == "on" and self._wanted and not status.emitting

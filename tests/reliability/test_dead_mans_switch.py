@@ -9,11 +9,12 @@ from contextlib import closing
 import psutil
 import pytest
 from lit_service import FATAL, SURVIVED, laser_process, light_up, seconds_to_dark, thaw, wired_service
-from rig import ended, eventually, sim_station
+from rig import ended, eventually, rest_scan, sim_station
 
 from ramanlive.errors import Cancelled
 from ramanlive.simulators import SimulatedBench
 from ramanlive.simulators.wire import WireBench, serve
+from ramanlive.simulators.wire.cobolt import WARM_UP_S, State
 from ramanlive.station.bench.laser_switch import LaserSwitch
 from ramanlive.station.requests import ScanRequest
 from ramanlive.station.store.database import FILE_NAME
@@ -142,3 +143,22 @@ def test_the_lasers_process_imports_nothing_heavy():
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split()
     assert "serial" in loaded
     assert not {"numba", "scipy", "sklearn", "fastapi", "pymmcore", "sqlite3"} & set(loaded)
+
+
+def test_a_scan_waits_for_a_cold_lasers_key_and_warm_up_and_the_status_says_so(bench, wires, tmp_path):
+    def laser():
+        return client.get("/v1/status").json()["laser"]
+
+    device = wires.laser.device
+    device.state, device.attended = State.OFF, False
+    with wired_service(wires, tmp_path) as client:
+        client.post("/v1/laser/arm", json={"power_mw": 50}).raise_for_status()
+        scan = client.post("/v1/scans", json={"sample": "S1", "exposure_s": 0.02}).headers["location"]
+        eventually(lambda: "key" in (laser()["waiting_for"] or ""))
+        device.turn_key()
+        eventually(lambda: "warming up" in (laser()["waiting_for"] or ""))
+        assert (laser()["emission"], client.get(scan).json()["done"]) == ("on", 0)
+        bench.clock.skip_to(bench.clock.now_s() + WARM_UP_S)
+        assert client.get(scan, params={"wait": 50}).json()["state"] == "completed"
+        assert rest_scan(client, sample="S2", exposure_s=0.03)["state"] == "completed"
+    assert (device.key_turns, bench.truth.emitting) == (1, False)
