@@ -1,74 +1,85 @@
 """The one-page report on a specimen. Every list in it is capped, so that it stays one page."""
 
 from collections import Counter
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 from functools import cache
-from statistics import fmean, stdev
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from ramanlive import __version__
+from ramanlive.api.specimen_plots import class_colours, class_map, spectra_chart
 from ramanlive.station.replies import Document
 from ramanlive.station.station import Station
+from ramanlive.station.store.calibration_failures import failures_around
 from ramanlive.station.store.diagnoses import inspect_diagnosis
 
 if TYPE_CHECKING:
     from jinja2 import Template
 
-LISTED_SPECTRA = 10
-CHART_WIDTH, CHART_HEIGHT = 680, 130
-
-
-@dataclass(frozen=True)
-class Chart:
-    """The points of SVG polylines, and the x position of each labelled Raman shift."""
-
-    lines: list[str]
-    ticks: dict[int, float]
-    width: int = CHART_WIDTH
-    height: int = CHART_HEIGHT
+LISTED_SPECTRA, LISTED_SCANS = 6, 50
 
 
 def specimen_report(station: Station, verdict: Document, diagnoses: list[Document]) -> str:
+    """`diagnoses` are those that the verdict rests on."""
+    model = station.models.describe(verdict["model_id"]) if verdict["model_id"] else None
+    severity = (model.info.get("verdict_rule") or {}).get("severity", []) if model else []
     answered = [each for each in diagnoses if each["outcome"] == "classified"]
-    model_id = verdict["model_id"]
-    values = [each["quantity"]["value"] for each in answered if each.get("quantity")]
+    listed = _most_telling(answered, severity)
+    colours = class_colours(severity or list(verdict["votes"]), ordered=bool(severity))
+    last_of_scans = list({each["scan_id"]: each["id"] for each in diagnoses}.values())[-LISTED_SCANS:]
+    records = list(map(station.history.raw_record, last_of_scans))
     calibration_ids = sorted({each["calibration_id"] for each in diagnoses} - {None})
+    calibrations = list(map(station.calibrations.describe, calibration_ids))
+    failures = []
+    if any(each["source"] == "spectrometer" for each in diagnoses):
+        day_before = (datetime.fromisoformat(verdict["measured_from"]) - timedelta(days=1)).isoformat()
+        since = calibrations[0].at if calibrations else day_before
+        failures = failures_around(station.store, since, verdict["measured_until"])
+    inspections = [inspect_diagnosis(station.archive, each["id"]) for each in listed]
     return _template().render(
-        sample=verdict["sample"],
         verdict=verdict,
-        quantity=values and {"mean": fmean(values), "spread": stdev(values) if len(values) > 1 else None},
-        total=len(diagnoses),
-        answered=len(answered),
-        listed=diagnoses[-LISTED_SPECTRA:],
-        first_at=verdict["measured_from"],
-        refusals=Counter(reason["code"] for each in diagnoses for reason in each["reasons"]),
+        ordered=bool(severity),
+        colours=colours,
+        refused=sum(verdict["refusals"].values()),
+        listed=listed,
+        chart=spectra_chart(inspections, [colours.get(each["label"]) for each in listed]),
+        map=class_map(diagnoses, colours),
         operators=sorted({each["operator"] for each in diagnoses}),
-        chart=_chart([inspect_diagnosis(station.archive, each["id"]) for each in answered[-LISTED_SPECTRA:]]),
-        model=model_id and station.models.describe(model_id),
-        calibration=calibration_ids and station.calibrations.describe(calibration_ids[-1]),
-        calibration_count=len(calibration_ids),
-        devices=station.history.raw_record(diagnoses[-1]["id"])["devices"],
+        settings=[text for text, _ in Counter(map(_settings, records)).most_common() if text],
+        devices=records[-1]["devices"],
+        model=model,
+        calibrations=calibrations,
+        failures=failures,
         printed_at=datetime.now().astimezone().isoformat(),
         software=__version__,
     )
 
 
-def _chart(inspections: list[Document]) -> Chart | None:
-    if not inspections:
-        return None
-    shift_cm1 = inspections[0]["processed_cm1"]
-    rows = np.array([inspection["processed"] for inspection in inspections])
-    extent_cm1 = shift_cm1[[0, -1]]
-    x = np.asarray(np.interp(shift_cm1, extent_cm1, (0, CHART_WIDTH)))
-    heights = np.interp(rows, (rows.min(), rows.max()), (CHART_HEIGHT - 4, 4))
-    step_cm1 = next((step for step in (10, 50, 100, 200, 500) if np.ptp(extent_cm1) / step <= 10), 1000)
-    shifts_cm1 = range(int(np.ceil(extent_cm1[0] / step_cm1)) * step_cm1, int(extent_cm1[1]) + 1, step_cm1)
-    return Chart(
-        [" ".join(f"{across:.1f},{down:.1f}" for across, down in zip(x, y, strict=True)) for y in heights],
-        {shift: float(np.interp(shift, extent_cm1, (0, CHART_WIDTH))) for shift in shifts_cm1},
+def _most_telling(answered: list[Document], severity: Sequence[str]) -> list[Document]:
+    """The most severe spectra. Without an order, the clearest of each class in turn, or the highest."""
+    if not answered or answered[0].get("quantity"):
+        return sorted(answered, key=lambda each: -each["quantity"]["value"])[:LISTED_SPECTRA]
+    if severity:
+
+        def mean_level(each: Document) -> float:
+            return float(sum(level * each["probabilities"][name] for level, name in enumerate(severity)))
+
+        return sorted(answered, key=mean_level, reverse=True)[:LISTED_SPECTRA]
+    clearest = sorted(answered, key=lambda each: -each["probabilities"][each["label"]])
+    seen, turns = Counter[str](), {}
+    for each in clearest:
+        turns[each["id"]] = seen[each["label"]]
+        seen[each["label"]] += 1
+    return sorted(clearest, key=lambda each: turns[each["id"]])[:LISTED_SPECTRA]
+
+
+def _settings(record: Document) -> str:
+    details = record["settings"] | {"accumulations": len(record["settings"].get("frame_ids", ())) or None}
+    words = {"exposure_s": "{:.3g} s", "accumulations": "{:g} accumulations", "power_mw": "{:.3g} mW"}
+    return ", ".join(
+        form.format(details[name])
+        for name, form in words.items()
+        if isinstance(details.get(name), int | float)
     )
 
 

@@ -1,5 +1,7 @@
 """Reports for people, as HTML."""
 
+from datetime import datetime
+
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
@@ -15,7 +17,7 @@ router = APIRouter(prefix="/v1", tags=["reports"])
 _OFFLINE = "default-src 'none'; style-src 'unsafe-inline'; img-src 'self' data: blob:"
 _SPECIMEN_POLICY = f"{_OFFLINE}; script-src 'self'"
 # The model's report has inline scripts and text from a model file, so it gets no share in the page's cookie.
-_MODEL_POLICY = f"{_OFFLINE}; script-src 'unsafe-inline'; sandbox allow-scripts allow-modals allow-downloads"
+MODEL_POLICY = f"{_OFFLINE}; script-src 'unsafe-inline'; sandbox allow-scripts allow-modals allow-downloads"
 
 
 @router.get("/specimens/report", response_class=HTMLResponse)
@@ -46,5 +48,7 @@ def get_model_report(model_id: Id, station: TheStation) -> HTMLResponse:
     """The validation report, as `ramanlive train --report` writes it."""
     from ramanlive.models.report.page import report_html
 
-    page = report_html(station.archive.model(model_id).value)
-    return HTMLResponse(page, headers={"Content-Security-Policy": _MODEL_POLICY})
+    entry = station.models.describe(model_id)
+    added = datetime.fromisoformat(entry.at).astimezone().date()
+    page = report_html(station.archive.model(model_id).value, name=entry.name, added=added)
+    return HTMLResponse(page, headers={"Content-Security-Policy": MODEL_POLICY})

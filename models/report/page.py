@@ -21,8 +21,8 @@ from ramanlive.models.validation.blind_test import BlindTest
 from ramanlive.processing import Recipe
 
 
-def report_html(model: Model, *, name: str = "", data: str = "", trained: date | None = None) -> str:
-    """The validation report. A model file holds no name, data file or date, so they may be given here."""
+def report_html(model: Model, *, name: str = "", data: str = "", added: date | None = None) -> str:
+    """The validation report. A model file holds no name, data file or date, so they may be given."""
     parts, evidence = model.parts, model.parts.evidence
     rows = evidence.answered > 0
     held_out = validation_plots(
@@ -42,7 +42,7 @@ def report_html(model: Model, *, name: str = "", data: str = "", trained: date |
         methods=methods_paragraph(model),
         name=name,
         data=data,
-        trained=trained,
+        added=added,
         kept=_stretches(parts.pipeline.axis, parts.selection.variables) if parts.selection else [],
         branches=tree_branches(model),
         rules=tree_rules(model),
@@ -60,7 +60,7 @@ def blind_test_html(model: Model, test: BlindTest, *, name: str = "", data: str 
     }
     methods = methods_paragraph(model, figures)
     return _render(
-        model, plots, test=test, figures=figures, methods=methods, name=name, data=data, trained=None
+        model, plots, test=test, figures=figures, methods=methods, name=name, data=data, added=None
     )
 
 

@@ -63,7 +63,7 @@ def blind_test(
     labels = read_labels(spectra, info.target, quantitative=not info.classes, classes=info.classes)
     if mismatch := model.mismatch(spectra.laser_nm, spectra.intensity_corrected):
         raise InputError(f"the model is for another bench: {mismatch}")
-    _check_unseen(model, spectra, allow_same_group_ids=allow_same_group_ids)
+    check_unseen(model, spectra, allow_same_group_ids=allow_same_group_ids)
     diagnoses = unseal(*sealed, model, spectra) if sealed else model.classify(spectra)
     test = score_diagnoses(model, labels, diagnoses, first_copies(spectra, within=labels.specimens))
     if "group" not in spectra.columns:
@@ -97,7 +97,7 @@ def score_diagnoses(
     return BlindTest(figures.model_copy(update={"warnings": warnings}), labels, outputs, answered)
 
 
-def _check_unseen(model: Model, spectra: Spectra, *, allow_same_group_ids: bool) -> None:
+def check_unseen(model: Model, spectra: Spectra, *, allow_same_group_ids: bool) -> None:
     seen = model.trained_on(spectra)
     if seen.any():
         raise InputError(
