@@ -16,11 +16,13 @@ class ShutteredLaser:
         self._cuts = 0
 
     def connect(self) -> LaserInfo:
-        info = self._shutter.connect()
-        self._shutter.set_open(False)
-        if self._laser:
-            return self._laser.connect()
-        return LaserInfo(**dataclasses.asdict(info), wavelength_nm=None, max_power_mw=None)
+        """Each is darkened even if the other cannot be reached."""
+        try:
+            laser_info = self._laser and self._laser.connect()
+        finally:
+            info = self._shutter.connect()
+            self._shutter.set_open(False)
+        return laser_info or LaserInfo(**dataclasses.asdict(info), wavelength_nm=None, max_power_mw=None)
 
     def turn_on(self, power_mw: float) -> None:
         cuts = self._cuts

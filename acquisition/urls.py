@@ -14,6 +14,7 @@ from ramanlive.acquisition.interfaces import (
     Shutter,
     Spectrometer,
     Stage,
+    TemplateSpectrometer,
 )
 from ramanlive.acquisition.shuttered import ShutteredLaser
 from ramanlive.errors import InputError
@@ -90,9 +91,9 @@ class DeviceUrl:
         return self.number("timeout_s", 0.01, 600) or default_s
 
 
-def open_spectrometer(url: str) -> Spectrometer | Playback | Inbox:
+def open_spectrometer(url: str) -> Spectrometer | TemplateSpectrometer | Playback | Inbox:
     """The driver that `url` names, not yet connected."""
-    return cast(Spectrometer | Playback | Inbox, _open("spectrometer", url))
+    return cast(Spectrometer | TemplateSpectrometer | Playback | Inbox, _open("spectrometer", url))
 
 
 def open_laser(url: str | None, shutter_url: str | None = None) -> Laser:

@@ -8,20 +8,21 @@ from pathlib import Path
 
 import numpy as np
 
-from ramanlive.arrays import Floats
+from ramanlive.arrays import Floats, Picture
 from ramanlive.errors import CalibrationError, InputError
 from ramanlive.models import TrainSettings, train
 from ramanlive.processing import combine_frames
 from ramanlive.processing.calibration import calibrate
+from ramanlive.processing.imaging.alignment import Alignment, align, find_spot
 from ramanlive.simulators import CLASSES, LASER_NM, SimulatedBench
 from ramanlive.spectra import Spectra
-from ramanlive.station.bench.bench import SIMULATED_POWER_MW
-from ramanlive.station.bench.devices import SIMULATOR
+from ramanlive.station.bench.devices import SIMULATED_POWER_MW, SIMULATOR
 from ramanlive.station.measurement import Measurement, Row, Setup, as_spectra
 from ramanlive.station.requests import CalibrationRequest, ScanRequest
 from ramanlive.station.settings import Settings, Travel, load_settings
 from ramanlive.station.station import Station
 from ramanlive.station.store.database import FILE_NAME
+from ramanlive.station.store.microscope import add_alignment
 from ramanlive.station.tokens import STATION
 
 STANDARD = "paracetamol"
@@ -68,15 +69,34 @@ def simulate_cohort(patients: int = 10, cells: int = 12, seed: int = 0) -> Spect
     return as_spectra(measurements).replace(columns={"label": labels, "group": groups})
 
 
+def _alignment(seed: int) -> Alignment:
+    """Found as the station would, on a twin of the demo's bench that keeps nobody waiting."""
+    bench, never = SimulatedBench(seed, time_scale=math.inf), threading.Event()
+
+    def picture_at(x_um: float, y_um: float) -> Picture:
+        bench.stage.move_to(x_um, y_um, never)
+        return bench.camera.capture(never)
+
+    bench.place("tissue section", 0)
+    dark = picture_at(0, 0)
+    bench.laser.turn_on(SIMULATED_POWER_MW)
+    spot_px = find_spot(dark, picture_at(0, 0))
+    bench.laser.turn_off()
+    assert spot_px
+    return align(picture_at, spot_px)
+
+
 def demo_settings(data_dir: Path, port: int | None = None) -> Settings:
     return load_settings(
         spectrometer=SIMULATOR,
         laser=SIMULATOR,
         stage=SIMULATOR,
+        camera=SIMULATOR,
+        focus_drive=SIMULATOR,
         max_power_mw=100,
         idle_timeout_s=math.inf,
         max_emission_s=math.inf,
-        travel=Travel(x_um=(-1000, 1000), y_um=(-1000, 1000)),
+        travel=Travel(x_um=(-1000, 1000), y_um=(-1000, 1000), z_um=(-100, 100)),
         data_dir=data_dir,
         port=port,
     )
@@ -84,7 +104,7 @@ def demo_settings(data_dir: Path, port: int | None = None) -> Settings:
 
 @contextmanager
 def demo_station(settings: Settings, say: Callable[[str], None]) -> Iterator[Station]:
-    """Trained, armed, calibrated, and with a new patient's smear under the objective."""
+    """Trained, aligned, armed, calibrated, and with a new patient's smear under the objective."""
     marker = settings.data_dir / "demo.marker"
     if (settings.data_dir / FILE_NAME).exists() and not marker.exists():
         raise InputError(f"{settings.data_dir} holds a station's record: give the demo a folder of its own")
@@ -98,6 +118,10 @@ def demo_station(settings: Settings, say: Callable[[str], None]) -> Iterator[Sta
             model = train(simulate_cohort(), TrainSettings(severity=CLASSES))
             model_id = station.models.add(model.to_bytes(), "Simulated cohort", STATION)
             station.models.activate(model_id, STATION)
+        if station.bench and station.bench.view.alignment is None:
+            station.bench.view.alignment = _alignment(simulator.seed)
+            with station.store.transaction(STATION) as writer:
+                add_alignment(writer, station.bench.aligned_devices, station.bench.view.alignment)
         station.arm(SIMULATED_POWER_MW, STATION)
         if station.bench and station.bench.calibration.refusal:
             say(f"Calibrating on simulated {STANDARD}")

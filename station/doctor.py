@@ -13,7 +13,16 @@ from pydantic import BaseModel
 
 from ramanlive import __version__
 from ramanlive.acquisition import DeviceUrl
-from ramanlive.acquisition.interfaces import Inbox, Laser, Playback, Spectrometer, Stage
+from ramanlive.acquisition.interfaces import (
+    Camera,
+    FocusDrive,
+    Inbox,
+    Laser,
+    Playback,
+    Spectrometer,
+    Stage,
+    TemplateSpectrometer,
+)
 from ramanlive.acquisition.recording import Traffic, recording, replaying
 from ramanlive.errors import DeviceError, InputError, RamanliveError
 from ramanlive.files import replacing
@@ -79,6 +88,10 @@ class Doctor:
         checks["spectrometer"] = partial(self._check_source, devices.source)
         if devices.stage:
             checks["stage"] = partial(self._check_stage, devices.stage)
+        if devices.camera:
+            checks["camera"] = partial(self._check_camera, devices.camera)
+        if devices.focus_drive:
+            checks["focus_drive"] = partial(self._check_focus_drive, devices.focus_drive)
         return checks
 
     def recorded(self, findings: list[Finding]) -> Recording:
@@ -114,7 +127,7 @@ class Doctor:
         watchdog = "" if info.has_watchdog else ". It has no watchdog: if this PC dies in a scan, it stays on"
         return f"{info.model}, serial {info.serial}, confirmed off{watchdog}"
 
-    def _check_source(self, source: Spectrometer | Playback | Inbox | None) -> str:
+    def _check_source(self, source: Spectrometer | TemplateSpectrometer | Playback | Inbox | None) -> str:
         if source is None:
             raise InputError("none is configured: set spectrometer, or run `ramanlive init`")
         with closing(source):
@@ -143,6 +156,24 @@ class Doctor:
         if self._settings.travel is None:
             raise InputError(f"it is at ({x_um:g}, {y_um:g}) µm, but maps need its safe range: set travel")
         return f"{info.model} at ({x_um:g}, {y_um:g}) µm"
+
+    def _check_camera(self, camera: Camera) -> str:
+        with closing(camera):
+            info = camera.connect()
+            picture = camera.capture(threading.Event())
+        if picture.min() == picture.max():
+            raise DeviceError("its picture is blank: check the lamp, the light path and the exposure")
+        return f"{info.model}, {picture.shape[1]} x {picture.shape[0]} pixels"
+
+    def _check_focus_drive(self, drive: FocusDrive) -> str:
+        with closing(drive):
+            info = drive.connect()
+            z_um = drive.position_um()
+        if not (self._settings.travel and self._settings.travel.z_um):
+            raise InputError(
+                f"it is at {z_um:g} µm, but focusing needs its safe range: set z_um under travel"
+            )
+        return f"{info.model} at {z_um:g} µm"
 
     def _check_model(self) -> str:
         model = load_model(self._settings.model or "")

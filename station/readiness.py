@@ -69,6 +69,8 @@ class BenchFit:
 def _mismatch(bench: Bench, calibration: ActiveCalibration, model: Model) -> str | None:
     """Sends an empty frame down the path of a real one, to see what the model would be given."""
     setup = bench.setup(connect=False)
+    if not setup.axis.size:  # Only a measurement from a template tells it.
+        return bench_mismatch(model, setup.laser_nm, None, setup.simulated)
     probe = calibration.attach(Measurement(setup=setup, frames=np.zeros((1, setup.axis.size))))
     try:
         spectra = as_spectra([probe])

@@ -1,10 +1,13 @@
 """What can be asked of the bench. Unknown fields are errors, so a misspelling never becomes a default."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StringConstraints, model_validator
 
+from ramanlive.processing.imaging.adaptive import lattice, usual_budget
+from ramanlive.processing.imaging.nuclei import Polarity
 from ramanlive.station import limits
 from ramanlive.station.replies.scans import ScanKind
 from ramanlive.station.settings import Coordinate, Positive
@@ -61,6 +64,40 @@ class Grid(Request):
     step_um: Positive
     columns: Count
     rows: Count
+    adaptive: StrictBool | None = Field(None, description="Measure some of the points, and infer the others.")
+    lesion_um: Positive | None = Field(None, description="With adaptive: the smallest lesion not to miss.")
+    max_points: Count | None = Field(None, description="With adaptive: by default a tenth of a large map.")
+
+    @model_validator(mode="after")
+    def _check_adaptive(self) -> Self:
+        if not self.adaptive:
+            if self.lesion_um or self.max_points:
+                raise ValueError('lesion_um and max_points need "adaptive": true')
+        elif self.columns * self.rows > limits.MAX_ADAPTIVE_POINTS:
+            raise ValueError(f"an adaptive map has up to {limits.MAX_ADAPTIVE_POINTS} points")
+        elif self.lesion_um and self.lesion_um < 1.42 * self.step_um:
+            raise ValueError(f"a lesion of {self.lesion_um:g} µm fits between the points: shorten the step")
+        elif self.max_points and self.max_points < len(self.lattice):
+            raise ValueError(f"this map needs {len(self.lattice)} points, and max_points allows fewer")
+        return self
+
+    @cached_property
+    def lattice(self) -> list[int]:
+        """The points that an adaptive map begins with."""
+        budget = self.max_points or usual_budget(self.columns * self.rows)
+        return lattice(self.columns, self.rows, budget, self.lesion_um and self.lesion_um / self.step_um)
+
+    @property
+    def planned(self) -> int:
+        points = self.columns * self.rows
+        if not self.adaptive:
+            return points
+        return min(self.max_points or max(usual_budget(points), 2 * len(self.lattice)), points)
+
+    def index(self, x_um: float, y_um: float) -> int:
+        """Points count along rows, from 0."""
+        column, row = round((x_um - self.x_um) / self.step_um), round((y_um - self.y_um) / self.step_um)
+        return row * self.columns + column
 
     def position(self, column: int, row: int) -> Position:
         return self.x_um + column * self.step_um, self.y_um + row * self.step_um
@@ -79,6 +116,20 @@ class Grid(Request):
             yield from ((column, row) for column, row in self.raster(stride) if (column | row) & stride)
 
 
+class Cells(Request):
+    """Find cells with the camera, and measure each once."""
+
+    count: Count = Field(50, description="The most cells to measure.")
+    diameter_um: Positive = Field(9, description="Of a typical nucleus.")
+    nuclei: Polarity = Field("auto", description="Whether they are brighter or darker than the slide.")
+    centre_um: Position | None = Field(
+        None, description="Where the search begins. By default, where the stage is."
+    )
+    width_um: Annotated[Positive, Field(le=limits.MAX_SEARCH_UM)] = Field(
+        3000, description="Of the square to search."
+    )
+
+
 class ScanRequest(Acquisition):
     kind = ScanKind.SCAN
 
@@ -93,6 +144,15 @@ class ScanRequest(Acquisition):
         description="Stage positions, as [x, y] in µm.",
     )
     grid: Grid | None = None
+    cells: Cells | None = None
+    autofocus: StrictBool | None = Field(None, description="By default, on for cells and off for the rest.")
+    z_um: Coordinate | None = Field(None, description="Move the focus drive here first.")
+    pictures: StrictBool | None = Field(
+        None, description="By default, cells and maps keep the camera's pictures."
+    )
+    bleach_s: Exposure | None = Field(
+        None, description="Light each place this long first, to fade fluorescence."
+    )
     until_sure: StrictBool = Field(
         False,
         description="End once more spectra would not change the verdict. "
@@ -103,7 +163,7 @@ class ScanRequest(Acquisition):
     @classmethod
     def _default_count(cls, fields: Any) -> Any:
         if isinstance(fields, dict) and fields.get("until_sure"):
-            places = any(fields.get(name) for name in ("points", "grid", "cells"))
+            places = any(fields.get(name) is not None for name in ("points", "grid", "cells"))
             return {"count": 1 if places else UNTIL_SURE_SPECTRA} | fields
         return fields
 
@@ -111,6 +171,10 @@ class ScanRequest(Acquisition):
     def _check_size(self) -> Self:
         if self.points and self.grid:
             raise ValueError("give points or a grid, not both")
+        if self.cells and (self.points or self.grid):
+            raise ValueError("give only one of cells, points and grid")
+        if self.count > 1 and (self.cells or (self.grid and self.grid.adaptive)):
+            raise ValueError("cells and adaptive maps take one spectrum at each place: leave count out")
         if self.total > limits.MAX_SPECTRA_PER_SCAN:
             raise ValueError(
                 f"{self.total} spectra are more than the {limits.MAX_SPECTRA_PER_SCAN} of one scan"
@@ -119,7 +183,13 @@ class ScanRequest(Acquisition):
 
     @property
     def total(self) -> int:
-        return self.count * (self.grid.columns * self.grid.rows if self.grid else len(self.points or [0]))
+        if self.cells:
+            return self.cells.count
+        return self.count * (self.grid.planned if self.grid else len(self.points or [0]))
+
+    @property
+    def uses_microscope(self) -> bool:
+        return bool(self.extremes() or self.cells or self.autofocus or self.pictures or self.z_um is not None)
 
     def extremes(self) -> list[Position]:
         """Positions that enclose every other."""
@@ -185,3 +255,35 @@ class LiveRequest(BenchRequest):
     kind = ScanKind.LIVE
 
     exposure_s: Exposure = 0.1
+
+
+class FocusRequest(BenchRequest):
+    kind = ScanKind.FOCUS
+
+    by: Literal["picture", "spectrum"] | None = Field(
+        None, description="By default, by picture if there is a camera."
+    )
+    exposure_s: Exposure = Field(0.1, description="Of each spectrum.")
+
+
+class AlignmentRequest(BenchRequest):
+    kind = ScanKind.ALIGNMENT
+
+    spot_px: Position | None = Field(
+        None, description="The laser's column and row, if the camera cannot see it."
+    )
+
+
+class Move(Request):
+    """An axis that is left out stays where it is."""
+
+    x_um: Coordinate | None = None
+    y_um: Coordinate | None = None
+    z_um: Coordinate | None = None
+    relative: StrictBool = False
+
+    @model_validator(mode="after")
+    def _check_any(self) -> Self:
+        if self.x_um is None and self.y_um is None and self.z_um is None:
+            raise ValueError("give x_um, y_um or z_um")
+        return self

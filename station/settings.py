@@ -42,6 +42,11 @@ class Travel(BaseModel):
 
     x_um: tuple[Coordinate, Coordinate]
     y_um: tuple[Coordinate, Coordinate]
+    z_um: tuple[Coordinate, Coordinate] | None = Field(
+        None,
+        description="The focus drive stays still until this is set.",
+        exclude_if=lambda z_um: z_um is None,
+    )
 
     def allows(self, x_um: float, y_um: float) -> bool:
         return self.x_um[0] <= x_um <= self.x_um[1] and self.y_um[0] <= y_um <= self.y_um[1]
@@ -55,6 +60,11 @@ class Settings(BaseSettings):
     spectrometer: str | None = Field(None, description="qepro:COM3, scpi:RESOURCE, folder:DIR, sim: ...")
     laser: str | None = Field(None, description="Leave it out if a person switches the laser.")
     stage: str | None = Field(None, description="Needed for maps only.")
+    camera: str | None = Field(None, description="For the picture, and for finding cells.")
+    focus_drive: str | None = Field(None, description="It also needs z_um under travel.")
+    shutter: str | None = Field(
+        None, description="In the laser's beam. It is armed and stopped as a laser is."
+    )
     laser_nm: float | None = Field(None, gt=100, lt=3000, description="Needed unless the laser reports it.")
     max_power_mw: Annotated[Positive, BeforeValidator(_number_from_text)] | None = Field(
         None, description="The laser cannot be armed until this is set."
@@ -67,6 +77,7 @@ class Settings(BaseSettings):
     warm_up_s: float = Field(300, gt=0, description="Longest wait for light, with key and warm-up.")
     calibration_max_age_h: float = Field(24, gt=0, description="Older calibrations give refusals.")
     calibration_file: Path | None = Field(None, description="Applied to every file of folder: or replay:.")
+    focus_range_um: float = Field(60, gt=0, description="How far autofocus may go, each way.")
     dark_frames: int = Field(4, ge=2, le=100, description="Frames averaged into one dark.")
     dark_max_age_s: float = Field(1800, gt=0, description="Older darks are taken again.")
     queue_length: int = Field(100, ge=1, le=10_000, description="Scans that may wait.")

@@ -7,6 +7,9 @@ from ramanlive.station.settings import Settings
 _ACTIVE = {"spectrometer": '"sim:"', "laser": '"sim:"', "max_power_mw": "50"}
 _EXAMPLES = {
     "stage": '"ms2000:COM5?baud=9600"',
+    "camera": '"mm:scope.cfg"',
+    "focus_drive": '"mm:scope.cfg"',
+    "shutter": '"mm:scope.cfg?shutter=Laser"',
     "laser_nm": "785",
     "travel": "{ x_um = [-5000, 5000], y_um = [-5000, 5000] }",
     "model": '"model.rlm"',

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Self
 
 from ramanlive import __version__
-from ramanlive.acquisition.interfaces import DeviceInfo, Inbox, Playback, Spectrometer
+from ramanlive.acquisition.interfaces import DeviceInfo, Inbox, Playback, Spectrometer, TemplateSpectrometer
 from ramanlive.errors import DeviceError, RamanliveError
 from ramanlive.station.bench.bench import Bench
 from ramanlive.station.bench.devices import Devices, open_devices
@@ -25,6 +25,7 @@ from ramanlive.station.scans.intake import Intake
 from ramanlive.station.scans.queue import Scans
 from ramanlive.station.scans.recorder import Recorder
 from ramanlive.station.scans.sources import BenchSource, FolderSource, ReplaySource, Source
+from ramanlive.station.scans.trays import Trays
 from ramanlive.station.scans.warm_up import warm_up
 from ramanlive.station.scans.worker import ScanWorker
 from ramanlive.station.settings import Settings
@@ -64,8 +65,14 @@ class Station:
         self.scans = scans = Scans(store, changes, settings.queue_length)
         self.recorder = Recorder(store, changes, lambda error: self.halt(str(error)))
         self._cleanup.callback(self.recorder.close)
-        self.calibrations = Calibrations(store, archive, changes, settings.calibration_max_age_h)
-        if isinstance(source, Spectrometer):
+        self.calibrations = Calibrations(
+            store,
+            archive,
+            changes,
+            settings.calibration_max_age_h,
+            optional=isinstance(source, TemplateSpectrometer),
+        )
+        if isinstance(source, Spectrometer | TemplateSpectrometer):
             self.bench = Bench(
                 self.devices, settings, store, self.calibrations, changes, self._ask, self._disarmed
             )
@@ -98,6 +105,7 @@ class Station:
         warm_up()
         self.recorder.log(STATION, "service.start", {"software": __version__})
         self.worker = ScanWorker(self._source(), self.intake, self.closing, self.halt)
+        self.trays = Trays(store, scans, self.worker.admit, settings.queue_length)
         worker = threading.Thread(target=self.worker.work, name="scans", daemon=True)
         worker.start()
         self._cleanup.callback(scans.wait_until_ended, SHUTDOWN_S)

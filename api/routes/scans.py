@@ -8,9 +8,10 @@ from pydantic import AwareDatetime, Field, StrictBool
 
 from ramanlive.api.context import Id, Limit, OperatorName, OptionalId, TheContext, TheStation, Wait, reply
 from ramanlive.errors import InputError
+from ramanlive.station.microscope.maps import whole_map
 from ramanlive.station.replies import Items
-from ramanlive.station.replies.scans import CorrectionEntry, LabelEntry, MapPoint, Scan, ScanPage
-from ramanlive.station.requests import BenchRequest, Fields, Name, RecordId, Request, ScanRequest
+from ramanlive.station.replies.scans import CorrectionEntry, LabelEntry, Scan, ScanPage, WholeMap
+from ramanlive.station.requests import BenchRequest, Fields, Grid, Name, RecordId, Request, ScanRequest
 from ramanlive.station.station import Station
 from ramanlive.station.store.audit import to_json
 
@@ -172,7 +173,8 @@ def list_labels(scan_id: Id, station: TheStation) -> Response:
     return reply({"items": station.history.labels(scan_id)})
 
 
-@router.get("/{scan_id}/map", response_model=Items[MapPoint])
+@router.get("/{scan_id}/map", response_model=WholeMap)
 def get_map(scan_id: Id, station: TheStation) -> Response:
-    """Diagnosis id, position and class of each point so far. A refused point has no label."""
-    return reply({"items": station.history.class_map(scan_id)})
+    """The measured points in their order, then the rest of the grid. A refused point has no label."""
+    grid = station.scans.describe(scan_id)["request"].get("grid")
+    return reply(whole_map(grid and Grid(**grid), station.history.class_map(scan_id)))

@@ -61,7 +61,7 @@ def wire(
 
     with WireServer(RenishawDevice(_optics(sample, seed, time_scale)), port) as server:
         note("Add ?template=FILE to the spectrometer's line. Here, any text file will do.")
-        _run(dict.fromkeys(("spectrometer", "stage", "camera", "focus"), server), seed, 0)
+        _run(dict.fromkeys(("spectrometer", "stage", "camera", "focus_drive"), server), seed, 0)
 
 
 def _device_command(name: str, role: str) -> Callable[..., None]:

@@ -7,6 +7,7 @@ from ramanlive.formats._reading import merge, read, read_chunks, read_dataset, r
 from ramanlive.formats._text.headers import ROLES
 from ramanlive.formats._text.lines import whole_text
 from ramanlive.formats._text.peak_list import listed_shifts_cm1
+from ramanlive.formats._text.worklist import read_worklist
 from ramanlive.formats._vendors.witec import is_companion
 from ramanlive.formats._writing import UnlikeChunks, jcamp_text, table_text, write
 
@@ -27,6 +28,7 @@ __all__ = [
     "read_dataset",
     "read_each",
     "read_many",
+    "read_worklist",
     "table_text",
     "whole_text",
     "write",

@@ -7,9 +7,8 @@ class, or one alone for a quantity. Between measured points it is kriged from th
 import math
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import ndimage, special
-from scipy.spatial import KDTree
 
 from ramanlive.arrays import Floats, Ints
 
@@ -53,13 +52,13 @@ def largest_gap(columns: int, rows: int, measured: Ints) -> float:
     unmeasured = np.ones((2 * rows - 1, 2 * columns - 1), dtype=bool)
     unmeasured[2 * (measured // columns), 2 * (measured % columns)] = False
     # In half steps, since a gap's centre mostly lies between points: so this radius is the diameter.
-    return float(ndimage.distance_transform_edt(unmeasured).max())
+    return float(scipy.ndimage.distance_transform_edt(unmeasured).max())
 
 
 def infer(columns: int, measured: Ints, evidence: Floats, wanted: Ints) -> Floats:
     """The evidence at the `wanted` points, from that at the `measured` ones."""
     places = _places(measured, columns)
-    tree = KDTree(np.column_stack([places.real, places.imag]))
+    tree = scipy.spatial.KDTree(np.column_stack([places.real, places.imag]))
     nearest = range(1, min(_NEIGHBOURS, len(measured)) + 1)
     inferred = np.empty((len(wanted), evidence.shape[1]))
     for first in range(0, len(wanted), _CHUNK):
@@ -127,7 +126,7 @@ class AdaptiveSampler:
             self._doubt[points] = spread * evidence[..., 0].std(axis=1)
         else:
             second, first = np.sort(inferred, axis=1)[:, -2:].T
-            self._doubt[points] = spread * special.ndtr((second - first) / (_STRAY * spread))
+            self._doubt[points] = spread * scipy.special.ndtr((second - first) / (_STRAY * spread))
 
     def _most_doubtful(self) -> int:
         """Near ones are favoured, to spare the stage, unless they lie by one whose result is to come."""

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
-from scipy import ndimage
-from skimage.registration import phase_cross_correlation
+import scipy
+import skimage
 
 from ramanlive.arrays import Floats, Picture
 from ramanlive.errors import CalibrationError
@@ -40,6 +40,9 @@ class Alignment:
     def rotation_deg(self) -> float:
         return math.degrees(math.atan2(self.um_per_px[1][0], self.um_per_px[0][0]))
 
+    def describe(self) -> dict[str, object]:
+        return asdict(self) | {"pixel_um": self.pixel_um, "rotation_deg": self.rotation_deg}
+
     def to_stage(self, pixels: Floats, taken_at_um: Point) -> Floats:
         """The stage positions that put these pixels under the laser."""
         return np.asarray(taken_at_um + (pixels - self.spot_px) @ np.transpose(self.um_per_px))
@@ -55,7 +58,9 @@ def shift_between(before: Picture, after: Picture) -> Floats | None:
     first, second = (_detail(binned(picture, binning)) for picture in (before, after))
     if not (first.any() and second.any()):
         return None
-    shift = phase_cross_correlation(second, first, upsample_factor=20, normalization=None)[0]
+    shift = skimage.registration.phase_cross_correlation(
+        second, first, upsample_factor=20, normalization=None
+    )[0]
     overlap = [
         tuple(slice(max(step, 0), size + min(step, 0)) for step, size in zip(steps, first.shape, strict=True))
         for steps in (np.rint(-shift).astype(int), np.rint(shift).astype(int))
@@ -66,18 +71,18 @@ def shift_between(before: Picture, after: Picture) -> Floats | None:
 
 def _detail(image: Image) -> Image:
     """Without the lamp's shading, which stays put while the slide moves."""
-    return np.asarray(ndimage.gaussian_filter(image, 1) - ndimage.uniform_filter(image, 31))
+    return np.asarray(scipy.ndimage.gaussian_filter(image, 1) - scipy.ndimage.uniform_filter(image, 31))
 
 
 def find_spot(dark: Picture, lit: Picture) -> Point | None:
     """The centre of what the laser adds to the picture. None if the camera does not see it."""
-    added = ndimage.gaussian_filter(lit.astype(np.float32) - dark, 1.5)
+    added = scipy.ndimage.gaussian_filter(lit.astype(np.float32) - dark, 1.5)
     added -= np.median(added)
     if added.max() <= 20 * np.median(np.abs(added)) + 1:
         return None
     # Where the spot saturates the camera, what it adds depends on what lay there: so go by its outline.
-    patches, _ = ndimage.label(added > added.max() / 5)
-    row, column = ndimage.center_of_mass(patches == patches.flat[added.argmax()])
+    patches, _ = scipy.ndimage.label(added > added.max() / 5)
+    row, column = scipy.ndimage.center_of_mass(patches == patches.flat[added.argmax()])
     return float(column), float(row)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from ramanlive.arrays import Floats, Picture
 from ramanlive.errors import InputError
@@ -26,15 +26,17 @@ class NoFocus(InputError):
 def picture_sharpness(picture: Picture) -> float:
     """Mean squared gradient above the noise's own scale, whatever the lamp's brightness."""
     image = binned(picture, -(-max(picture.shape) // _WORKING_PX))
-    down, across = np.gradient(ndimage.gaussian_filter(image, 1.2))
+    down, across = np.gradient(scipy.ndimage.gaussian_filter(image, 1.2))
     return float((down.var() + across.var()) / max(float(image.mean()), 1e-9) ** 2) + 1e-30
 
 
 def spectrum_sharpness(counts: Floats) -> float:
     """The power in narrow bands. Total counts would lead into the glass, whose glow is broad."""
     band_px = max(counts.size / 500, 1)
-    clean = ndimage.median_filter(counts, 5, mode="nearest")
-    bands = ndimage.gaussian_filter1d(clean, band_px) - ndimage.gaussian_filter1d(clean, 3 * band_px)
+    clean = scipy.ndimage.median_filter(counts, 5, mode="nearest")
+    bands = scipy.ndimage.gaussian_filter1d(clean, band_px) - scipy.ndimage.gaussian_filter1d(
+        clean, 3 * band_px
+    )
     return float(np.mean(bands**2)) + 1e-30
 
 

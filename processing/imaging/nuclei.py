@@ -5,15 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+import scipy
+import skimage
 from numpy.polynomial import legendre
 from numpy.typing import NDArray
-from scipy import ndimage
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
-from skimage.filters import threshold_otsu
-from skimage.measure import block_reduce
-from skimage.segmentation import watershed
 
 from ramanlive.arrays import Bools, Floats
 from ramanlive.errors import InputError
@@ -63,8 +58,8 @@ def find_nuclei(picture: NDArray[Any], diameter_px: float, polarity: Polarity = 
     noise = max(noise, 0.3 if picture.dtype.kind in "iu" else 0)
     brightness = _relative_brightness(signal, noise, diameter)
     inside = _without_holes(_with_edges(brightness, diameter), diameter)
-    depth = ndimage.distance_transform_edt(inside).astype(np.float32)
-    landscape = ndimage.gaussian_filter(
+    depth = scipy.ndimage.distance_transform_edt(inside).astype(np.float32)
+    landscape = scipy.ndimage.gaussian_filter(
         depth * np.minimum(brightness, 1).clip(_EDGE), _LANDSCAPE_SMOOTHING * diameter
     )
     return _measure(_part(landscape, inside, diameter), depth, diameter, binning)
@@ -74,7 +69,9 @@ def binned(picture: NDArray[Any], size: int) -> Image:
     rows, columns = (length - length % size for length in picture.shape)
     whole = picture[:rows, :columns]
     return np.asarray(
-        whole if size == 1 else block_reduce(whole, size, np.mean, func_kwargs={"dtype": np.float32}),
+        whole
+        if size == 1
+        else skimage.measure.block_reduce(whole, size, np.mean, func_kwargs={"dtype": np.float32}),
         dtype=np.float32,
     )
 
@@ -85,25 +82,27 @@ def _above_background(image: Image, diameter: float, polarity: Polarity) -> tupl
     # Rounding is all the noise that a blank or computed picture has.
     noise = max(noise, 1e-4 * float(np.abs(image).max()), 1e-20)
     image = image - _shading(image, diameter)
-    soft = ndimage.gaussian_filter(image, diameter / 8)
+    soft = scipy.ndimage.gaussian_filter(image, diameter / 8)
     if polarity == "auto":
         polarity = _polarity(soft, diameter)
     if polarity == "dark":
         image, soft = -image, -soft
     width = round(_BACKGROUND * diameter)
-    floor = ndimage.uniform_filter(
-        ndimage.grey_opening(soft, width, mode="nearest"), width // 2, mode="nearest"
+    floor = scipy.ndimage.uniform_filter(
+        scipy.ndimage.grey_opening(soft, width, mode="nearest"), width // 2, mode="nearest"
     )
     # An opening runs under the noise and under any slope, so the bare slide's own mean corrects it.
     height = soft - floor
     contrast = float(np.percentile(height[::3, ::3], 99.5))
-    bare = ndimage.maximum_filter(height, 3) < _typical(height[::3, ::3]) / 2
-    total, share = (ndimage.uniform_filter(each, width) for each in (height * bare, bare.astype(np.float32)))
+    bare = scipy.ndimage.maximum_filter(height, 3) < _typical(height[::3, ::3]) / 2
+    total, share = (
+        scipy.ndimage.uniform_filter(each, width) for each in (height * bare, bare.astype(np.float32))
+    )
     floor += total / np.maximum(share, 0.02)
     smoothing = float(
         np.clip(_SMOOTHING_PER_NOISE * noise / max(contrast, 1e-30), _SMOOTHING * diameter, diameter / 8)
     )
-    return ndimage.gaussian_filter(image, smoothing) - floor, noise / max(
+    return scipy.ndimage.gaussian_filter(image, smoothing) - floor, noise / max(
         2 * math.sqrt(math.pi) * smoothing, 1
     )
 
@@ -119,7 +118,7 @@ def _shading(image: Image, diameter: float) -> Image:
 
 def _polarity(soft: Image, diameter: float) -> Polarity:
     """Nuclei are the minority, so they skew the picture their way."""
-    detail = (soft - ndimage.uniform_filter(soft, round(_BACKGROUND * diameter)))[::2, ::2]
+    detail = (soft - scipy.ndimage.uniform_filter(soft, round(_BACKGROUND * diameter)))[::2, ::2]
     low, high = np.percentile(detail, [0.1, 99.9])
     detail = detail.clip(low, high).astype(np.float64)
     return "bright" if np.mean((detail - detail.mean()) ** 3) >= 0 else "dark"
@@ -128,21 +127,23 @@ def _polarity(soft: Image, diameter: float) -> Polarity:
 def _typical(heights: Image) -> float:
     """The usual height of whatever stands out. Roots keep a few very bright things from setting it."""
     roots = np.sqrt(heights.clip(0))
-    return float(np.median(roots[roots >= threshold_otsu(roots)])) ** 2
+    return float(np.median(roots[roots >= skimage.filters.threshold_otsu(roots)])) ** 2
 
 
 def _relative_brightness(signal: Image, noise: float, diameter: float) -> Image:
     """1 on a nucleus and 0 on the slide, however each is stained or lit."""
     typical = _typical(signal[::2, ::2])
-    nearby = ndimage.uniform_filter(ndimage.maximum_filter(signal, round(_NEARBY * diameter) | 1), 3)
+    nearby = scipy.ndimage.uniform_filter(
+        scipy.ndimage.maximum_filter(signal, round(_NEARBY * diameter) | 1), 3
+    )
     least = max(_FAINTEST * typical, _MIN_CONTRAST_TO_NOISE * noise) / _EDGE
     return np.asarray(signal / np.maximum(nearby, least))
 
 
 def _with_edges(brightness: Image, diameter: float) -> Bools:
     """What stands out, without the gentle swells that uneven light leaves."""
-    patches, count = ndimage.label(brightness > _EDGE)
-    drop = brightness - ndimage.minimum_filter(brightness, round(_NEARBY * diameter) | 1)
+    patches, count = scipy.ndimage.label(brightness > _EDGE)
+    drop = brightness - scipy.ndimage.minimum_filter(brightness, round(_NEARBY * diameter) | 1)
     steep = np.bincount(patches[drop > _STEEP], minlength=count + 1) > diameter
     steep[0] = False
     return np.asarray(steep[patches])
@@ -150,14 +151,14 @@ def _with_edges(brightness: Image, diameter: float) -> Bools:
 
 def _without_holes(inside: Bools, diameter: float) -> Bools:
     """Nucleoli take no stain."""
-    gaps, _ = ndimage.label(~inside)
+    gaps, _ = scipy.ndimage.label(~inside)
     return np.asarray(inside | (np.bincount(gaps.ravel()) < _HOLE * diameter**2)[gaps])
 
 
 def _part(landscape: Image, inside: Bools, diameter: float) -> Labels:
     """A watershed from every summit, whose basins join again unless a clear neck lies between them."""
-    summits, count = ndimage.label(inside & (landscape == ndimage.maximum_filter(landscape, 3)))
-    basins = watershed(-landscape, summits, mask=inside)
+    summits, count = scipy.ndimage.label(inside & (landscape == scipy.ndimage.maximum_filter(landscape, 3)))
+    basins = skimage.segmentation.watershed(-landscape, summits, mask=inside)
     heights = np.zeros(count + 1, dtype=np.float32)
     heights[summits[summits > 0]] = landscape[summits > 0]
     pairs = []
@@ -167,8 +168,10 @@ def _part(landscape: Image, inside: Bools, diameter: float) -> Labels:
         neck = np.minimum(landscape[one][border], landscape[other][border])
         pairs.append(np.stack([first, second])[:, neck > _NECK * np.minimum(heights[first], heights[second])])
     joins = np.hstack(pairs)
-    graph = coo_array((np.ones(joins.shape[1]), tuple(joins)), shape=(count + 1, count + 1))
-    return np.asarray(connected_components(graph, directed=False)[1][basins], dtype=np.int32)
+    graph = scipy.sparse.coo_array((np.ones(joins.shape[1]), tuple(joins)), shape=(count + 1, count + 1))
+    return np.asarray(
+        scipy.sparse.csgraph.connected_components(graph, directed=False)[1][basins], dtype=np.int32
+    )
 
 
 def _measure(labels: Labels, depth: Image, diameter: float, binning: int) -> Nuclei:
@@ -182,7 +185,7 @@ def _measure(labels: Labels, depth: Image, diameter: float, binning: int) -> Nuc
     centres = moments / np.bincount(owner, weight**2)[:, None]
     large = area >= _MIN_AREA
     centres, area, width = centres[large], area[large], width[large]
-    gap = KDTree(centres).query(centres, k=2)[0][:, 1]
+    gap = scipy.spatial.KDTree(centres).query(centres, k=2)[0][:, 1]
     margin = np.minimum(centres, np.subtract(labels.shape[::-1], 1) - centres).min(axis=1)
     single = (
         (gap > _ALONE * diameter)

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from ramanlive.arrays import Floats, Ints
 
@@ -13,7 +13,7 @@ def short_path(points: Floats, start: tuple[float, float]) -> Ints:
     """Indices of `points`: nearest neighbour first, then every stretch reversed that shortens it (2-opt)."""
     places = np.vstack([start, points])
     # The path may end anywhere, as if at one more place that is no distance from any other.
-    distance = np.pad(cdist(places, places), (0, 1))
+    distance = np.pad(scipy.spatial.distance.cdist(places, places), (0, 1))
     order, left = [0], set(range(1, len(places)))
     while left:
         order.append(min(left, key=distance[order[-1]].__getitem__))

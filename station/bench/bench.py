@@ -1,17 +1,22 @@
 """A spectrometer with its laser and the other devices around it."""
 
 import hashlib
+import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import cast
 
-from ramanlive.acquisition.interfaces import DeviceInfo, Spectrometer
+from ramanlive.acquisition.interfaces import DeviceInfo, Spectrometer, TemplateSpectrometer
 from ramanlive.errors import DeviceError, InputError
+from ramanlive.processing.imaging.alignment import RUN_UP_UM
 from ramanlive.station.bench.detector import Detector
-from ramanlive.station.bench.devices import ROLES, Devices
+from ramanlive.station.bench.devices import ROLES, SIMULATED_POWER_MW, Devices
 from ramanlive.station.bench.laser_guard import LaserGuard
 from ramanlive.station.bench.links import Link
 from ramanlive.station.bench.manual_laser import ManualLaser
+from ramanlive.station.bench.template_detector import TemplateDetector
+from ramanlive.station.bench.view import View
 from ramanlive.station.changes import Changes
 from ramanlive.station.errors import NotReady
 from ramanlive.station.measurement import Measurement, Setup
@@ -21,10 +26,12 @@ from ramanlive.station.requests import Acquisition, Position
 from ramanlive.station.settings import Settings
 from ramanlive.station.store.calibrations import ActiveCalibration, Calibrations
 from ramanlive.station.store.database import Store
+from ramanlive.station.store.microscope import last_alignment
 from ramanlive.station.tokens import STATION
 from ramanlive.station.wording import in_bench_words
 
-SIMULATED_POWER_MW = 50.0
+# A stage that is this near to where it was sent has not been moved by hand since.
+_SAME_PLACE_UM = 0.3
 
 
 class Bench:
@@ -40,7 +47,6 @@ class Bench:
         ask: Callable[[str], None],
         on_disarm: Callable[[str, str], None],
     ) -> None:
-        assert isinstance(devices.source, Spectrometer)
         self.devices = devices
         self.settings = settings
         self.calibrations = calibrations
@@ -48,18 +54,23 @@ class Bench:
         self._ask = ask
         self.guard: LaserGuard | None = None
         if devices.laser:
-            self.guard = LaserGuard(settings.laser or "", devices.laser, settings, changes, on_disarm)
+            self.guard = LaserGuard(
+                settings.laser or settings.shutter or "", devices.laser, settings, changes, on_disarm
+            )
         self.laser = self.guard or ManualLaser(self._switch_by_hand)
-        self.detector = Detector(devices.source, self.laser, store, settings, changes)
+        detector = TemplateDetector if isinstance(devices.source, TemplateSpectrometer) else Detector
+        self.detector = detector(cast(Spectrometer, devices.source), self.laser, store, settings, changes)
         # The laser's link is its guard's alone.
-        self._accessories: dict[str, Link[DeviceInfo]] = {
+        self.accessories: dict[str, Link[DeviceInfo]] = {
             role: Link(getattr(settings, role) or "", device, changes)
             for role, device in devices.by_role().items()
             if role != "laser"
         }
-        self.links = {"spectrometer": self.detector.link} | self._accessories
+        self.links = {"spectrometer": self.detector.link} | self.accessories
         if self.guard:
             self.links["laser"] = self.guard.link
+        self.aligned_devices = f"{settings.camera} {settings.stage}"
+        self.view = View(last_alignment(store, self.aligned_devices))
         self.live_frame = LiveFrame()
         self.live_watched_at = 0.0
 
@@ -105,12 +116,14 @@ class Bench:
                 self.detector.read_temperature()
         except DeviceError as fault:
             self.stop(self.in_words(fault), STATION)
-        for link in self._accessories.values():
-            link.retry()
+        with self.view.lock:
+            for link in self.accessories.values():
+                link.retry()
 
     def stop(self, reason: str, operator: str) -> None:
         if self.guard:
             self.guard.disarm(reason, operator)
+        self.view.stop_jog()
         for role, device in self.devices.by_role().items():
             if method := ROLES[role].get("on_stop"):
                 with suppress(DeviceError):
@@ -119,15 +132,15 @@ class Bench:
     def close(self) -> bool:
         """True if the laser is confirmed off."""
         is_off = self.guard is None or self.guard.close()
-        for link in (self.detector.link, *self._accessories.values()):
+        for link in (self.detector.link, *self.accessories.values()):
             link.close()
         return is_off
 
     @contextmanager
     def using(self, role: str) -> Iterator[None]:
         """Connects the device of `role`, and connects it afresh after a failure in the block."""
-        self._accessories[role].connect()
-        with self._accessories[role].watching():
+        self.accessories[role].connect()
+        with self.accessories[role].watching():
             yield
 
     def check_travel(self, x_um: float, y_um: float) -> None:
@@ -143,10 +156,33 @@ class Bench:
             )
 
     def move_to(self, position: Position, cancel: threading.Event) -> None:
+        """A stage with backlash always arrives from the same side."""
+        self.check_travel(*position)
+        view, stage, travel = self.view, self.devices.stage, self.settings.travel
+        assert stage
+        assert travel
+        if view.alignment and view.alignment.backlash_um > _SAME_PLACE_UM:
+            with self.using("stage"):
+                here = stage.position_um()
+            settled = view.settled_um
+            if settled is None or math.dist(here, settled) > _SAME_PLACE_UM:
+                settled = (math.inf, math.inf)
+            x_um, y_um = (
+                max(wanted - RUN_UP_UM, limits[0]) if wanted < last else wanted
+                for wanted, last, limits in zip(position, settled, (travel.x_um, travel.y_um), strict=True)
+            )
+            if (x_um, y_um) != position:
+                self.move_straight_to((x_um, y_um), cancel)
+        self.move_straight_to(position, cancel)
+        view.settled_um = position
+
+    def move_straight_to(self, position: Position, cancel: threading.Event) -> None:
         self.check_travel(*position)
         assert self.devices.stage
+        self.view.settled_um = None
         with self.using("stage"):
             self.devices.stage.move_to(*position, cancel)
+        self.view.position_um = position
 
     def setup(self, *, connect: bool = True) -> Setup:
         """Only the scan worker may `connect`. Others get the spectrometer as it last answered."""

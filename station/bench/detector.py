@@ -101,6 +101,13 @@ class Detector:
             (self._laser.require_lit if lit else self._laser.require_known)()
         return frame
 
+    def bleach(self, duration_s: float, cancel: threading.Event) -> None:
+        """Frames that are thrown away, so that the laser is watched as in any exposure."""
+        info = self.link.connect()
+        frames = max(math.ceil(duration_s / min(info.max_exposure_s, 10)), 1)
+        for _ in range(frames):
+            self.frame(max(duration_s / frames, info.min_exposure_s), cancel)
+
     def measure(
         self,
         setup: Setup,

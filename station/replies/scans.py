@@ -20,6 +20,8 @@ class ScanKind(StrEnum):
     LAMP = "lamp"
     BLANK = "blank"
     CONTROL = "control"
+    FOCUS = "focus"
+    ALIGNMENT = "alignment"
 
 
 class ScanState(StrEnum):
@@ -60,6 +62,8 @@ class Scan(Attribution):
     note: str | None = None
     request: Document
     calibration_id: int | None = None
+    focus: Document | None = Field(None, description="After an autofocus: its `z_um`.")
+    cells: Document | None = Field(None, description="How many cells were `found`, in how many `fields`.")
 
 
 class ScanPage(Reply):
@@ -105,10 +109,17 @@ class Erasure(Reply):
 
 
 class MapPoint(Reply):
-    id: int
+    id: int | None = Field(description="Of its diagnosis, which a point that was not measured does not have.")
+    measured: bool
+    value: float | None = Field(None, description="From a model of a quantity.")
     x_um: float | None
     y_um: float | None
     label: str | None
+
+
+class WholeMap(Reply):
+    items: list[MapPoint]
+    smallest_lesion_um: float | None = Field(description="A round lesion any smaller could have been missed.")
 
 
 class AuditEntry(Reply):

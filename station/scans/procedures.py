@@ -4,6 +4,7 @@ import itertools
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
 
@@ -12,17 +13,24 @@ import numpy as np
 from ramanlive.errors import InputError
 from ramanlive.station.bench.bench import Bench
 from ramanlive.station.bench.exposure import signal_height
+from ramanlive.station.errors import NotReady
 from ramanlive.station.measurement import Measurement, as_spectra
+from ramanlive.station.microscope.cells import CellSearch
+from ramanlive.station.microscope.itinerary import Itinerary
+from ramanlive.station.microscope.maps import AdaptiveMap
+from ramanlive.station.microscope.microscope import Microscope, refresh_view
 from ramanlive.station.replies.bench import LiveFrame
-from ramanlive.station.requests import Acquisition, LiveRequest, ScanRequest
+from ramanlive.station.requests import Acquisition, FocusRequest, LiveRequest, ScanRequest
+from ramanlive.station.scans.findings import Findings
 from ramanlive.station.scans.intake import Intake
 from ramanlive.station.scans.queue import Scan
 from ramanlive.station.scans.until_sure import StoppingRule
+from ramanlive.station.store.microscope import cells_measured
 
 UNWATCHED_LIVE_VIEW_S = 10.0
 
 Asked = TypeVar("Asked")
-Exposing = TypeVar("Exposing", bound=Acquisition | LiveRequest)
+Exposing = TypeVar("Exposing", bound=Acquisition | LiveRequest | FocusRequest)
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,8 @@ class Procedure(ABC, Generic[Asked]):
     request: Asked
     bench: Bench
     intake: Intake
+    # Whether a person may move the stage and the focus meanwhile.
+    allows_moves: ClassVar[bool] = False
 
     @abstractmethod
     def admit(self) -> None:
@@ -68,13 +78,20 @@ def diagnose_all(
         scan.result = scan.result | {"settled": rule.settled}
 
 
+def itinerary_for(request: ScanRequest) -> type[Itinerary]:
+    return (
+        CellSearch if request.cells else AdaptiveMap if request.grid and request.grid.adaptive else Itinerary
+    )
+
+
 class SampleScan(ExposingProcedure[ScanRequest]):
     def admit(self) -> None:
         request, limit_s = self.request, self.bench.settings.max_emission_s
-        for position in request.extremes():
-            self.bench.check_travel(*position)
+        itinerary_for(request).admit(request, self.bench)
+        if request.grid and request.grid.adaptive and self.intake.models.active is None:
+            raise NotReady("an adaptive map chooses its points by their class: activate a model first")
         if self.bench.guard and request.exposure_s != "auto":
-            planned_s = request.exposure_s * request.accumulations * request.total
+            planned_s = (request.exposure_s * request.accumulations + (request.bleach_s or 0)) * request.total
             if planned_s > limit_s:
                 raise InputError(
                     f"this scan needs {planned_s:g} s of laser light, and one scan may use {limit_s:g} s: "
@@ -83,14 +100,24 @@ class SampleScan(ExposingProcedure[ScanRequest]):
         super().admit()
 
     def run(self, scan: Scan) -> None:
-        one_by_one = ([measurement] for measurement in self.measurements(scan))
-        diagnose_all(self.intake, scan, self.request, one_by_one, on_end=self.bench.laser.release)
+        request, model = self.request, self.intake.models.active
+        with closing(Findings(scan, self.intake.recorder, self.bench.view)) as findings:
+            itinerary = itinerary_for(request)(
+                request,
+                Microscope(self.bench, scan.cancel),
+                model and model.value,
+                findings.keep_picture,
+                findings.note,
+                cells_measured(self.intake.store, scan.id) if request.cells else [],
+            )
+            one_by_one = ([measurement] for measurement in self.measurements(scan, itinerary))
+            diagnose_all(self.intake, scan, request, one_by_one, on_end=self.bench.laser.release)
 
-    def measurements(self, scan: Scan) -> Iterator[Measurement]:
+    def measurements(self, scan: Scan, itinerary: Itinerary) -> Iterator[Measurement]:
         bench, request, setup, exposure_s = self.bench, self.request, self.bench.setup(), None
-        for position in request.positions():
-            if position:
-                bench.move_to(position, scan.cancel)
+        for position in itinerary.places():
+            if request.bleach_s:
+                bench.detector.bleach(request.bleach_s, scan.cancel)
             for _ in range(request.count):
                 if bench.devices.simulator:
                     bench.devices.simulator.next_cell()
@@ -98,11 +125,14 @@ class SampleScan(ExposingProcedure[ScanRequest]):
                 measurement = bench.measure_sample(setup, request, exposure_s, scan.cancel)
                 if position:
                     measurement.details |= {"x_um": position[0], "y_um": position[1]}
+                itinerary.add(measurement)
                 yield measurement
 
 
 class LiveView(ExposingProcedure[LiveRequest]):
     """Frames for focusing, which are not stored. It gives way to any scan, and ends when nobody looks."""
+
+    allows_moves = True
 
     def run(self, scan: Scan) -> None:
         bench, setup = self.bench, self.bench.setup()
@@ -122,3 +152,4 @@ class LiveView(ExposingProcedure[LiveRequest]):
                 saturated=bool(frame.saturated.any()),
             )
             bench.changes.announce()
+            refresh_view(bench)

@@ -1,7 +1,7 @@
 """Where spectra come from: the bench, a replayed file or a watched folder."""
 
 import threading
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,8 @@ from ramanlive.station import requests
 from ramanlive.station.bench.bench import Bench
 from ramanlive.station.bench.links import Link
 from ramanlive.station.errors import NotReady, StoreError
-from ramanlive.station.scans import procedures, references
+from ramanlive.station.microscope.microscope import refresh_view
+from ramanlive.station.scans import aiming, procedures, references
 from ramanlive.station.scans.imports import Imports
 from ramanlive.station.scans.intake import Intake
 from ramanlive.station.scans.queue import Scan
@@ -26,6 +27,8 @@ PROCEDURES: dict[type[requests.BenchRequest], type[procedures.Procedure[Any]]] =
     requests.LampRequest: references.LampScan,
     requests.BlankRequest: references.BlankScan,
     requests.ControlRequest: references.CalibratedScan,
+    requests.FocusRequest: aiming.FocusScan,
+    requests.AlignmentRequest: aiming.AlignmentScan,
 }
 
 
@@ -53,7 +56,9 @@ class BenchSource(Source):
     def run(self, scan: Scan) -> None:
         assert scan.request
         try:
-            PROCEDURES[type(scan.request)](scan.request, self.bench, self.intake).run(scan)
+            procedure = PROCEDURES[type(scan.request)](scan.request, self.bench, self.intake)
+            with nullcontext() if procedure.allows_moves else self.bench.view.lock:
+                procedure.run(scan)
         except (DeviceError, StoreError) as fault:
             # After a fault, only a person lets the laser come on again.
             scan.interrupt(cause := self.bench.in_words(fault))
@@ -64,6 +69,7 @@ class BenchSource(Source):
 
     def attend(self) -> None:
         self.bench.reconnect_idle_devices()
+        refresh_view(self.bench)
         with suppress(StoreError):
             self.bench.calibrations.record_expiry(self.bench.instrument or "")
 
@@ -75,7 +81,7 @@ class ReplaySource(Source):
     intake: Intake
 
     def admit(self, request: requests.BenchRequest) -> None:
-        if not isinstance(request, requests.ScanRequest) or request.extremes():
+        if not isinstance(request, requests.ScanRequest) or request.uses_microscope:
             raise NotReady("a replayed file gives plain scans only")
 
     def run(self, scan: Scan) -> None:

@@ -66,6 +66,7 @@ class ActiveCalibration:
     made: sqlite3.Row | None = None
     check: sqlite3.Row | None = None
     lifetime: Lifetime | None = None
+    optional: bool = False
 
     @property
     def state(self) -> CalibrationState:
@@ -78,7 +79,7 @@ class ActiveCalibration:
     @property
     def refusal(self) -> Reason | None:
         """What a spectrum that is measured now gets, unless the state is valid."""
-        if (state := self.state) == CalibrationState.VALID:
+        if (state := self.state) == CalibrationState.VALID or (self.optional and self.lifetime is None):
             return None
         if state == CalibrationState.FAILED:
             assert self.check
@@ -137,7 +138,11 @@ def failed_check_advice(standard: str, found_bands: object) -> str:
 class Calibrations:
     """A calibration belongs to one `instrument`: a spectrometer, its axis and the laser's wavelength."""
 
-    def __init__(self, store: Store, archive: Archive, changes: Changes, max_age_h: float) -> None:
+    def __init__(
+        self, store: Store, archive: Archive, changes: Changes, max_age_h: float, *, optional: bool = False
+    ) -> None:
+        """`optional`: the spectrometer's own software calibrates it."""
+        self._optional = optional
         self._store = store
         self._archive = archive
         self._changes = changes
@@ -255,7 +260,7 @@ class Calibrations:
                 " AND (checks_id = ?2 OR NOT passed) ORDER BY id DESC LIMIT 1"
             )
             chosen["check"] = next(iter(self._store.rows(latest, instrument, wavenumber.id)), None)
-        return ActiveCalibration(self._max_age_h, **chosen)
+        return ActiveCalibration(self._max_age_h, optional=self._optional, **chosen)
 
     def _lifetime(self, made: sqlite3.Row) -> Lifetime:
         """The audit trail since the calibration shows the latest time that the clock has reached."""

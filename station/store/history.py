@@ -53,14 +53,10 @@ class History:
         """A reprocessing takes a whole specimen, and its map is that of the scan it was asked for."""
         origin_id = scan_row(self._store, scan_id)["origin_id"]
         sql = (
-            "SELECT json_extract(document, '$.id', '$.x_um', '$.y_um', '$.label')"
-            f" FROM diagnoses d WHERE scan_id = ?1 AND (?2 IS NULL OR {ORIGIN} = ?2) ORDER BY id"
+            "SELECT document FROM diagnoses d"
+            f" WHERE scan_id = ?1 AND (?2 IS NULL OR {ORIGIN} = ?2) ORDER BY id"
         )
-        fields = ("id", "x_um", "y_um", "label")
-        return [
-            dict(zip(fields, orjson.loads(row[0]), strict=True))
-            for row in self._store.rows(sql, scan_id, origin_id)
-        ]
+        return [orjson.loads(document) for (document,) in self._store.rows(sql, scan_id, origin_id)]
 
     def raw_record(self, diagnosis_id: int) -> Document:
         """All that the diagnosis was computed from."""

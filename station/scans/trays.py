@@ -1,0 +1,154 @@
+"""A tray: a worklist of slides, each of which becomes a scan of its own."""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, ValidationError
+
+from ramanlive.errors import InputError, RamanliveError, describe_invalid
+from ramanlive.formats import read_worklist
+from ramanlive.specimens import Specimen
+from ramanlive.station.errors import Busy, NotFound, NotReady
+from ramanlive.station.replies import Document
+from ramanlive.station.requests import BenchRequest, Fields, Name, Request, ScanRequest
+from ramanlive.station.scans.queue import Scans
+from ramanlive.station.settings import Coordinate
+from ramanlive.station.store import microscope as stored
+from ramanlive.station.store.database import Store
+
+MAX_SLIDES = 1000
+
+
+class Slide(Request):
+    sample: Name
+    patient: Name | None = None
+    fields: Fields = Field({})
+    x_um: Coordinate
+    y_um: Coordinate
+    z_um: Coordinate | None = Field(None, description="Where the focus drive starts on this slide.")
+
+
+class Worklist(Request):
+    slides: Annotated[list[Slide], Field(min_length=1, max_length=MAX_SLIDES)]
+
+
+class TrayRequest(Worklist):
+    scan: dict[str, Any] = Field(
+        {"cells": {}, "until_sure": True},
+        description="What is done on each slide: the fields of a scan, with places counted from the slide's.",
+    )
+
+    def scans(self) -> list[ScanRequest]:
+        """Refuses slides that share an id or a place: one's cells would count for the other."""
+        if taken := sorted(self.scan.keys() & Slide.model_fields.keys()):
+            raise InputError(f"give {taken[0]} for each slide, not for the scan")
+        try:
+            usual = ScanRequest(sample="slide", **self.scan)
+        except ValidationError as error:
+            raise InputError(f"scan: {describe_invalid(error)}") from None
+        [(twice, count)] = Counter(
+            Specimen(each.patient or "", each.sample) for each in self.slides
+        ).most_common(1)
+        if count > 1:
+            raise InputError(f"{twice} is twice in the worklist")
+        pairs = list(itertools.combinations(self.slides, 2))
+        width_um = 0.0
+        if usual.cells:
+            width_um = usual.cells.width_um
+            if "width_um" not in usual.cells.model_fields_set:
+                width_um = min([width_um, *(_apart_um(*pair) for pair in pairs)])
+        elif places := usual.extremes():
+            width_um = max(max(along) - min(along) for along in zip(*places, strict=True))
+        for one, other in pairs:
+            if not 0 < _apart_um(one, other) >= width_um:
+                raise InputError(
+                    f"the scans of {one.sample} and {other.sample} would overlap: check their places"
+                )
+        return [_scan_of(slide, usual, width_um) for slide in self.slides]
+
+
+def _apart_um(one: Slide, other: Slide) -> float:
+    return max(abs(one.x_um - other.x_um), abs(one.y_um - other.y_um))
+
+
+def _scan_of(slide: Slide, usual: ScanRequest, width_um: float) -> ScanRequest:
+    def shifted(x_um: float = 0, y_um: float = 0) -> tuple[float, float]:
+        return slide.x_um + x_um, slide.y_um + y_um
+
+    fields = usual.model_dump() | slide.model_dump(exclude={"x_um", "y_um"}, exclude_defaults=True)
+    if usual.cells:
+        fields["cells"] |= {"centre_um": shifted(*usual.cells.centre_um or ()), "width_um": width_um}
+    elif usual.grid:
+        fields["grid"] |= dict(zip(("x_um", "y_um"), shifted(usual.grid.x_um, usual.grid.y_um), strict=True))
+    else:
+        fields["points"] = [shifted(*point) for point in usual.points or [(0, 0)]]
+    return ScanRequest(**fields)
+
+
+def worklist_from(path: Path) -> Worklist:
+    slides = []
+    for line, cells in read_worklist(path):
+        own = {name: cells.pop(name) for name in Slide.model_fields if name in cells and name != "fields"}
+        try:
+            slides.append(Slide.model_validate(own | {"fields": cells}))
+        except ValidationError as error:
+            raise InputError(f"line {line}: {describe_invalid(error)}") from None
+    if not 0 < len(slides) <= MAX_SLIDES:
+        raise InputError(f"a worklist has from 1 to {MAX_SLIDES} slides, and this has {len(slides)}")
+    return Worklist(slides=slides)
+
+
+@dataclass(frozen=True)
+class Trays:
+    store: Store
+    scans: Scans
+    admit: Callable[[BenchRequest], None]
+    queue_length: int
+
+    def start(self, tray: TrayRequest, operator: str, key: str | None) -> int:
+        """The whole tray is queued, or none of it."""
+        requests = tray.scans()
+
+        def admit_all() -> None:
+            for request in requests:
+                try:
+                    self.admit(request)
+                except InputError as error:
+                    raise InputError(f"{request.sample}: {error}") from None
+            if self.scans.queued:
+                raise NotReady("other scans are waiting: let them end, or abort them, before a tray starts")
+            if len(requests) > self.queue_length:
+                raise Busy(
+                    f"a tray holds {self.queue_length} slides: set queue_length higher in station.toml"
+                )
+
+        scan_ids: list[int] = []
+        try:
+            for number, request in enumerate(requests):
+                check = partial(self.admit, request) if number else admit_all
+                scan_ids.append(self.scans.submit(request, operator, key and f"{key} {number}", check))
+            with self.store.transaction(operator) as writer:
+                stored.add_tray(writer, scan_ids)
+            # A Stop while the tray was being queued has missed its later slides.
+            if any(self.scans.describe(each)["state"] == "aborted" for each in scan_ids):
+                self.abort(scan_ids[0], operator)
+        except RamanliveError:
+            for scan_id in reversed(scan_ids):
+                self.scans.abort(scan_id, operator)
+            raise
+        return scan_ids[0]
+
+    def abort(self, tray_id: int, operator: str) -> None:
+        """Last first, so that no slide starts as the one before it ends."""
+        for scan in reversed(self.describe(tray_id)["items"]):
+            self.scans.abort(scan["id"], operator)
+
+    def describe(self, tray_id: int) -> Document:
+        if not (items := [self.scans.describe(each) for each in stored.tray_scans(self.store, tray_id)]):
+            raise NotFound(f"id {tray_id} is not among the trays")
+        return {"id": tray_id, "finished": all(scan["finished_at"] for scan in items), "items": items}
