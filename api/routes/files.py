@@ -9,16 +9,18 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, HTMLResponse
 from starlette.concurrency import run_in_threadpool
 
-from ramanlive.api.context import Id, OperatorName, TheContext, TheStation, reply
+from ramanlive.api.context import Id, OperatorName, OptionalId, TheContext, TheStation, reply
 from ramanlive.api.data_options import UploadOptions
 from ramanlive.api.routes.models import FILE_BODY
 from ramanlive.errors import InputError
 from ramanlive.formats import read_chunks, read_dataset
+from ramanlive.models.metrics import Figures, QuantityFigures
 from ramanlive.specimens import id_key
 from ramanlive.spectra import Spectra
+from ramanlive.station.errors import NotReady
 from ramanlive.station.replies import Document
 from ramanlive.station.replies.scans import ScanPage
 from ramanlive.station.requests import Name
@@ -107,6 +109,47 @@ async def import_file(
     raise HTTPException(
         413, f"the station's PC has too little memory for {name}, and stored none of it: split it"
     )
+
+
+@router.post(
+    "/blind-tests",
+    response_model=Figures | QuantityFigures,
+    responses={200: {"content": {"text/html": {}}}},
+    openapi_extra=FILE_BODY,
+)
+async def run_blind_test(
+    request: Request,
+    station: TheStation,
+    scratch: Scratch,
+    operator: OperatorName,
+    name: Name = "key.csv",
+    model_id: OptionalId = None,
+    target: Annotated[Name | None, Query(description="The key's column that holds the class.")] = None,
+    allow_same_group_ids: bool = False,
+    format: Literal["json", "html"] = "json",
+) -> Response:
+    """The body is a key: a table of samples, or patients, and their labels. It scores the stored answers."""
+    path = await _receive(request, scratch, name)
+
+    def score() -> Response:
+        from ramanlive.models import blind_test_html
+        from ramanlive.station.specimens.blind_test import score_against_key
+
+        model = station.archive.model(model_id) if model_id else station.models.active
+        if model is None:
+            raise NotReady("no model is active: name one with model_id")
+        options: dict[str, Any] = {"target": target, "allow_same_group_ids": allow_same_group_ids}
+        test = score_against_key(station.store, station.archive, model, path, operator, **options)
+        if format == "json":
+            return reply(test.figures.model_dump())
+        model_name = station.store.row("models", model.id, "name")["name"]
+        page = blind_test_html(model.value, test, name=model_name, data=f"the record, with the key {name}")
+        return HTMLResponse(page, headers={"Content-Disposition": 'attachment; filename="blind-test.html"'})
+
+    try:
+        return await run_in_threadpool(score)
+    except InputError as error:
+        raise _under_its_name(error, path, name) from None
 
 
 @router.get("/scans/{scan_id}/export", **_DOWNLOAD)

@@ -1,85 +1,102 @@
-"""A double-blind test at the station: its stored diagnoses, scored against a key that comes afterwards."""
+"""A double-blind test: answers that the record sealed, scored against labels that someone else held."""
 
-from collections.abc import Mapping
-from contextlib import suppress
-from typing import Any
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+import orjson
 
 from ramanlive.errors import InputError
-from ramanlive.models import Diagnosis
+from ramanlive.formats.tables import read_table
+from ramanlive.models import Diagnosis, Model
 from ramanlive.models.cohort import read_labels
 from ramanlive.models.validation.blind_test import BlindTest, check_unseen, score_diagnoses
 from ramanlive.specimens import id_key, id_text
 from ramanlive.spectra import Spectra
 from ramanlive.station.errors import NotFound, NotReady
-from ramanlive.station.measurement import as_spectra
-from ramanlive.station.store.database import Rows
-from ramanlive.station.store.diagnoses import diagnosis_documents
+from ramanlive.station.measurement import Row, as_spectra, batches, without_saturated_points
+from ramanlive.station.store.database import Store
 from ramanlive.station.store.measurements import Archive
+from ramanlive.station.store.scans import scan_row
 from ramanlive.station.store.specimens import find_specimen, specimen_row
-from ramanlive.station.store.verdicts import distinct_spectra
+from ramanlive.station.store.verdicts import Spectrum, distinct_spectra
 
 
 def score_against_key(
-    record: Rows,
+    store: Store,
     archive: Archive,
-    model_id: int,
-    key: Mapping[str, NDArray[Any]],
-    heading: str,
+    model: Row[Model],
+    key: Path,
+    operator: str,
     *,
+    target: str | None = None,
     allow_same_group_ids: bool = False,
 ) -> BlindTest:
-    """`key` has a row per specimen, with its truth under `heading`. Nothing is stored."""
-    model = archive.model(model_id).value
-    truths, unmeasured = _truths(record, key, heading)
-    rows, diagnoses = [], list[Diagnosis]()
-    for specimen_id, truth in truths.items():
-        specimen, spectra = specimen_row(record, specimen_id), distinct_spectra(record, specimen_id, model_id)
-        if not all(each.diagnosis_id for each in spectra):
-            raise NotReady(f"this model has not diagnosed all of {specimen['sample']!r}: reprocess it first")
-        documents = diagnosis_documents(record, [each.diagnosis_id or 0 for each in spectra])
-        answered = {each["id"] for each in documents if each["outcome"] == "classified"}
-        for batch in archive.measurements(
-            [each.measurement_id for each in spectra if each.diagnosis_id in answered]
-        ):
-            patient = {"group": [specimen["patient"]] * len(batch)} if specimen["patient"] else {}
-            try:
-                check_unseen(
-                    model,
-                    as_spectra(batch).replace(columns=patient),
-                    allow_same_group_ids=allow_same_group_ids,
-                )
-            except InputError as error:
-                raise InputError(f"specimen {specimen['sample']!r}: {error}") from None
-        diagnoses += map(Diagnosis.from_dict, documents)
-        rows += [(truth, specimen["patient"] or f"\0{specimen_id}", str(specimen_id))] * len(documents)
-    columns = dict(zip((model.info.target, "group", "specimen"), np.array(rows).T, strict=True))
-    table, classes = Spectra([0, 1], np.zeros((len(rows), 2)), columns=columns), model.info.classes
-    labels = read_labels(table, model.info.target, quantitative=not classes, classes=classes)
-    return score_diagnoses(model, labels, diagnoses, np.ones(len(rows), dtype=bool)).with_unmeasured(
-        unmeasured
-    )
-
-
-def _truths(record: Rows, key: Mapping[str, NDArray[Any]], heading: str) -> tuple[dict[int, str], int]:
-    """By specimen id, with the number of rows that name no stored specimen."""
-    columns = {id_key(name): id_text(column).tolist() for name, column in key.items()}
-    labels = columns[id_key(heading)]
-    samples, patients = (
-        next((columns[name] for name in names if name in columns), [""] * len(labels))
-        for names in (("specimen", "sample"), ("group", "patient"))
-    )
+    """Nothing is diagnosed now, and no label is kept. The audit log notes when this key came."""
+    info = model.value.info
     truths: dict[int, str] = {}
-    unmeasured = len(labels)
-    for sample, patient, label in zip(samples, patients, labels, strict=True):
-        if not (label and (sample or patient)):
-            raise InputError(f"each row of the key needs a {heading}, and a specimen or a patient")
-        with suppress(NotFound):
-            if truths.setdefault(find_specimen(record, sample or None, patient or None), label) != label:
-                raise InputError(f"the key gives {sample or patient!r} two values of {heading}")
-            unmeasured -= 1
-    if not truths:
-        raise NotFound("the station has none of the key's specimens")
-    return truths, unmeasured
+    unmeasured = 0
+    for sample, patient, truth in _rows_of(key, target or info.target):
+        try:
+            specimen_id = find_specimen(store, sample, patient)
+        except NotFound:
+            unmeasured += 1
+            continue
+        if truths.setdefault(specimen_id, truth) != truth:
+            raise InputError(f"the key gives {sample or patient!r} two values")
+    columns: dict[str, list[str]] = {info.target: [], "group": [], "specimen": []}
+    diagnoses, labelled, anonymous = [], 0, 0
+    for specimen_id, truth in truths.items():
+        specimen, spectra = specimen_row(store, specimen_id), distinct_spectra(store, specimen_id, model.id)
+        if not all(each.diagnosis for each in spectra):
+            raise NotReady(f"this model has not diagnosed all of {specimen['sample']!r}: reprocess it first")
+        _require_unseen(archive, model.value, spectra, specimen["patient"], allow_same_group_ids)
+        diagnoses += [Diagnosis.from_dict(orjson.loads(each.diagnosis or "")) for each in spectra]
+        group = specimen["patient"] or f"specimen {specimen_id}"
+        for column, value in zip(columns.values(), (truth, group, str(specimen_id)), strict=True):
+            column += [value] * len(spectra)
+        unmeasured += not spectra
+        anonymous += not specimen["patient"]
+        labelled += any(scan_row(store, each)["label"] for each in {each.scan_id for each in spectra})
+    if not diagnoses:
+        raise InputError("the record has no diagnosis of any specimen in the key: check its ids")
+    rows = Spectra([0, 1], np.zeros((len(diagnoses), 2)), columns=columns)
+    labels = read_labels(rows, info.target, quantitative=not info.classes, classes=info.classes)
+    test = score_diagnoses(model.value, labels, diagnoses, np.ones(len(diagnoses), bool))
+    if labelled:
+        test.figures.warnings.append(
+            f"The station knew the class of {labelled} specimens: those are not blind."
+        )
+    if anonymous:
+        test.figures.warnings.append(f"{anonymous} specimens have no patient, and each counts as another's.")
+    with store.transaction(operator) as writer:
+        sha256 = hashlib.sha256(key.read_bytes()).hexdigest()
+        writer.log("model.blind_test", {"model_id": model.id, "key_sha256": sha256, "specimens": len(truths)})
+    return test.with_unmeasured(unmeasured)
+
+
+def _rows_of(key: Path, target: str) -> Iterator[tuple[str | None, str | None, str]]:
+    """The sample, the patient and the truth."""
+    table = {id_key(name): id_text(column).tolist() for name, column in read_table(key, target).items()}
+    truths = table[id_key(target)]
+    samples, patients = (
+        table.get(name) or table.get(other) for name, other in (("specimen", "sample"), ("group", "patient"))
+    )
+    if not (samples or patients):
+        raise InputError(f"the key needs a column named sample or patient (it has: {', '.join(table)})")
+    for row, truth in enumerate(truths):
+        sample, patient = (column[row] or None if column else None for column in (samples, patients))
+        if not (truth and (sample or patient)):
+            raise InputError(f"row {row + 1} of the key has no id, or no {target}")
+        yield sample, patient, truth
+
+
+def _require_unseen(
+    archive: Archive, model: Model, spectra: list[Spectrum], patient: str | None, allow_same_group_ids: bool
+) -> None:
+    for measurements in archive.measurements([each.measurement_id for each in spectra]):
+        for batch in batches([each for each in measurements if each.objection is None]):
+            columns = {"group": [patient] * len(batch)} if patient else {}
+            own = without_saturated_points(as_spectra(batch)).replace(columns=columns)
+            check_unseen(model, own, allow_same_group_ids=allow_same_group_ids)

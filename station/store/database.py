@@ -31,6 +31,8 @@ ENTRIES_CHECKED_AT_START = 5000
 PAGE_CHECK_WAIT_S = 2.0
 # More than a station can write, so the age of a record bounds its ids.
 MAX_IDS_PER_S = 100_000
+# Without locks, and with the log's index in memory. No service runs, or its index would be there.
+_UNSHARED = f"mode=ro&vfs={'win32' if os.name == 'nt' else 'unix'}-none"
 # As Linux and macOS name them. Windows marks its network drives "remote".
 _NETWORK_FILE_SYSTEMS = {"afpfs", "cifs", "fuse.sshfs", "nfs", "nfs4", "smb3", "smbfs", "webdav"}
 
@@ -335,10 +337,12 @@ def _log_of(path: Path) -> Path:
 
 
 def _reading_mode(path: Path) -> str:
-    """Reading changes no file. Without a log, SQLite makes one, and only a writer takes it away again."""
-    if _log_of(path).exists():
-        return "mode=ro"
-    return "mode=rw" if os.access(path.parent, os.W_OK) and os.access(path, os.W_OK) else "immutable=1"
+    """Reading changes no data, and works on a read-only disk, where SQLite can make no helper files."""
+    is_writable = os.access(path.parent, os.W_OK) and os.access(path, os.W_OK)
+    if not _log_of(path).exists():
+        # Only a writer takes those files away again.
+        return "mode=rw" if is_writable else "immutable=1"
+    return "mode=ro" if is_writable or path.with_name(f"{path.name}-shm").exists() else _UNSHARED
 
 
 def _connect(path: Path, mode: str = "mode=rw") -> sqlite3.Connection:
@@ -347,6 +351,8 @@ def _connect(path: Path, mode: str = "mode=rw") -> sqlite3.Connection:
     uri = f"file://{'' if absolute.startswith('/') else '/'}{quote(os.fsencode(absolute), safe='/:')}?{mode}"
     try:
         connection = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False, timeout=10)
+        if mode == _UNSHARED:
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE")
     except sqlite3.Error as error:
         raise StoreError(f"cannot open {path}: {error}") from error
     connection.row_factory = sqlite3.Row

@@ -15,7 +15,7 @@ from ramanlive.station.errors import NotFound, NotReady
 from ramanlive.station.measurement import as_spectra, batches, without_saturated_points
 from ramanlive.station.replies import Document
 from ramanlive.station.store.audit import ERASED, Writer, to_json
-from ramanlive.station.store.database import Store
+from ramanlive.station.store.database import Rows, Store
 from ramanlive.station.store.measurements import Archive
 from ramanlive.station.store.schema import UNSEALED
 from ramanlive.station.store.specimens import IN_FORCE
@@ -26,6 +26,7 @@ BEGUN, DONE = "patient.erase", "record.rebuild"
 BLANKED = "(erased)"
 # Enough to recognise a training set, however many spectra the patient has.
 SPECTRA_TRIED_ON_MODELS = 512
+SCANS_LISTED = 50
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
@@ -35,7 +36,10 @@ def erase_patient(store: Store, archive: Archive, patient: str, reason: str, ope
     if not found:
         if unfinished := finish_erasure(store):
             return unfinished
-        raise NotFound(f"the record has no patient {patient!r}")
+        named_in = _scans_naming(store, patient)
+        raise NotFound(
+            f"the record has no patient {patient!r}" + (f". {_advice(named_in)}" if named_in else "")
+        )
     # The file is written afresh twice over: to a temporary file, and from there to the write-ahead log.
     store.require_space(2 * store.size_mb())
     models = _models_trained_on(archive, found[0]["id"])
@@ -66,7 +70,7 @@ def finish_erasure(store: Store) -> Document | None:
         ) from None
     with store.transaction(STATION) as writer:
         writer.log(DONE)
-    names = ", ".join(model["name"] for model in detail["models"])
+    names = ", ".join(repr(model["name"]) for model in detail["models"])
     not_reached = [
         "Backups made before now still hold the patient: delete them, and make a new one.",
         f"Models trained on the patient hold no spectra or ids, but learned from them: train {names} again."
@@ -74,6 +78,8 @@ def finish_erasure(store: Store) -> Document | None:
         else "No stored model was trained on the patient. Models kept elsewhere are not known.",
         "Exports, printed reports, files in a watched folder and clients' copies are outside the record.",
     ]
+    if named_in := detail.pop("named_in"):
+        not_reached.append(_advice(named_in))
     return {
         "id": entry["id"],
         "at": entry["at"],
@@ -143,6 +149,7 @@ class _Erasure:
             **counts,
             "models": models,
             "predates_upgrade": predates,
+            "named_in": _scans_naming(writer, self._patient),
         }
         writer.log(BEGUN, detail)
 
@@ -238,6 +245,28 @@ class _Erasure:
             return text
         left = _any_of(self._names).sub(BLANKED, text)
         return BLANKED if self._mention.search(id_key(left)) else left
+
+
+def _scans_naming(record: Rows, patient: str) -> list[int]:
+    """Scans of no patient, or of another, whose sample id, fields or file mention this one."""
+    sql = (
+        "SELECT scan_id, search, json_extract(request, '$.file')"
+        " FROM placements JOIN scans ON scans.id = scan_id"
+    )
+    mention = _any_of([id_key(patient)])
+    found = {
+        scan_id
+        for scan_id, search, file in record.rows(sql)
+        if mention.search(f"{search} {id_key(file or '')}")
+    }
+    return sorted(found)[:SCANS_LISTED]
+
+
+def _advice(scan_ids: list[int]) -> str:
+    return (
+        f"The id is also part of a sample id, field or file name of scan {', '.join(map(str, scan_ids))}. "
+        "If that is theirs, give it the patient by a correction, and erase again."
+    )
 
 
 def _any_of(names: Iterable[str]) -> re.Pattern[str]:
