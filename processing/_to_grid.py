@@ -5,7 +5,7 @@ import numpy as np
 from ramanlive.arrays import Bools, Floats
 from ramanlive.kernels import spikes
 from ramanlive.kernels.rowwise import gather
-from ramanlive.processing import _checks
+from ramanlive.processing import _checks, _narrow_bands
 from ramanlive.processing._resampling import Interpolation, unbroken_pieces
 from ramanlive.processing.steps.base import Block
 from ramanlive.reasons import Reason
@@ -28,9 +28,11 @@ _REASONS = {
 class GridPreparation:
     """Only points within the grid's range, and not in its gaps, are judged."""
 
-    def __init__(self, axis: Floats, grid: Floats, spike_threshold: float | None) -> None:
+    def __init__(self, axis: Floats, grid: Floats, spike_threshold: float | None, bands_cm1: Floats) -> None:
         pieces = sorted(unbroken_pieces(grid), key=lambda piece: piece.start - piece.stop)
-        self._stretches = [(piece, _Stretch(axis, grid[piece], spike_threshold)) for piece in pieces]
+        self._stretches = [
+            (piece, _Stretch(axis, grid[piece], spike_threshold, bands_cm1)) for piece in pieces
+        ]
 
     def fill(self, block: Block, rows: Floats, saturated: Bools | None, repaired: Bools | None) -> None:
         """Write `rows` to `block`, with their noise and faults."""
@@ -51,7 +53,7 @@ class GridPreparation:
 class _Stretch:
     """One unbroken part of the grid. The points just outside it give the despiker context."""
 
-    def __init__(self, axis: Floats, grid: Floats, spike_threshold: float | None) -> None:
+    def __init__(self, axis: Floats, grid: Floats, spike_threshold: float | None, bands_cm1: Floats) -> None:
         interpolation = Interpolation.between(axis, grid)
         first = min(int(np.searchsorted(axis, grid[0])), axis.size - 2)
         stop = max(int(np.searchsorted(axis, grid[-1], side="right")), first + 2)
@@ -66,6 +68,7 @@ class _Stretch:
         self._weights = interpolation.weights
         self._noise_gain = interpolation.noise_gain
         self._spike_threshold = spike_threshold
+        self._at_bands = _narrow_bands.points_near(axis, bands_cm1)[self._taken] if bands_cm1.size else None
 
     def fill(self, block: Block, rows: Floats, saturated: Bools | None, repaired: Bools | None) -> None:
         offset, judged = self._taken.start, self._judged
@@ -80,6 +83,8 @@ class _Stretch:
         if self._spike_threshold is not None:
             marks = np.zeros(taken.shape, dtype=bool)
             spikes.remove_spikes(taken, block.noise, self._spike_threshold, marks)
+            if self._at_bands is not None:
+                _narrow_bands.put_back(taken, rows[:, self._taken], marks, self._at_bands)
             if repaired is not None:
                 repaired[:, judged] = marks[:, first:stop]
         if self._weights.shape[1] == 1:

@@ -66,7 +66,7 @@ class Batch:
         first, low, high, sample = None, -np.inf, np.inf, _EvenSample()
         names: dict[str, None] = {}
         for chunk in self._chunks():
-            first = first or chunk[:1]
+            first = first or chunk
             if not self._recipe.resamples and not _same_axis(chunk, first):
                 raise InputError(
                     "the spectra are on different axes: add the step resample to put them on one"

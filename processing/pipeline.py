@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 
 from ramanlive.arrays import Bools, Floats
 from ramanlive.errors import InputError
+from ramanlive.processing._narrow_bands import COARSE_CM1, SURVEYED_SPECTRA, recurring_shifts
 from ramanlive.processing._resampling import as_grid, coarseness, shortfall
 from ramanlive.processing._to_grid import NOT_FINITE, GridPreparation
 from ramanlive.processing.carried_refusals import carried_reasons
-from ramanlive.processing.steps.base import Block, Learned, Operation, Step, StepTrainingData
+from ramanlive.processing.steps.base import Block, Learned, Operation, Step, StepTrainingData, spacing
 from ramanlive.reasons import Reason
 from ramanlive.spectra import Spectra
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 # Spectra pass through all the steps in blocks that stay in the CPU's cache.
 _BLOCK_VALUES = 32_768
 _REMEMBERED_AXES = 16
+_NARROW_BANDS = "narrow_bands_cm1"
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +64,11 @@ class Pipeline:
     @classmethod
     def learn(cls, recipe: "Recipe", grid_cm1: ArrayLike, spectra: Spectra) -> Self:
         pipeline = cls(recipe, grid_cm1)
+        if recipe.spike_threshold is not None and spacing(spectra.shift_cm1) > COARSE_CM1:
+            some = spectra[:: len(spectra) // SURVEYED_SPECTRA + 1]
+            repaired = cls(recipe, grid_cm1).apply(some, details=True).repaired
+            assert repaired is not None
+            pipeline._arrays[_NARROW_BANDS] = recurring_shifts(spectra.shift_cm1, repaired)
         for step in recipe.steps_on_grid:
             training = partial(pipeline._usable_rows, spectra, step)
             lesson = StepTrainingData(pipeline.axis, training, partial(pipeline._every_row, step))
@@ -72,6 +79,8 @@ class Pipeline:
     def restore(cls, recipe: "Recipe", grid_cm1: ArrayLike, arrays: Mapping[str, Floats]) -> Self:
         """The pipeline whose `arrays()` these are."""
         pipeline = cls(recipe, grid_cm1)
+        if _NARROW_BANDS in arrays:
+            pipeline._arrays[_NARROW_BANDS] = np.array(arrays[_NARROW_BANDS], dtype=np.float64).ravel()
         for index, step in enumerate(recipe.steps_on_grid):
             prefix = f"{index}_{step.name}_"
             learned = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
@@ -153,7 +162,8 @@ class Pipeline:
             if problem := shortfall(axis, self.grid_cm1) or coarseness(axis, self.grid_cm1):
                 intake = Reason("range_not_covered", f"The spectrum {problem}. Check the grating and range.")
             else:
-                intake = GridPreparation(axis, self.grid_cm1, self._spike_threshold)
+                bands_cm1 = self._arrays.get(_NARROW_BANDS, np.empty(0))
+                intake = GridPreparation(axis, self.grid_cm1, self._spike_threshold, bands_cm1)
             if len(self._intakes) >= _REMEMBERED_AXES:
                 self._intakes = {}
             self._intakes[key] = intake

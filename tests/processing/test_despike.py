@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from step_cases import AXIS, NOISE, cells, lorentzian, run
 
 from ramanlive import Spectra, read
+from ramanlive.processing import Pipeline, Recipe
 
 # The figures in the docs and the limits here come from the same code.
 _spec = importlib.util.spec_from_file_location(
@@ -97,3 +98,32 @@ def test_emsc_removes_measured_glass_and_refuses_the_bare_slide(measured):
     assert (after < 0.1 * before).all()
     assert not algae_reasons
     assert slide_reasons[0][0].code == "substrate_only"
+
+
+def binned_tissue(count):
+    """Bands of 5 cm⁻¹ at 1003 and 1296 cm⁻¹, on points 4 cm⁻¹ apart."""
+    axis = np.arange(602.0, 1800, 4)
+    sharp = sum(0.5 ** (4 * ((axis - centre) / 5) ** 2) for centre in (1003, 1296))
+    counts = 700 + 600 * sharp + 700 * lorentzian(1655, 40, axis)
+    return Spectra(axis, counts + np.random.default_rng(0).normal(0, 8, (count, axis.size)))
+
+
+def test_on_a_coarse_axis_bands_that_recur_are_kept_and_rays_are_not():
+    spectra = binned_tissue(40)
+    spectra.intensity[0, 50] += 600
+    spectra.intensity[1, 100] += 20_000
+    recipe = Recipe.from_names("despike")
+    learned = recipe.fit(spectra)
+    for pipeline in (learned, Pipeline.restore(recipe, spectra.axis, learned.arrays())):
+        repaired = pipeline.apply(spectra, details=True).repaired
+        assert np.argwhere(repaired).tolist() == [[0, 50], [1, 100]]
+
+
+def test_a_lone_spectrum_on_a_coarse_axis_keeps_phenylalanine():
+    spectra = binned_tissue(1)
+    assert run("despike", spectra).intensity[0, 100] == spectra.intensity[0, 100] > 1200
+
+
+def test_the_measured_cartilage_map_keeps_its_sharp_bands(measured):
+    repaired = run("despike", read(measured / "labelled" / "cartilage_map.csv")).repaired
+    assert repaired.mean(axis=0).max() < 0.03
