@@ -1,6 +1,6 @@
 """How well calibration works, and how often it accepts the wrong sample.
 
-    python benchmarks/calibration_accuracy.py [measured] [simulated] [generated] [refusals] [speed]
+    python benchmarks/calibration_accuracy.py [measured] [simulated] [generated] [refusals] [transfer] [speed]
 
 The measured parts need the public spectra at RAMANLIVE_TEST_DATA.
 """
@@ -22,7 +22,9 @@ from calibration_spectra import MATERIALS, Instrument  # noqa: E402
 
 from ramanlive import Spectra, read  # noqa: E402
 from ramanlive.errors import CalibrationError  # noqa: E402
-from ramanlive.processing.calibration import STANDARDS, calibrate  # noqa: E402
+from ramanlive.models import TrainSettings, train  # noqa: E402
+from ramanlive.processing import resample  # noqa: E402
+from ramanlive.processing.calibration import STANDARDS, calibrate, fit_transfer  # noqa: E402
 from ramanlive.simulators import SimulatedBench  # noqa: E402
 
 DATA = Path(os.environ.get("RAMANLIVE_TEST_DATA", ROOT.parent / "shared" / "data"))
@@ -131,6 +133,33 @@ def refusals() -> None:
         row(unit, tried, accepted.total(), ", ".join(f"{name} ({count})" for name, count in accepted.items()))
 
 
+def transfer() -> None:
+    """Measured standards and test spectra, each moved to a second instrument by the same known change."""
+    if not DATA.is_dir():
+        print("No measured spectra: set RAMANLIVE_TEST_DATA")
+        return
+
+    def elsewhere(spectra: Spectra) -> Spectra:
+        t = (spectra.axis - 1100) / 700
+        return spectra.replace(axis=spectra.axis + 8 + 2 * t, intensity=spectra.intensity * np.exp(-0.5 * t))
+
+    names = ("acetaminophen", "polystyrene", "cyclohexane", "calcium carbonate")
+    files = [read(DATA / "standards" / "wasatch_785" / f"{name}.csv") for name in names]
+    table("Cohort", "Own instrument", "Second instrument", "With the transfer")
+    for name in ("serum_covid", "saliva_covid"):
+        cohort = read(DATA / "labelled" / f"{name}.csv")
+        standards = Spectra(cohort.axis, [resample(each, cohort.axis).intensity[0] for each in files])
+        patients = np.random.default_rng(0).permutation(np.unique(cohort.columns["group"]))
+        held_out = np.isin(cohort.columns["group"], patients[::3])
+        span_cm1 = (cohort.axis[0] + 15, cohort.axis[-1] - 15)
+        model, test = train(cohort[~held_out], TrainSettings(range=span_cm1)), cohort[held_out]
+        moved = fit_transfer(elsewhere(standards), standards).apply(elsewhere(test))
+        labels = (
+            [each.label for each in model.classify(spectra)] for spectra in (test, elsewhere(test), moved)
+        )
+        row(name, *(float(np.mean(each == test.columns["label"])) for each in labels))
+
+
 def speed() -> None:
     table("Points", "Axis", "Polystyrene, s", "Paracetamol, s", "With neon, s", "Apply, ms")
     calibrate(Instrument().measure("polystyrene"), "polystyrene")
@@ -150,6 +179,6 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (measured, simulated, generated, refusals, speed)}
+    parts = {part.__name__: part for part in (measured, simulated, generated, refusals, transfer, speed)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -10,6 +10,7 @@ import { DiagnoseView } from "./views/diagnose.js";
 import { HistoryView } from "./views/history.js";
 import { MapView } from "./views/map.js";
 import { ModelsView } from "./views/models.js";
+import { MonitorView } from "./views/monitor.js";
 import { clearNotice } from "./shell/notice.js";
 import { RecordView } from "./views/record.js";
 import { askToSignIn, sessionControls } from "./shell/session.js";
@@ -25,6 +26,7 @@ const VIEWS = {
   calibrate: CalibrateView,
   collect: CollectView,
   models: ModelsView,
+  monitor: MonitorView,
   history: HistoryView,
   record: RecordView,
 };

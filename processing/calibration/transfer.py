@@ -159,13 +159,16 @@ class _Pairs:
         window = min(int(_BACKGROUND_CM1 / (grid[1] - grid[0])), grid.size - 1) | 1
         on_grid = [resample(each, grid).intensity for each in (source, target)]
         here, there = (rows - savgol_filter(rows, window, 2) for rows in on_grid)
-        # Beyond the outermost bands nothing tells the instruments apart, so the curves level off there.
         share = np.cumsum(np.square(there / np.linalg.norm(there, axis=1)[:, None]).mean(axis=0))
         first, last = np.interp([0.005, 0.995], share, grid)
         return cls(grid, here, there, (float(first), float(last)))
 
     def curve(self, terms: Floats, shift_cm1: Floats) -> Floats:
-        return np.asarray(legval(np.interp(shift_cm1, self.banded_cm1, (-1, 1)), terms))
+        """Past the outermost bands nothing is known but the overall slope, which soon levels off."""
+        low, high = self.banded_cm1
+        place = (2 * shift_cm1 - low - high) / (high - low)
+        within = np.clip(place, -1, 1)
+        return np.asarray(legval(within, terms) + terms[1] * np.tanh(place - within))
 
     def bands(self, rows: Floats, extra_variance: float = 0.0) -> Floats:
         """Smoothed, and of length 1: how bright a sample was on the day is not the instrument's."""

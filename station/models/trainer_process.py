@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ramanlive.errors import InputError, RamanliveError
 from ramanlive.models import TrainSettings, train
+from ramanlive.models.training.cautions import check_patients
 from ramanlive.processing import Recipe
 from ramanlive.processing.steps import Despike, Emsc, Savgol, Vector
 from ramanlive.spectra import Spectra
@@ -55,6 +56,7 @@ def main(data_dir: Path, scratch: Path) -> int:
                 settings = _without_substrate(
                     settings, spectra, archive.reference(request.blank_scan_id, "blank")
                 )
+        check_patients(spectra, settings)
         model = train(spectra, settings, progress=lambda done, total: _tell(done=done, total=total))
     except RamanliveError as error:
         _tell(error=str(error))

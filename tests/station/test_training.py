@@ -51,6 +51,14 @@ def test_scans_that_are_left_out_are_named_and_a_repeat_adds_no_model(tmp_path):
         assert station.status().training is None
 
 
+def test_one_patient_in_each_class_is_refused(tmp_path):
+    with sim_station(tmp_path, ready=False) as station, serving(station) as client:
+        upload(client, cohort()[np.char.endswith(cohort().columns["group"], "-1")])
+        training = train(client)
+        assert (training["state"], training["model_id"]) == ("failed", None)
+        assert "patients" in training["message"]
+
+
 def test_a_training_lost_to_a_restart_says_so(tmp_path):
     with sim_station(tmp_path, ready=False) as station:
         station.trainer.start(TrainingRequest(name="overnight"), "tester")
@@ -84,3 +92,25 @@ def test_declaring_subjects_different_keeps_the_patients_that_are_known(tmp_path
     assert sorted(np.unique(columns["group"], return_counts=True)[1]) == [1] * 5 + [4, 10, 10]
     assert [set(columns[name][:25]) for name in ("date", "calibration", "operator")] == [{""}] * 3
     assert (columns["calibration"][-1], columns["operator"][-1]) == ("no. 1", "owner")
+
+
+def test_a_calibration_that_predicts_the_class_is_named(tmp_path):
+    with sim_station(tmp_path) as station, serving(station) as client:
+        for name in CLASSES[::2]:
+            station.devices.simulator.place("paracetamol")
+            rest_scan(client, "/v1/calibrations", standard="paracetamol")
+            for patient in range(6):
+                station.devices.simulator.place(name, patient)
+                label(
+                    client, rest_scan(client, sample=f"{name} {patient}", count=4), name, f"{name}{patient}"
+                )
+        info = client.get(f"/v1/models/{train(client)['model_id']}").json()["info"]
+    assert "calibration" in info["warnings"][0]
+    assert "trusted" in info["warnings"][0]
+
+
+def test_scans_from_two_lasers_are_refused(tmp_path):
+    with sim_station(tmp_path, ready=False) as station, serving(station) as client:
+        upload(client, cohort()[::2])
+        upload(client, cohort()[1::2].replace(laser_nm=532))
+        assert "532" in train(client)["message"]

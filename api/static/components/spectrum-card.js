@@ -45,9 +45,9 @@ export class SpectrumCard {
   }
 
   /** The zoom stays for as long as `revision` does. */
-  show(spectrum, revision, { calibration_id, intensity_calibration_id } = {}) {
+  show(spectrum, revision, { calibration_id, intensity_calibration_id, transfer_id } = {}) {
     const link = (id, text) => id && el("a", { href: `#calibrate/${id}` }, `${text} ${id}`);
-    fill(this.#calibrations, link(calibration_id, "Calibration"), " ", link(intensity_calibration_id, "Intensity"));
+    fill(this.#calibrations, link(calibration_id, "Calibration"), " ", link(intensity_calibration_id, "Intensity"), " ", link(transfer_id, "Transfer"));
     const { processed, baseline, repaired = [], saturated = [], bands = [] } = spectrum;
     const traces = [line("Raw", spectrum.axis, spectrum.counts, COLOURS.line)];
     const keys = [["Raw", COLOURS.line]];

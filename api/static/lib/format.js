@@ -38,6 +38,7 @@ export const KIND_NAMES = {
   intensity: "Intensity calibration",
   lamp: "Neon lamp",
   blank: "Substrate blank",
+  control: "Control",
 };
 export const kindName = ({ kind, request }) => (kind === "scan" && request.grid ? "Map" : (KIND_NAMES[kind] ?? kind));
 /** The kinds of scan that measure a specimen. */

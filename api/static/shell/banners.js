@@ -14,15 +14,19 @@ export function banners() {
   const buttons = [button(".writes", "Cancel", answer("abort")), button(".primary.writes", "Continue", answer("continue"))];
   const prompt = el("div.banner.prompt", { hidden: true }, request, buttons);
   const waiting = el("p.banner.waiting", { hidden: true });
+  const alarmText = el("span");
+  const alarm = el("p.banner.alarm", { hidden: true }, alarmText, el("a", { href: "#monitor" }, "Details"));
   on("status", () => {
     const { status, lost } = station;
-    const trouble = lost ? LOST : (status.obstacle ?? status.laser?.fault);
+    const trouble = lost ? LOST : status.obstacle ? `${status.readiness.headline}. ${status.readiness.advice}` : status.laser?.fault;
     fault.hidden = !trouble;
     setText(fault, trouble ? sentence(trouble) : "");
     prompt.hidden = lost || !status.running?.prompt;
     waiting.hidden = lost || !status.laser?.waiting_for;
     setText(waiting, waiting.hidden ? "" : sentence(status.laser.waiting_for));
+    alarm.hidden = lost || !status.alarms.length;
+    setText(alarmText, alarm.hidden ? "" : status.alarms.map(({ message }) => message).join(" "));
     setText(request, status?.running?.prompt ?? "");
   });
-  return el("div", { "aria-live": "assertive" }, fault, waiting, prompt);
+  return el("div", { "aria-live": "assertive" }, fault, alarm, waiting, prompt);
 }

@@ -11,6 +11,7 @@ import { SpectrumCard } from "../components/spectrum-card.js";
 import { ScanProgress } from "../components/progress.js";
 import { Run } from "../lib/scan-follower.js";
 import { on, onStatus, source, station } from "../lib/events.js";
+import { transferPanel } from "./transfer-panel.js";
 
 // Each calibration in the list carries its whole axis.
 const LISTED = 200;
@@ -61,7 +62,7 @@ export class CalibrateView {
     this.element = el(
       "div.view.columns",
       el("div.stack", this.#advice, steps, review),
-      el("div.stack", this.#log.chartCard, this.#log.tableCard),
+      el("div.stack", this.#log.chartCard, this.#log.tableCard, transferPanel((transfer) => this.show(transfer?.id))),
     );
     this.#say("The matched peaks and their errors appear here. Nothing changes until you accept.");
     this.#task.addEventListener("change", () => this.#offerStandards());
@@ -112,7 +113,7 @@ export class CalibrateView {
     this.#advice.hidden = !advice;
     setText(this.#advice, advice);
     // A calibration may expire, or another client may change it, while this view is open.
-    if (this.#held !== (this.#held = JSON.stringify([status.calibration, status.model?.id]))) this.#refresh();
+    if (this.#held !== (this.#held = JSON.stringify([status.calibration, status.transfer_id, status.model?.id]))) this.#refresh();
     const obstacle =
       source(status) !== "spectrometer"
         ? "This station has no spectrometer to calibrate. Files are taken as already measured."

@@ -4,7 +4,7 @@ import { el, fill, table } from "../lib/dom.js";
 import { dateAndTime, fixed } from "../lib/format.js";
 import { axis, COLOURS, legend, Plot } from "../lib/plot.js";
 
-export const CALIBRATION_NAMES = { wavenumber: "Calibration", drift: "Drift check", intensity: "Intensity calibration" };
+export const CALIBRATION_NAMES = { wavenumber: "Calibration", drift: "Drift check", intensity: "Intensity calibration", transfer: "Transfer" };
 /** For each state: its tone, its tag in the table, and what follows the calibration's name in a review. */
 export const STATES = {
   in_force: ["good", "In force", "is in force"],
@@ -48,7 +48,7 @@ export class CalibrationLog {
       el(`span.tag.${STATES[state][0]}`, STATES[state][1]),
     ]);
     fill(this.#table, table(["#No.", "When", "What", "Standard", "#Error (cm⁻¹)", "Outcome"], rows, "Nothing has been measured yet."));
-    this.#draw(items.filter(({ kind, result }) => result && kind !== "intensity"));
+    this.#draw(items.filter(({ kind, result }) => result && ["wavenumber", "drift"].includes(kind)));
   }
 
   #draw(items) {

@@ -2,6 +2,7 @@
 
 import { el, facts, table } from "../lib/dom.js";
 import { fixed, percent, signed, span } from "../lib/format.js";
+import { transferEvidence } from "./transfer-panel.js";
 
 const cm1 = (value) => (value == null ? null : `${fixed(value, 2)} cm⁻¹`);
 const peakTable = (...parts) => el("div.scroll", { tabindex: 0 }, table(...parts));
@@ -54,5 +55,5 @@ function intensity({ valid_range_cm1, relative_noise, factor }) {
 }
 
 export function calibrationEvidence({ kind, result }) {
-  return result && { wavenumber, drift, intensity }[kind](result);
+  return result && { wavenumber, drift, intensity, transfer: transferEvidence }[kind](result);
 }

@@ -4,6 +4,7 @@ import { get, post, upload, url } from "../lib/api.js";
 import { button, el, fill, table } from "../lib/dom.js";
 import { dropZone } from "../components/drop-zone.js";
 import { dateAndTime, sentence } from "../lib/format.js";
+import { modelComparison } from "./model-comparison.js";
 import { modelSummary, score } from "./model-summary.js";
 import { clearNotice, notify, warn } from "../shell/notice.js";
 import { paced } from "../lib/throttle.js";
@@ -70,15 +71,17 @@ export class ModelsView {
 
   #showDetail(model) {
     const { id, name, active } = model;
+    const activeId = station.status?.model?.id;
     // A redraw would fold up what a person is reading.
-    if (this.#shown === (this.#shown = JSON.stringify([id, active]))) return;
+    if (this.#shown === (this.#shown = JSON.stringify([id, active, activeId]))) return;
     const actions = el(
       "div.row",
       el("a.button", { href: url(`models/${id}/report`), target: "_blank" }, "Validation report"),
       el("a.button", { href: url(`models/${id}/file`), download: true }, "Download"),
       !active && button(".primary.writes", "Activate", () => this.#activate(id)),
     );
-    fill(this.#detail, el("div.row.spread", el("h3.verdict", name), actions), modelSummary(model, (...point) => this.#training.seek(...point)));
+    const summary = modelSummary(model, (...point) => this.#training.seek(...point));
+    fill(this.#detail, el("div.row.spread", el("h3.verdict", name), actions), !active && activeId ? modelComparison(id) : null, summary);
   }
 
   async #activate(id) {
