@@ -4,7 +4,6 @@ import dataclasses
 from contextlib import ExitStack
 
 from ramanlive.acquisition.interfaces import Laser, LaserInfo, LaserStatus, Shutter
-from ramanlive.errors import DeviceError
 
 
 class ShutteredLaser:
@@ -14,9 +13,13 @@ class ShutteredLaser:
         self._shutter = shutter
         self._laser = laser
         self._cuts = 0
+        self._opened = False
+        # While the shutter is yet to open: how many cuts there had been when light was asked for.
+        self._opens_unless_cut: int | None = None
 
     def connect(self) -> LaserInfo:
         """Each is darkened even if the other cannot be reached."""
+        self._opens_unless_cut = None
         try:
             laser_info = self._laser and self._laser.connect()
         finally:
@@ -25,16 +28,13 @@ class ShutteredLaser:
         return laser_info or LaserInfo(**dataclasses.asdict(info), wavelength_nm=None, max_power_mw=None)
 
     def turn_on(self, power_mw: float) -> None:
-        cuts = self._cuts
+        self._opens_unless_cut = self._cuts
         if self._laser:
             self._laser.turn_on(power_mw)
-        if cuts == self._cuts:
-            self._shutter.set_open(True)
-        if cuts != self._cuts:
-            self._shutter.set_open(False)
-            raise DeviceError("the shutter was closed while it was opening")
+        self.status()
 
     def turn_off(self) -> None:
+        self._opens_unless_cut, self._opened = None, False
         try:
             if self._laser:
                 self._laser.turn_off()
@@ -43,6 +43,7 @@ class ShutteredLaser:
 
     def cut(self) -> None:
         self._cuts += 1
+        self._opened = False
         try:
             if self._laser:
                 self._laser.cut()
@@ -54,11 +55,14 @@ class ShutteredLaser:
             self._laser.clear_fault()
 
     def status(self) -> LaserStatus:
+        """A laser may warm up at full power, so the shutter opens only once it gives what was asked for."""
+        status = self._laser.status() if self._laser else None
+        if self._opens_unless_cut is not None and (status is None or (status.emitting and not status.fault)):
+            self._open()
         is_open = self._shutter.is_open()
-        if self._laser is None:
+        if status is None:
             return LaserStatus(emitting=is_open)
-        status = self._laser.status()
-        if status.emitting and not is_open:
+        if self._opened and status.emitting and not is_open:
             return dataclasses.replace(status, fault=status.fault or "its shutter did not open")
         return status
 
@@ -67,3 +71,11 @@ class ShutteredLaser:
             closing.callback(self._shutter.close)
             if self._laser:
                 self._laser.close()
+
+    def _open(self) -> None:
+        cuts, self._opens_unless_cut = self._opens_unless_cut, None
+        if cuts == self._cuts:
+            self._opened = True
+            self._shutter.set_open(True)
+            if cuts != self._cuts:
+                self._shutter.set_open(False)

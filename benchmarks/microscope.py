@@ -3,6 +3,7 @@
 uv run python benchmarks/microscope.py [nuclei] [focus] [cells] [duty] [tissue] [cartilage] [speed]
 """
 
+import itertools
 import math
 import os
 import sys
@@ -36,7 +37,7 @@ from micro_manager import demo_configuration
 
 DATA = Path(os.environ.get("RAMANLIVE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 NEVER = threading.Event()
-SLIDES_PER_CLASS = 8
+SLIDES_PER_CLASS = 6
 
 
 def nuclei() -> None:
@@ -100,30 +101,33 @@ def _run(station, **fields) -> tuple[dict, float]:
 
 
 def cells() -> None:
-    for name, severity in (("with a severity order", CLASSES), ("without one", None)):
+    """Each way of ending a scan, on the same slides."""
+    ways = {"50 cells": {}, "until sure": {}, "until sure, rarest share 0.2": {"rarest_share": 0.2}}
+    for title, severity in (("with a severity order", CLASSES), ("without one", None)):
+        print(f"  {title}")
         with _station(severity) as station, rig.serving(station) as client:
-            bench, seconds, outcomes = station.devices.simulator, Counter(), Counter()
-            hits, on_cell = scope_rig.log_exposures(bench), []
-            for label in CLASSES:
-                for patient in range(1, SLIDES_PER_CLASS + 1):
-                    for until_sure in (False, True):
-                        bench.place(f"scattered {label}", patient)
-                        hits.clear()
-                        sample, search = f"{label} {patient} {until_sure}", {"count": 50, "centre_um": (0, 0)}
-                        _, took_s = _run(
-                            station, sample=sample, cells=search, until_sure=until_sure, exposure_s=1
-                        )
-                        verdict = client.get("/v1/specimens", params={"sample": sample}).json()["label"]
-                        seconds[until_sure, label] += took_s
-                        outcomes[until_sure, "inconclusive" if verdict is None else verdict == label] += 1
-                        on_cell += [hit.name == label for hit in hits if hit.lit]
-        print(f"  {name}: {np.mean(on_cell):.1%} of {len(on_cell)} exposures on a single cell")
-        shares = ", ".join(f"{label} {seconds[True, label] / seconds[False, label]:.2f}" for label in CLASSES)
-        total = {sure: sum(seconds[sure, label] for label in CLASSES) for sure in (False, True)}
-        print(f"    until sure takes {total[True] / total[False]:.2f} of the time of 50 cells ({shares})")
-        for sure, title in ((False, "50 cells"), (True, "until sure")):
-            right, wrong, neither = (outcomes[sure, each] for each in (True, False, "inconclusive"))
-            print(f"    {title}: {right} right, {wrong} wrong, {neither} inconclusive")
+            bench, full_s = station.devices.simulator, None
+            hits = scope_rig.log_exposures(bench)
+            for way, options in list(ways.items())[: 3 if severity else 2]:
+                seconds, outcomes, on_cell = Counter(), Counter(), []
+                for label, patient in itertools.product(CLASSES, range(1, SLIDES_PER_CLASS + 1)):
+                    bench.place(f"scattered {label}", patient)
+                    hits.clear()
+                    sample, search = f"{label} {patient} {way}", {"count": 50, "centre_um": (0, 0)} | options
+                    sure = way != "50 cells"
+                    seconds[label] += _run(
+                        station, sample=sample, cells=search, until_sure=sure, exposure_s=1
+                    )[1]
+                    verdict = client.get("/v1/specimens", params={"sample": sample}).json()["label"]
+                    outcomes[{label: "right", None: "inconclusive"}.get(verdict, "wrong")] += 1
+                    on_cell += [hit.name == label for hit in hits if hit.lit]
+                full_s = full_s or seconds
+                shares = ", ".join(f"{label} {seconds[label] / full_s[label]:.2f}" for label in CLASSES)
+                print(
+                    f"    {way}: time {seconds.total() / full_s.total():.2f} ({shares}), {dict(outcomes)}, "
+                    f"{np.mean(on_cell):.1%} on a single cell",
+                    flush=True,
+                )
 
 
 def duty() -> None:

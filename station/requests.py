@@ -121,6 +121,11 @@ class Cells(Request):
 
     count: Count = Field(50, description="The most cells to measure.")
     diameter_um: Positive = Field(9, description="Of a typical nucleus.")
+    rarest_share: Annotated[Positive, Field(le=0.5)] | None = Field(
+        None,
+        description="With until_sure, also end on a mild verdict: once worse cells, "
+        "if they made up this share, would have shown 19 times in 20.",
+    )
     nuclei: Polarity = Field("auto", description="Whether they are brighter or darker than the slide.")
     centre_um: Position | None = Field(
         None, description="Where the search begins. By default, where the stage is."
@@ -173,6 +178,8 @@ class ScanRequest(Acquisition):
             raise ValueError("give points or a grid, not both")
         if self.cells and (self.points or self.grid):
             raise ValueError("give only one of cells, points and grid")
+        if self.cells and self.cells.rarest_share and not self.until_sure:
+            raise ValueError('rarest_share needs "until_sure": true')
         if self.count > 1 and (self.cells or (self.grid and self.grid.adaptive)):
             raise ValueError("cells and adaptive maps take one spectrum at each place: leave count out")
         if self.total > limits.MAX_SPECTRA_PER_SCAN:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import scipy
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
+from ramanlive.models import Diagnosis
 from ramanlive.processing.imaging.alignment import Alignment
 from ramanlive.processing.imaging.focus import NoFocus
 from ramanlive.processing.imaging.nuclei import MIN_DIAMETER_PX, find_nuclei
@@ -16,6 +17,7 @@ from ramanlive.processing.imaging.paths import short_path, spiral
 from ramanlive.station.bench.bench import Bench
 from ramanlive.station.bench.view import Snapshot
 from ramanlive.station.errors import NotReady
+from ramanlive.station.measurement import Measurement, diagnose
 from ramanlive.station.microscope.itinerary import Itinerary
 from ramanlive.station.microscope.microscope import focus_travel_um, require
 from ramanlive.station.requests import Cells, Position, ScanRequest
@@ -24,10 +26,13 @@ from ramanlive.station.requests import Cells, Position, ScanRequest
 FIELDS_TO_FIND_FOCUS = 9
 # Fields overlap by this many diameters, since a nucleus at the edge is passed over.
 _OVERLAP = 2.5
+CHANCE_OF_MISSING = 0.05
 
 
 @dataclass
 class CellSearch(Itinerary):
+    _diagnoses: list[Diagnosis] = field(default_factory=list)
+
     @classmethod
     def admit(cls, request: ScanRequest, bench: Bench) -> None:
         assert request.cells
@@ -70,18 +75,33 @@ class CellSearch(Itinerary):
             self.note({"cells": {"found": found, "fields": number}})
             if len(targets) and self.request.pictures is not False:
                 self.keep(snapshot, {"cells_um": targets, "skipped_um": skipped})
-            for x_um, y_um in targets[short_path(targets, field_um)][:left].tolist():
+            for x_um, y_um in targets[short_path(targets, field_um)].tolist():
                 self._go_to((x_um, y_um))
                 yield x_um, y_um
                 visited.append((x_um, y_um))
                 left -= 1
-            if not left:
-                return
+                if not left or self._has_ruled_out_worse(cells):
+                    return
         if not found:
             raise InputError(
                 f"no {'further ' if visited else ''}cells were found within {cells.width_um:g} µm: "
                 "check the slide, the focus and the size of a nucleus"
             )
+
+    def add(self, measurement: Measurement) -> None:
+        if self.request.cells and self.request.cells.rarest_share:
+            self._diagnoses += diagnose([measurement], self.model)
+
+    def _has_ruled_out_worse(self, cells: Cells) -> bool:
+        """Cells that lie at random are a fair sample of the specimen, unlike the first points of a map."""
+        labels = [each.label for each in self._diagnoses if each.label]
+        if (
+            not (self.model and cells.rarest_share)
+            or (1 - cells.rarest_share) ** len(labels) > CHANCE_OF_MISSING
+        ):
+            return False
+        severity = list(self.model.info.settings.get("severity") or ())
+        return bool(severity) and self.model.verdict(self._diagnoses).label == max(labels, key=severity.index)
 
     def _fields(self, cells: Cells, alignment: Alignment, centre_um: Position) -> Iterator[Position]:
         steps_um = np.array(alignment.um_per_px) * (

@@ -11,7 +11,7 @@ from micro_manager import demo_configuration
 from wire_rig import NEVER, eventually
 
 from ramanlive.acquisition import open_camera, open_focus, open_shutter
-from ramanlive.acquisition.interfaces import Camera, FocusDrive, Laser, Shutter
+from ramanlive.acquisition.interfaces import Camera, FocusDrive, Laser, LaserStatus, Shutter
 from ramanlive.acquisition.shuttered import ShutteredLaser
 from ramanlive.errors import Cancelled, DeviceError
 from ramanlive.processing.imaging.focus import picture_sharpness
@@ -125,6 +125,19 @@ def test_a_cut_while_the_shutter_opens_leaves_it_closed(bench, monkeypatch):
         set_open(is_open)
 
     monkeypatch.setattr(bench.shutter, "set_open", slow_to_open)
-    with pytest.raises(DeviceError):
-        laser.turn_on(50)
+    laser.turn_on(50)
+    assert not laser.status().emitting
     assert not bench.shutter.is_open()
+
+
+@pytest.mark.parametrize("cut", [False, True])
+def test_a_shutter_stays_closed_while_its_laser_warms_up(bench, monkeypatch, cut):
+    laser = ShutteredLaser(bench.shutter, bench.laser)
+    laser.connect()
+    with monkeypatch.context() as cold:
+        cold.setattr(bench.laser, "status", lambda: LaserStatus(emitting=False, waiting_for="its warm-up"))
+        laser.turn_on(50)
+        assert (laser.status().waiting_for, bench.shutter.is_open()) == ("its warm-up", False)
+    if cut:
+        laser.cut()
+    assert laser.status().emitting is bench.shutter.is_open() is not cut

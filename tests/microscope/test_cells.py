@@ -7,9 +7,11 @@ import math
 import numpy as np
 import pytest
 from PIL import Image
-from rig import rest_scan
+from rig import cohort, rest_scan
 from scope_rig import TRAVEL, log_exposures, microscope_station
 
+from ramanlive.models import TrainSettings, train
+from ramanlive.simulators import CLASSES
 from ramanlive.station.store.upkeep.verify import verify
 
 
@@ -38,6 +40,17 @@ def test_it_stops_when_sure(client, bench):
     scan = rest_scan(client, sample="S1", cells={"count": 50}, until_sure=True)
     assert (scan["settled"], scan["total"]) == (True, 50)
     assert scan["done"] <= 50 / 3
+
+
+@pytest.mark.parametrize(("rarest_share", "done"), [(None, 20), (0.2, 14)])
+def test_a_mild_verdict_ends_early_only_for_a_stated_share_of_worse_cells(
+    client, bench, station, rarest_share, done
+):
+    model = train(cohort(), TrainSettings(components=12, range=(450, 1800), severity=CLASSES))
+    station.models.activate(station.models.add(model.to_bytes(), "ordered", "tester"), "tester")
+    bench.place("scattered healthy", 2)
+    scan = rest_scan(client, sample="S1", cells={"count": 20, "rarest_share": rarest_share}, until_sure=True)
+    assert scan["labels"] == {"healthy": done}
 
 
 def test_pictures_are_kept_with_their_cells_until_the_patient_is_erased(client, bench, station):
@@ -121,4 +134,4 @@ def test_the_alignment_outlives_a_restart_and_the_record_verifies(tmp_path):
         before = station.bench.view.alignment.describe()
     with microscope_station(tmp_path, aligned=False) as station:
         assert station.bench.view.alignment.describe() == before
-    assert verify(tmp_path).ok
+    assert verify(tmp_path).problems == []
