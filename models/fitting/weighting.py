@@ -6,7 +6,7 @@ from ramanlive.arrays import Floats, Ints
 from ramanlive.models.fitting.training_set import TrainingSet
 
 COOLEST, WARMEST = 1e-3, 2.0
-TRUST = 4.0
+TRUST = 8.0
 MIN_SHARE = 0.1
 NEWTON_STEPS = 30
 

@@ -12,7 +12,7 @@ from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.kinds.interface import Kind, Linear, Predictor
 
 # How much the scatter from a changed bench, and the mean effect of an offset axis, count beside the classes'.
-CHANGE_WEIGHT, OFFSET_WEIGHT = 0.7, 0.32
+CHANGE_WEIGHT, OFFSET_WEIGHT = 0.35, 0.32
 # Classes that spread by less than this share of that effect raise its weight, by up to this factor.
 WIDE_SPREAD, MAX_OFFSET_FACTOR = 0.3, 100.0
 
@@ -45,7 +45,7 @@ class PcLda(Kind):
     def grid(cls) -> list[dict[str, Any]]:
         return [
             {"components": components, "shrinkage": shrinkage, "group_weight": weight}
-            for components, shrinkage in ((40, 0.1), (15, 0.1), (150, 0.02), (150, 0.2))
+            for components, shrinkage in ((40, 0.1), (80, 0.01), (150, 0.003), (150, 0.02), (150, 0.2))
             for weight in (0.0, 3.0)
         ]
 
