@@ -32,6 +32,11 @@ def assign_folds(samples: TrainingSet, count: int) -> Ints:
     return np.asarray((np.argsort(order) % count)[groups])
 
 
+def some(rows: Ints, most: int) -> Ints:
+    """At most that many of `rows`. They are drawn at random, since every n-th row may be of one class."""
+    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).permutation(rows)[:most])
+
+
 def splits_of(folds: Ints, rows: Bools) -> list[Split]:
     """Hold out each fold that occurs among `rows` in turn. Empty if there is only one."""
     present = np.unique(folds[rows])

@@ -11,9 +11,9 @@ from ramanlive.models.fitting.pca import principal_axes
 
 
 class BenchEffects(NamedTuple):
-    """(n, p) features of the same spectra on a changed bench, and (k, p) mean effects of axis offsets."""
+    """What a changed bench adds to (m, p) of the features, and axis offsets to their mean (k, p)."""
 
-    changed: Floats
+    changes: Floats
     offsets: Floats
 
 
@@ -36,7 +36,7 @@ class TrainingSet:
     class_count
         0 for a quantity.
     bench
-        For a kind that can learn to ignore a changed bench. A subset of the rows comes without it.
+        For a kind that takes a changed bench into its covariance. A subset of the rows comes without it.
     """
 
     features: Floats

@@ -10,10 +10,12 @@ import numpy as np
 from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.errors import InputError
 from ramanlive.models.cohort import MAX_POINTS, MIN_POINTS, Labels
-from ramanlive.models.fitting.folds import Split
+from ramanlive.models.fitting.folds import Split, some
 from ramanlive.models.fitting.pca import principal_axes
 from ramanlive.models.gate import band_shape, margins
 from ramanlive.models.gate.band_shape import BandShape, band_shapes
+
+MAX_FITTED = 800
 
 
 class BandShapeLearner:
@@ -50,6 +52,7 @@ class BandShapeLearner:
         self._shapes = band_shapes(varied, self._background)
         # A spectrum that is nothing but a smooth background has none.
         self.has_shape = np.isfinite(self._measured[:, 0] + self._shapes[:, 0])
+        self._shapes[~self.has_shape] = 0
         self._labels = labels
 
     @property
@@ -71,7 +74,7 @@ class BandShapeLearner:
         for code in np.unique(self._classes[usable]):
             members = np.flatnonzero(usable & (self._classes == code))
             shapes = self._measured[members]
-            distances = 1 - shapes @ _unit(np.median(shapes, axis=0))
+            distances = 1 - shapes @ _unit(np.median(self._measured[some(members, MAX_FITTED // 4)], axis=0))
             usable[members] = distances <= max(margins.OUTLIER_COSINE_DISTANCE, 2 * np.median(distances))
         return usable
 
@@ -142,9 +145,11 @@ class BandShapeLearner:
         )
 
     def _without_limits(self, rows: Bools, *, fine: bool) -> BandShape:
-        shapes, classes = self._shapes[rows], self._classes[rows]
-        templates = np.array([_unit(shapes[classes == code].mean(axis=0)) for code in np.unique(classes)])
-        deviations = shapes - templates[np.unique(classes, return_inverse=True)[1]]
+        codes = np.unique(self._classes[rows])
+        templates = np.array([_unit((rows & (self._classes == code)) @ self._shapes) for code in codes])
+        sample = some(np.flatnonzero(rows), MAX_FITTED)
+        shapes = self._shapes[sample]
+        deviations = shapes - templates[np.searchsorted(codes, self._classes[sample])]
         jitter_bins = margins.JITTER_CM1 / self._bin_cm1 * (-1) ** np.arange(len(shapes))
         shapes = shapes + jitter_bins[:, None] * np.gradient(shapes, axis=1)
         # Not centred: the first axis is the mean shape, so noise, which dilutes it, stays in the subspace.

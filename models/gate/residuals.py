@@ -14,6 +14,7 @@ import numpy as np
 from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.kernels import kernel
 from ramanlive.kernels.rowwise import dot
+from ramanlive.models.fitting.folds import some
 from ramanlive.models.fitting.pca import principal_axes
 from ramanlive.models.gate import margins
 from ramanlive.reasons import Reason
@@ -41,7 +42,7 @@ class Residuals:
         chosen = np.flatnonzero(rows)
         names, codes = np.unique(groups[chosen], return_inverse=True)
         odd = (codes if len(names) > 1 else np.arange(len(chosen))) % 2 == 1
-        halves = [(chosen[side], _some(chosen[~side], MAX_JUDGED)) for side in (odd, ~odd) if odd.any()]
+        halves = [(chosen[side], some(chosen[~side], MAX_JUDGED)) for side in (odd, ~odd) if odd.any()]
         margin = margins.ROBUST_RESIDUAL_MARGIN if robust else margins.RESIDUAL_MARGIN
         floor = margins.ROBUST_MIN_RESIDUAL if robust else margins.MIN_RESIDUAL
         recipes = []
@@ -73,18 +74,13 @@ def _judged(features: Sequence[Floats]) -> Sequence[Floats]:
     return features[1:] or features
 
 
-def _some(rows: Ints, most: int) -> Ints:
-    """Drawn at random, since every n-th row of a table may be of one class."""
-    return np.sort(np.random.default_rng(0).permutation(rows)[:most])
-
-
 def _size(values: Floats) -> float:
     return float(np.sqrt(np.mean(values**2)))
 
 
 def _patterns(table: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
     """The mean, the principal axes (zeros where there are too few), and the spread left at each point."""
-    sample = table[_some(rows, MAX_FITTED)]
+    sample = table[some(rows, MAX_FITTED)]
     mean, count = sample.mean(axis=0), min(margins.COMPONENTS, len(sample) // 5, table.shape[1] // 8)
     centred = sample - mean
     found = principal_axes(centred, count)[1][:count]

@@ -58,8 +58,8 @@ class PcLda(Kind):
         centre = samples.features.mean(axis=0)
         centred = samples.features - centre
         if samples.bench:
-            changes = np.vstack([samples.bench.changed - samples.features, _offset_scatter(samples)])
-            changes[: len(samples)] *= np.sqrt(CHANGE_WEIGHT)
+            weight = np.sqrt(CHANGE_WEIGHT * len(samples) / len(samples.bench.changes))
+            changes = np.vstack([weight * samples.bench.changes, _offset_scatter(samples)])
             axes = principal_axes(np.vstack([centred, changes]), most)[1]
         else:
             changes, axes = centred[:0], samples.principal(most)[1]

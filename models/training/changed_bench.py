@@ -10,6 +10,7 @@ import numpy as np
 
 from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.models.cohort import Labels, covered_shifts
+from ramanlive.models.fitting.folds import some
 from ramanlive.models.fitting.training_set import BenchEffects
 from ramanlive.models.metrics import BenchFigures
 from ramanlive.processing import Pipeline, Processed, Recipe, resample
@@ -20,8 +21,9 @@ from ramanlive.spectra import Spectra
 LEAST_CHANGE = (-3.0, -1.5, 0.0, -0.15, -0.1)
 MOST_CHANGE = (3.0, 1.5, 2.0, 0.15, 0.1)
 # A fixed pattern in very clean spectra answers each offset differently, so one derivative is not enough.
-OFFSETS_CM1 = (-3.0, -2.0, -1.0, 1.0, 2.0, 3.0)
-OFFSET_SAMPLE = 150
+# Other software often resamples along straight lines, which leaves a pattern of its own.
+OFFSETS_CM1, LINEAR_OFFSETS_CM1 = (-3.0, -2.0, -1.0, 1.0, 2.0, 3.0), (-1.5, 1.5)
+OFFSET_SAMPLE, CHANGE_SAMPLE = 150, 600
 # Offsets and blur bring in points from this far outside the grid.
 REACH_CM1 = 12.0
 VALUES_AT_ONCE = 2**18
@@ -29,18 +31,42 @@ VALUES_AT_ONCE = 2**18
 
 def change_bench(shift_cm1: Floats, intensity: Floats, changes: Floats) -> Floats:
     """Give each row its own (offset, stretch, blur, tilt, curvature). The ends are continued flat."""
-    from scipy.ndimage import gaussian_filter1d, map_coordinates
-
-    place, points = np.clip((shift_cm1 - 1100) / 700, -1.5, 1.5), np.arange(len(shift_cm1))
-    step_cm1 = float(np.median(np.diff(shift_cm1)))
-    changed = np.empty_like(intensity)
+    place, step_cm1 = np.clip((shift_cm1 - 1100) / 700, -1.5, 1.5), float(np.median(np.diff(shift_cm1)))
+    bends, changed = _bends(shift_cm1, intensity), np.empty_like(intensity)
     for row, (offset_cm1, stretch_cm1, blur_cm1, tilt, curvature) in enumerate(changes.tolist()):
-        sources = np.interp(shift_cm1 - offset_cm1 - stretch_cm1 * place, shift_cm1, points)
-        moved = map_coordinates(intensity[row], sources[None], mode="mirror")
+        moved = _read_spline(
+            shift_cm1, intensity[row], bends[row], shift_cm1 - offset_cm1 - stretch_cm1 * place
+        )
         if blur_cm1 > step_cm1 / 8:
-            moved = gaussian_filter1d(moved, blur_cm1 / step_cm1, mode="nearest")
+            moved = _blurred(moved, blur_cm1 / step_cm1)
         changed[row] = moved * np.exp((tilt + curvature * place) * place)
     return changed
+
+
+def _blurred(spectrum: Floats, sigma_points: float) -> Floats:
+    reach = int(4 * sigma_points + 0.5)
+    taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma_points) ** 2)
+    padded = spectrum.take(np.arange(-reach, len(spectrum) + reach), mode="clip")
+    return np.convolve(padded, taps / taps.sum(), "valid")
+
+
+def _bends(axis: Floats, intensity: Floats) -> Floats:
+    """A sixth of the second derivatives of natural cubic splines. scipy's cannot read each row elsewhere."""
+    from scipy.linalg import solve_banded
+
+    steps, bends = np.diff(axis), np.zeros_like(intensity)
+    bands = np.array([steps[:-1], 2 * (steps[:-1] + steps[1:]), steps[1:]])
+    bends[:, 1:-1] = solve_banded((1, 1), bands, np.diff(np.diff(intensity) / steps).T, check_finite=False).T
+    return bends
+
+
+def _read_spline(axis: Floats, intensity: Floats, bends: Floats, at: Floats) -> Floats:
+    sources = np.interp(at, axis, np.arange(len(axis)))
+    left = np.minimum(sources.astype(np.int64), len(axis) - 2)
+    right, past = left + 1, sources - left
+    before, sag = 1 - past, (axis[right] - axis[left]) ** 2 * past * (1 - past)
+    line = before * intensity.take(left, -1) + past * intensity.take(right, -1)
+    return np.asarray(line - sag * ((1 + before) * bends.take(left, -1) + (1 + past) * bends.take(right, -1)))
 
 
 def bench_metrics(labels: Labels, outputs: Floats, answered: Bools) -> BenchFigures:
@@ -62,7 +88,7 @@ class Copies:
         Each spectrum under its own random change.
     sample : (m,)
     offset : (1 + offsets, m, g)
-        The `sample` rows as they are, and under each of OFFSETS_CM1.
+        The `sample` rows as they are, and under each of the offsets.
     """
 
     changed: Floats
@@ -78,30 +104,36 @@ class Copies:
         axis = axis[near | np.roll(near, 1) | np.roll(near, -1)] if near.any() else axis
         despike = Recipe(steps=tuple(s for s in recipe.steps if isinstance(s, Despike))).fit(spectra, axis)
 
-        def copies(rows: Ints, *changes: Floats) -> Floats:
-            clean = despike.apply(spectra[rows]).resampled
-            found = (Spectra(axis, change_bench(axis, clean, each)) for each in changes)
-            on_grid = np.array([resample(each, grid_cm1).intensity for each in found])
+        def on_grid(rows: Ints, copies: Floats) -> Floats:
+            found = resample(Spectra(axis, copies), grid_cm1).intensity
             # A gap just outside the grid leaves a spectrum as it is.
-            return np.where(np.isfinite(on_grid), on_grid, np.nan_to_num(processed.resampled[rows]))
+            return np.where(np.isfinite(found), found, np.nan_to_num(processed.resampled[rows]))
 
         random, rows = np.random.default_rng(0), np.arange(len(spectra))
         changes = random.uniform(LEAST_CHANGE, MOST_CHANGE, (len(rows), len(MOST_CHANGE)))
         changed = np.empty_like(processed.resampled)
         for chunk in np.array_split(rows, min(len(rows), 1 + spectra.intensity.size // VALUES_AT_ONCE)):
-            changed[chunk] = copies(chunk, changes[chunk])[0]
-        sample = np.sort(random.permutation(rows)[:OFFSET_SAMPLE])
-        offsets = (np.tile([offset_cm1, 0, 0, 0, 0], (len(sample), 1)) for offset_cm1 in (0.0, *OFFSETS_CM1))
-        return cls(changed, sample, copies(sample, *offsets))
+            clean = despike.apply(spectra[chunk]).resampled
+            changed[chunk] = on_grid(chunk, change_bench(axis, clean, changes[chunk]))
+        sample = some(rows, OFFSET_SAMPLE)
+        clean = despike.apply(spectra[sample]).resampled
+        bends = _bends(axis, clean)
+        ways = [(each, bends) for each in (0.0, *OFFSETS_CM1)] + [
+            (each, 0 * bends) for each in LINEAR_OFFSETS_CM1
+        ]
+        offset = [on_grid(sample, _read_spline(axis, clean, own, axis - each)) for each, own in ways]
+        return cls(changed, sample, np.array(offset))
 
     def through(self, pipeline: Pipeline) -> Self:
         offset = np.array([pipeline.transform(table) for table in self.offset])
         return type(self)(np.nan_to_num(pipeline.transform(self.changed), copy=False), self.sample, offset)
 
-    def effects(self, rows: Bools) -> BenchEffects:
+    def effects(self, features: Floats, rows: Bools) -> BenchEffects:
         """What a fit to `rows` may know: nothing of the other spectra."""
         known = self.offset[:, rows[self.sample]]
-        return BenchEffects(self.changed[rows], (known[1:] - known[0]).sum(axis=1) / max(known.shape[1], 1))
+        chosen = some(np.flatnonzero(rows), CHANGE_SAMPLE)
+        changes = self.changed[chosen] - features[chosen]
+        return BenchEffects(changes, (known[1:] - known[0]).sum(axis=1) / max(known.shape[1], 1))
 
 
 def on_benches(table: Floats, copies: Copies | None, rows: Bools) -> Floats:

@@ -6,6 +6,7 @@ i and j serves both, and the outer fits serve as the final model's inner ones: 1
 """
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -31,15 +32,16 @@ class Workers:
         self._done = self.expected = 0
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        from joblib import Parallel, delayed
-
-        results = []
-        parallel = Parallel(self._jobs, prefer="threads", return_as="generator")
-        for result in parallel(delayed(function)(item) for item in items):
-            results.append(result)
-            self._done += 1
-            if self._progress:
-                self._progress(self._done, max(self.expected, self._done))
+        results, pool = [], ThreadPoolExecutor(self._jobs)
+        try:
+            for result in pool.map(function, items) if self._jobs > 1 else map(function, items):
+                results.append(result)
+                self._done += 1
+                if self._progress:
+                    self._progress(self._done, max(self.expected, self._done))
+        finally:
+            # An error, or Ctrl-C, does not wait for the fits that are left.
+            pool.shutdown(wait=False, cancel_futures=True)
         return results
 
 

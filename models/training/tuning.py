@@ -167,23 +167,24 @@ class Tuner:
         selections, predictors = {}, []
         if class_count != 1 and len(target) > max(class_count, 1) and self.varies(rows):
             for recipe, alike in groupby((self.candidates[index] for index in chosen), attrgetter("recipe")):
+                kinds = [candidate.kind for candidate in alike]
                 table, groups = features[recipe][rows], self.labels.groups[rows]
-                bench = copies[recipe].effects(rows) if self.robust else None
-                varied = half_changed(table, bench.changed) if bench else table
-                if selector := self.settings.selector():
+                selector, varied, bench = self.settings.selector(), table, None
+                # PC-LDA takes the changes into its covariance. All else learns from changed spectra.
+                if self.robust:
+                    bench = copies[recipe].effects(features[recipe], rows)
+                    if selector or not all(isinstance(kind, PcLda) for kind in kinds):
+                        varied = half_changed(table, copies[recipe].changed[rows])
+                if selector:
                     selections[recipe] = selector.select(TrainingSet(varied, target, groups, class_count))
                     take = partial(np.take, indices=selections[recipe].variables, axis=1)
-                    table, varied, bench = (
-                        take(table),
-                        take(varied),
-                        bench and BenchEffects(*map(take, bench)),
-                    )
-                # PC-LDA takes the changes into its covariance. Other kinds learn from changed spectra.
+                    table, varied = take(table), take(varied)
+                    bench = bench and BenchEffects(*map(take, bench))
                 plain = TrainingSet(varied, target, groups, class_count)
                 paired = TrainingSet(table, target, groups, class_count, bench)
-                for name, rivals in groupby((candidate.kind for candidate in alike), attrgetter("name")):
-                    kinds = list(rivals)
-                    predictors += type(kinds[0]).fit_each(kinds, paired if name == PcLda.name else plain)
+                for name, same_kind in groupby(kinds, attrgetter("name")):
+                    rivals = list(same_kind)
+                    predictors += type(rivals[0]).fit_each(rivals, paired if name == PcLda.name else plain)
         refused = list(processed.reasons)
         return Fitted(rows, chosen, pipeline, features, copies, refused, classes, selections, predictors)
 
