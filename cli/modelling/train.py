@@ -51,6 +51,9 @@ def command(
     independent: Annotated[
         bool, Option("--independent", help="Every spectrum comes from a different subject.")
     ] = False,
+    batch: Annotated[
+        str | None, Option(metavar="COLUMN", help="Hold out whole days or instruments, and report each.")
+    ] = None,
     severity: Annotated[
         str | None,
         Option(
@@ -90,6 +93,7 @@ def command(
             "select_options": assigned(select_option),
             "cv": cv.lower(),
             "independent": independent,
+            "batch": batch,
             "target": options.target or "label",
             "severity": severity,
             "max_error": max_error,
@@ -134,11 +138,11 @@ def _progress_bar() -> Iterator[Callable[[int, int], None]]:
 
 
 def _print_notes(info: "ModelInfo") -> None:
+    for warning in (*info.warnings, *info.validation.warnings):
+        note(f"Warning: {warning}")
     by_code = defaultdict(list)
     for culled in info.culled:
         by_code[culled.code].append(str(culled.spectrum))
     for code, numbers in by_code.items():
         more = ", ... (--json lists all)" if len(numbers) > LISTED else ""
         note(f"Left out {len(numbers)} spectra as {code}: {', '.join(numbers[:LISTED])}{more}")
-    for warning in (*info.warnings, *info.validation.warnings):
-        note(f"Warning: {warning}")
