@@ -29,8 +29,8 @@ def demo_s(command: str, data_dir: Path, environment: dict[str, str]) -> float:
 
 
 def timings_s(command: str, folder: Path) -> dict[str, float]:
-    # Bytecode is kept, as pip writes it when it installs.
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "kernels"), "PYTHONDONTWRITEBYTECODE": ""}
+    # An empty cache folder, on Linux. Bytecode is kept, as pip writes it when it installs.
+    environment = os.environ | {"XDG_CACHE_HOME": str(folder / "cache"), "PYTHONDONTWRITEBYTECODE": ""}
     found = {
         "`demo` until ready, first ever": demo_s(command, folder / "first", environment),
         "`demo`, with a new data folder": demo_s(command, folder / "second", environment),

@@ -6,67 +6,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
-from ramanlive.arrays import Floats, Picture
+from ramanlive.arrays import Picture
 from ramanlive.errors import CalibrationError, InputError
-from ramanlive.models import TrainSettings, train
-from ramanlive.processing import combine_frames
-from ramanlive.processing.calibration import calibrate
 from ramanlive.processing.imaging.alignment import Alignment, align, find_spot
-from ramanlive.simulators import CLASSES, LASER_NM, SimulatedBench
-from ramanlive.spectra import Spectra
+from ramanlive.simulators import CLASSES, SimulatedBench
 from ramanlive.station.bench.devices import SIMULATED_POWER_MW, SIMULATOR
-from ramanlive.station.measurement import Measurement, Row, Setup, as_spectra
-from ramanlive.station.requests import CalibrationRequest, ScanRequest
+from ramanlive.station.demo.cohort import STANDARD, demo_model, simulate_cohort
+from ramanlive.station.requests import CalibrationRequest
 from ramanlive.station.settings import Settings, Travel, load_settings
 from ramanlive.station.station import Station
 from ramanlive.station.store.database import FILE_NAME
 from ramanlive.station.store.microscope import add_alignment
 from ramanlive.station.tokens import STATION
 
-STANDARD = "paracetamol"
-
-
-def simulate_cohort(patients: int = 10, cells: int = 12, seed: int = 0) -> Spectra:
-    """`patients` of each class, measured as the station would: dark, two frames, calibration."""
-    bench, never = SimulatedBench(seed, time_scale=math.inf), threading.Event()
-    info, usual = bench.spectrometer.connect(), ScanRequest(sample="cohort")
-    setup = Setup(
-        axis=info.axis,
-        axis_unit=info.axis_unit,
-        source="spectrometer",
-        laser_nm=LASER_NM,
-        intensity_corrected=False,
-        simulated=True,
-    )
-
-    def frames(count: int) -> Floats:
-        return np.array(
-            [bench.spectrometer.expose(float(usual.exposure_s), never).counts for _ in range(count)]
-        )
-
-    dark = Row(0, combine_frames(frames(4), None).counts)
-    bench.laser.connect()
-    bench.laser.turn_on(SIMULATED_POWER_MW)
-    bench.place(STANDARD)
-    calibration = Row(
-        0, calibrate(as_spectra([Measurement(setup=setup, frames=frames(8), dark=dark)]), STANDARD)
-    )
-    measurements, labels, groups = [], [], []
-    for label in CLASSES:
-        for patient in range(patients):
-            bench.place(label, patient)
-            for _ in range(cells):
-                bench.next_cell()
-                measurements.append(
-                    Measurement(
-                        setup=setup, frames=frames(usual.accumulations), dark=dark, wavenumber=calibration
-                    )
-                )
-                labels.append(label)
-                groups.append(f"{label} {seed}-{patient + 1}")
-    return as_spectra(measurements).replace(columns={"label": labels, "group": groups})
+__all__ = ["demo_settings", "demo_station", "simulate_cohort"]
 
 
 def _alignment(seed: int) -> Alignment:
@@ -114,9 +67,7 @@ def demo_station(settings: Settings, say: Callable[[str], None]) -> Iterator[Sta
         simulator = station.devices.simulator
         assert simulator
         if station.models.active is None:
-            say("Training on a simulated cohort (the first start also compiles, which takes a moment)")
-            model = train(simulate_cohort(), TrainSettings(severity=CLASSES))
-            model_id = station.models.add(model.to_bytes(), "Simulated cohort", STATION)
+            model_id = station.models.add(demo_model(say), "Simulated cohort", STATION)
             station.models.activate(model_id, STATION)
         if station.bench and station.bench.view.alignment is None:
             station.bench.view.alignment = _alignment(simulator.seed)
