@@ -165,7 +165,7 @@ FIXED = "".join(f"{x:.2f}\t{y:.4f}\n" for x, y in POINTS[:, :2])
         (FIXED.replace("416.15", "lost"), "line 6: .* is not a point"),
         (FIXED.replace("400.00", "#VALUE!"), "the first point"),
         (FIXED.replace("416.15", "416\t15"), "line 6 has 3 cells"),
-        (FIXED.replace(".", ",").replace("\t", ","), "commas both as decimal marks and between cells"),
+        (FIXED.replace(".", ",").replace("\t", ","), "both decimal and separating commas"),
         ("Energy (eV)\tCounts\n" + FIXED, "export it in cm⁻¹, nm or pixels"),
         ("nm\tCounts\n" + two_columns(axis=AXIS - 380), "marked as nm, but no detector"),
         (lines(zip(range(40), AXIS + 400, AXIS, COUNTS[0], strict=True)), "could both be the axis"),
