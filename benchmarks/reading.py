@@ -7,6 +7,7 @@ Times are the best CPU time of a few runs, on a warm file cache. The large files
 
 import argparse
 import logging
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -23,7 +24,7 @@ import spc_io
 import wdf
 
 from ramanlive import Spectra, read
-from ramanlive.formats import write
+from ramanlive.formats import read_dataset, write
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 from vendor_files import opus_bytes, sif_bytes, spc_bytes, wdf_bytes
@@ -114,7 +115,7 @@ CASES = [
     ("Table, 17 digits", table, [(5000, 1000, None)]),
     ("Table, decimal commas", semicolon_table, [(5000, 1000)]),
     ("Columns", columns, [(1, 1000), (1, 4096), (5000, 1000)]),
-    ("Renishaw text map", renishaw_map, [(5000, 1000)]),
+    ("Renishaw text map", renishaw_map, [(100, 1000), (5000, 1000)]),
     (".xlsx", workbook, [(200, 1000)]),
     (".wdf", wdf_file, [(1, 1000), (20_000, 1000)]),
     (".spc", spc_file, [(1, 1000), (20_000, 1000)]),
@@ -142,6 +143,27 @@ def report(title, spectra, ours_ms, peer, peer_ms):
     )
 
 
+def report_folder(title, save, count, root):
+    """Copies of one file, in a folder for each of a hundred patients."""
+    spectra, one = generated(1, 1000), root.with_suffix(".one")
+    peer, _ = save(one, spectra)
+    for number in range(count):
+        (folder := root / "healthy" / f"patient {number % 100}").mkdir(parents=True, exist_ok=True)
+        shutil.copy(one, folder / f"cell {number}.dat")
+
+    def peer_row(path):
+        if save is columns:
+            return pd.read_csv(path, sep="\t", header=None).to_numpy()[:, 1]
+        with path.open("rb") as file:
+            return spc_io.SpcRaw.from_bytes_io(file).subs[0].yarray
+
+    ours_ms, ours = best_ms(partial(read_dataset, root))
+    peer_ms, theirs = best_ms(lambda: np.array(list(map(peer_row, root.rglob("*.dat")))))
+    np.testing.assert_allclose(ours.intensity, theirs, rtol=1e-12)
+    report(title, ours, ours_ms, peer, peer_ms)
+    shutil.rmtree(root)
+
+
 def peak_mb(code, path):
     done = subprocess.run(
         [sys.executable, "-c", f"import sys; {code}; {PEAK}", path], capture_output=True, check=True
@@ -158,6 +180,8 @@ def main(scale, path):
             (ours_ms, ours), (peer_ms, theirs) = best_ms(partial(read, path)), best_ms(peer_call)
             np.testing.assert_allclose(ours.intensity.ravel(), theirs.ravel(), rtol=1e-12)
             report(title, spectra, ours_ms, peer, peer_ms)
+    for title, save in (("Folder of text files", columns), ("Folder of .spc", spc_file)):
+        report_folder(title, save, int(10_000 * scale), path.with_name("folder"))
     spectra = generated(max(10, int(2000 * scale)), 1000, None)
     ours_ms, peer_ms = (
         best_ms(partial(write, path, spectra))[0],

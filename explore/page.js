@@ -1,7 +1,15 @@
 // Draws an exploration. Every point and pixel carries its row, so that a click leads to the spectrum.
 const byId = (id) => document.getElementById(id);
-const unpacked = (text) => new Float32Array(Uint8Array.from(atob(text), (sign) => sign.charCodeAt(0)).buffer);
-const data = JSON.parse(byId("document").textContent, (_, value) => (value?.float32 === undefined ? value : unpacked(value.float32)));
+function unpacked(value) {
+  if (value?.float32 === undefined) {
+    if (typeof value === "object" && typeof value?.[0] !== "number") for (const key in value) value[key] = unpacked(value[key]);
+    return value;
+  }
+  const text = atob(value.float32), bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  return new Float32Array(bytes.buffer);
+}
+const data = unpacked(JSON.parse(byId("document").textContent));
 
 const INK = "#16222f", GREY = "#9aa7b5", MAX_LEGEND = 30;
 const MARKERS = ["circle", "diamond", "square", "triangle-up", "cross"];
@@ -10,7 +18,7 @@ const colour = (code) => (code < 0 ? GREY : data.colours[code % data.colours.len
 // Plotly reads its labels as markup, and users' text must stay text.
 const plain = (text) => text.replace(/[&<>%]/g, (sign) => `&#${sign.charCodeAt(0)};`);
 const chosenColumn = () => data.columns[byId("colour-by").selectedIndex];
-const valueOf = (column, row) => (column.levels ? column.levels[column.codes[row]] ?? "" : Number(column.values[row].toPrecision(6)));
+const valueOf = (column, row) => (column.levels ? column.levels[column.codes[row]] ?? "" : Number(column.values[row].toPrecision(7)));
 const make = (tag, properties, ...children) => {
   const element = Object.assign(document.createElement(tag), properties);
   element.append(...children);
@@ -148,7 +156,7 @@ offer("up", components, 1, drawComponents);
 byId("outliers").append(...data.outliers.map(([row, cause]) => make(
   "tr", {},
   make("td", {}, make("button", { onclick: () => showSpectrum(row, true) }, `Spectrum ${row + 1}`)),
-  make("td", {}, facts(row).filter(([name]) => /^(label|group|file|name|sample)$/.test(name)).map(([, value]) => value).join(", ")),
+  make("td", {}, facts(row).filter(([name]) => /^(label|group|specimen|file|name)$/.test(name)).map(([, value]) => value).join(", ")),
   make("td", {}, cause),
 )));
 if (isMap) {

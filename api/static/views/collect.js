@@ -23,6 +23,7 @@ export class CollectView {
   #uses = el(
     "p.row.links",
     el("a", { href: "#models" }, "Train a model on these"),
+    el("a", { href: url("cohort/exploration"), target: "_blank" }, "Explore"),
     el("a", { href: url("cohort/export"), download: true }, "Export as CSV"),
   );
   #ticks = el("span");

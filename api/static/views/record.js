@@ -79,7 +79,8 @@ export class RecordView {
     const hasSpectra = ended && (scan.done > 0 || (scan.state === "completed" && REFERENCE_KINDS.includes(scan.kind)));
     for (const part of [this.#correction, this.#changes]) if (hasSpectra && part.element.hidden) part.show(scan);
     const link = (format, text) => el("a.button", { href: url(`scans/${scan.id}/export`, { format }), download: true }, text);
-    if (hasSpectra && !this.#exports.childElementCount) fill(this.#exports, link("csv", "CSV"), link("jcamp", "JCAMP-DX"));
+    const explore = scan.done >= 3 && el("a.button", { href: url(`scans/${scan.id}/exploration`), target: "_blank" }, "Explore");
+    if (hasSpectra && !this.#exports.childElementCount) fill(this.#exports, explore, link("csv", "CSV"), link("jcamp", "JCAMP-DX"));
   }
 
   #showPoint(index, { model_id }) {
