@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import Any, Generic, TypeVar, final
 
 import numpy as np
+import orjson
 
 from ramanlive.arrays import Bools, Floats
 from ramanlive.errors import InputError
@@ -19,7 +20,7 @@ from ramanlive.processing.carried_refusals import CODE_COLUMN, SPAN_COLUMN
 from ramanlive.reasons import Reason
 from ramanlive.specimens import spectrum_keys
 from ramanlive.spectra import AxisUnit, Spectra
-from ramanlive.station.store.audit import to_json
+from ramanlive.station.wording import in_bench_words
 
 Value = TypeVar("Value")
 
@@ -55,7 +56,8 @@ class Setup:
 
     @cached_property
     def description(self) -> str:
-        return to_json({name: getattr(self, name) for name in self.__dataclass_fields__ if name != "axis"})
+        facts = {name: getattr(self, name) for name in self.__dataclass_fields__ if name != "axis"}
+        return orjson.dumps(facts, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
     @cached_property
     def key(self) -> str:
@@ -216,5 +218,7 @@ def _diagnose_batch(batch: list[Measurement], model: Model | None) -> Sequence[D
                 return model.classify(spectra)
             objection = Reason("wrong_bench", f"The model does not fit: {mismatch}. Activate one that does.")
         except InputError as error:
-            objection = Reason("uncalibrated", f"The spectrum has no usable Raman shifts: {error}.")
+            objection = Reason(
+                "uncalibrated", f"The spectrum has no usable Raman shifts: {in_bench_words(str(error))}."
+            )
     return [Diagnosis.refused((objection or NO_MODEL,))] * len(batch)

@@ -29,7 +29,7 @@ _REWRITES: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"\[(?:Errno|WinError) -?\d+\] ?": "",
     r" \(`?(?:\w+ )?--[^()]*\)": "",
     r"(?<![\w-])--([a-z][a-z-]*)": lambda option: f"“{option[1].replace('-', ' ')}”",
-    r"(^|; )(?:\w+\.)+(?=\w+: )": r"\1",
+    r"(^|; )(?:(?:grid|cells|settings|query|fields)\.)+(?=\w+: )": r"\1",
     r"(^|; )count(?=: )": r"\1spectra",
     r"(^|; )accumulations(?=: )": r"\1frames",
     r": (?:Input|String|Value|List) should": " should",

@@ -33,11 +33,22 @@ _DEVICES = {
 }
 
 
+def _protocol(role: str) -> object:
+    names = [name for name, (its_role, _) in _DEVICES.items() if its_role == role]
+
+    def check(name: str) -> str:
+        if name not in names:
+            raise typer.BadParameter(f"choose from {', '.join(names)}")
+        return name
+
+    return typer.Option(help=f"Its protocol: {', '.join(names)}.", callback=check)
+
+
 @command.command()
 def bench(
     port: Port = 5000,
-    spectrometer: Annotated[Literal["qepro", "scpi", "aq6373"], typer.Option(help="Its protocol.")] = "qepro",
-    laser: Annotated[Literal["cobolt", "ips"], typer.Option(help="Its protocol.")] = "cobolt",
+    spectrometer: Annotated[str, _protocol("spectrometer")] = "qepro",
+    laser: Annotated[str, _protocol("laser")] = "cobolt",
     sample: Sample = _DEFAULT_SAMPLE,
     seed: Seed = 0,
     time_scale: TimeScale = 1.0,
