@@ -15,7 +15,12 @@ from ramanlive.station.bench.devices import Devices
 from ramanlive.station.bench.links import Link
 from ramanlive.station.measurement import Measurement, Row, as_spectra, bench_mismatch
 from ramanlive.station.replies.bench import Readiness
-from ramanlive.station.replies.calibrations import CalibrationEntry, CalibrationKind, CalibrationState
+from ramanlive.station.replies.calibrations import (
+    CalibrationEntry,
+    CalibrationKind,
+    CalibrationState,
+    EntryState,
+)
 from ramanlive.station.replies.models import ActiveModel
 from ramanlive.station.settings import Settings
 from ramanlive.station.store.calibrations import ActiveCalibration
@@ -50,18 +55,20 @@ class BenchFit:
         return bench_mismatch(model, laser_nm, None, info.simulated if info else None)
 
     def with_effect(self, entry: CalibrationEntry, model: Row[Model] | None) -> CalibrationEntry:
-        """Adds what accepting the calibration would do to the active model, if that is any harm."""
+        """Adds what accepting the calibration would do to the next scans, if that is any harm."""
         bench = self.bench
-        if not (bench and model and entry.passed) or entry.active or entry.kind == CalibrationKind.DRIFT:
+        if not (bench and entry.state == EntryState.UNUSED):
             return entry
-        proposed = bench.calibrations.proposed(entry.id, bench.instrument or "")
-        if not proposed or self.mismatch(model.value):
-            return entry
-        cause = _mismatch(bench, proposed, model.value)
-        effect = cause and (
-            f"The active model would refuse every scan: {cause}. "
-            "To scan again, you would have to undo this calibration, or train a model with it."
-        )
+        proposed, effect = bench.calibrations.proposed(entry.id, bench.instrument or ""), None
+        if proposed is None:
+            effect = "It was made with another spectrometer or laser, so it would not be used here."
+        elif proposed.refusal and entry.kind == CalibrationKind.WAVENUMBER:
+            effect = f"Every scan would be refused. {proposed.refusal.message}"
+        elif model and not self.mismatch(model.value) and (cause := _mismatch(bench, proposed, model.value)):
+            effect = (
+                f"The active model would refuse every scan: {cause}. "
+                "To scan again, you would have to undo this calibration, or train a model with it."
+            )
         return entry.model_copy(update={"effect": effect})
 
 

@@ -195,7 +195,7 @@ class Station:
     def _source(self) -> Source:
         match self.devices.source:
             case Playback() as playback:
-                return ReplaySource(playback, self.imports, self.intake)
+                return ReplaySource(playback, self.imports, self.intake, self.links["spectrometer"])
             case Inbox() as inbox:
                 return FolderSource(
                     inbox, self.imports, self.intake, self.links["spectrometer"], self.closing

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 def command(
     sample: Annotated[str, typer.Argument(help="The sample's id.")],
     count: Annotated[int | None, typer.Option(help="Spectra to diagnose. 1 by default.")] = None,
+    until_sure: Annotated[
+        bool, typer.Option("--until-sure", help="Stop once the verdict is settled, or at --count (30).")
+    ] = False,
+    patient: Annotated[str | None, typer.Option(help="The patient's id.")] = None,
     exposure: Annotated[str | None, typer.Option(help="Seconds per frame, or auto.")] = None,
     accumulations: Annotated[int | None, typer.Option(help="Frames per spectrum.")] = None,
     target_snr: Annotated[float | None, typer.Option(help="Add frames up to this signal-to-noise.")] = None,
@@ -35,6 +39,8 @@ def command(
 
     given: dict[str, Any] = {
         "count": count,
+        "until_sure": until_sure or None,
+        "patient": patient,
         "exposure_s": _exposure_s(exposure),
         "accumulations": accumulations,
         "target_snr": target_snr,

@@ -44,7 +44,7 @@ class CalibrationEntry(Reply):
     passed: bool
     active: bool = Field(description="It is the chosen one. `state` says whether it still holds.")
     state: EntryState
-    effect: str | None = Field(None, description="The harm that accepting it would do to the active model.")
+    effect: str | None = Field(None, description="The harm that accepting it would do to the next scans.")
     result: Document | None = Field(description="The calibration file.")
 
 

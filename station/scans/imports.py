@@ -21,6 +21,7 @@ from ramanlive.station.store import files
 from ramanlive.station.store.diagnoses import diagnosed
 from ramanlive.station.store.scans import add_scan
 from ramanlive.station.tokens import STATION
+from ramanlive.station.wording import in_bench_words
 
 
 class Imports:
@@ -89,7 +90,7 @@ class Imports:
         try:
             rows = self._rows(arrival.spectra, name, "folder")
         except InputError as refusal:
-            error = f"{name}: {refusal}"
+            error = f"{name}: {in_bench_words(str(refusal))}"
         # One file must not hold up all that follow it.
         except Exception:
             logging.getLogger(__name__).exception("cannot diagnose a watched file")

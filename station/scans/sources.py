@@ -79,6 +79,7 @@ class ReplaySource(Source):
     playback: Playback
     imports: Imports
     intake: Intake
+    link: Link[DeviceInfo]
 
     def admit(self, request: requests.BenchRequest) -> None:
         if not isinstance(request, requests.ScanRequest) or request.uses_microscope:
@@ -88,7 +89,8 @@ class ReplaySource(Source):
         assert isinstance(scan.request, requests.ScanRequest)
         spectra = (self.playback.next_spectrum() for _ in range(scan.request.count))
         batches = (self.imports.of_own_bench(spectrum, "replay") for spectrum in spectra)
-        procedures.diagnose_all(self.intake, scan, scan.request, batches)
+        with self.link.watching():
+            procedures.diagnose_all(self.intake, scan, scan.request, batches)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -161,8 +161,7 @@ class Calibrations:
         row = self._store.row("calibrations", calibration_id, "kind, instrument")
         if row["instrument"] != instrument:
             return None
-        changed: dict[str, Any] = {row["kind"]: self._archive.calibration(calibration_id)}
-        return replace(self.active(instrument), **changed)
+        return self._look_up(instrument, **{row["kind"]: calibration_id})
 
     def record_expiry(self, instrument: str) -> None:
         """So that no later start, on whatever clock, takes the calibration for valid."""
@@ -246,10 +245,10 @@ class Calibrations:
             result=row["document"] and orjson.loads(row["document"]),
         )
 
-    def _look_up(self, instrument: str) -> ActiveCalibration:
+    def _look_up(self, instrument: str, **instead: int) -> ActiveCalibration:
         chosen: dict[str, Any] = {}
         for kind in KINDS:
-            if calibration_id := self._store.chosen(f"{kind} {instrument}"):
+            if calibration_id := instead.get(kind) or self._store.chosen(f"{kind} {instrument}"):
                 chosen[kind] = self._archive.calibration(calibration_id)
         if wavenumber := chosen.get("wavenumber"):
             chosen["made"] = self._store.row("calibrations", wavenumber.id)

@@ -12,7 +12,7 @@ from ramanlive.station.store.database import Store
 from ramanlive.station.store.scans import scan_row
 
 _SHOWN = "id, at, operator, name, sha256, info"
-_TRAININGS = "SELECT detail FROM audit WHERE action != 'store' AND action"
+_TRAININGS = "SELECT detail FROM audit WHERE action GLOB 'training.*'"
 
 
 class ModelTable:
@@ -61,13 +61,14 @@ class ModelTable:
             )
 
     def last_training(self) -> Training | None:
-        rows = self._store.rows(f"{_TRAININGS} LIKE 'training.%' ORDER BY id DESC LIMIT 1")
+        rows = self._store.rows(f"{_TRAININGS} ORDER BY id DESC LIMIT 1")
         return Training.model_validate_json(rows[0]["detail"]) if rows else None
 
     def left_out(self) -> dict[int, list[LeftOut]]:
         """By the id of each model that was trained here."""
         trainings = (
-            orjson.loads(row["detail"]) for row in self._store.rows(f"{_TRAININGS} = 'training.completed'")
+            orjson.loads(row["detail"])
+            for row in self._store.rows(f"{_TRAININGS} AND action = 'training.completed'")
         )
         return {
             training["model_id"]: [

@@ -126,6 +126,8 @@ MIGRATIONS = [
         id INTEGER PRIMARY KEY, tray_id INTEGER NOT NULL, scan_id INTEGER NOT NULL UNIQUE REFERENCES scans
     );
     CREATE INDEX tray_slides_by_tray ON tray_slides (tray_id);
+    CREATE INDEX scans_of_controls ON scans (id) WHERE kind = 'control';
+    CREATE INDEX audit_of_trainings ON audit (id) WHERE action GLOB 'training.*';
     CREATE TABLE id_floors (name TEXT PRIMARY KEY, floor INTEGER NOT NULL);
     CREATE TABLE erased_keys (key BLOB PRIMARY KEY) WITHOUT ROWID;
     """,

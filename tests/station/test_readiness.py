@@ -6,6 +6,7 @@ import pytest
 from rig import cell_model, cohort, diagnoses_of, eventually, finish, rest_scan, scan, serving, sim_station
 
 from ramanlive.errors import DeviceError
+from ramanlive.formats import write
 from ramanlive.models import TrainSettings, train
 from ramanlive.station.errors import NotReady
 from ramanlive.station.requests import CalibrationRequest
@@ -73,6 +74,23 @@ def test_a_lost_detector_shows_no_temperature(tmp_path, monkeypatch):
         eventually(lambda: station.status().readiness.code == "not_armed")
 
 
+def test_accepting_a_calibration_that_no_longer_holds_is_warned_of(tmp_path):
+    with sim_station(tmp_path) as station, serving(station) as client:
+        rest_scan(client, "/v1/drift-checks", standard="polystyrene")
+        station.devices.simulator.place("polystyrene")
+        rest_scan(client, "/v1/calibrations", standard="polystyrene")
+        assert "Every scan would be refused" in client.get("/v1/calibrations/1").json()["effect"]
+
+
+def test_a_replay_that_is_used_up_is_not_ready(tmp_path):
+    write(path := tmp_path / "cells.csv", cohort()[:2])
+    with sim_station(tmp_path, ready=False, spectrometer=f"replay:{path}", laser=None, stage=None) as station:
+        activate(station, cell_model())
+        assert station.status().readiness.ready
+        assert scan(station, count=3)["done"] == 2
+        assert "restart to play it again" in station.status().readiness.advice
+
+
 def test_a_device_is_named_by_its_role(tmp_path):
     with socket.socket() as not_listening:
         not_listening.bind(("127.0.0.1", 0))
@@ -92,6 +110,7 @@ def test_a_device_is_named_by_its_role(tmp_path):
             "give the laser wavelength or a calibration",
         ),
         ("declare with --independent that", "declare with “independent” that"),
+        ("notes.txt: found no spectra", "notes.txt: found no spectra"),
         ("it is unknown: set laser_nm", "it is unknown: set laser_nm"),
     ],
 )

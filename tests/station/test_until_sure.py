@@ -3,7 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rig import diagnoses_of, scan, sim_station
 
-from ramanlive.models import Model
+from ramanlive.models import Model, TrainSettings, train
+from ramanlive.simulators import CLASSES
+from ramanlive.station.demo import simulate_cohort
 from ramanlive.station.requests import Grid, ScanRequest
 
 
@@ -30,3 +32,23 @@ def test_a_scan_ends_when_the_model_says_so(tmp_path, monkeypatch):
         assert (finished["state"], finished["done"], finished["settled"]) == ("completed", 7, True)
         assert len(diagnoses_of(station, finished)) == 7
         assert scan(station, sample="S2", count=9)["done"] == 9
+
+
+def test_a_second_scan_goes_on_until_the_whole_specimen_is_settled(tmp_path, monkeypatch):
+    monkeypatch.setattr(Model, "settled", lambda self, diagnoses, planned: len(diagnoses) in (3, 4, 8))
+    with sim_station(tmp_path) as station:
+        scan(station, count=4)
+        assert scan(station, until_sure=True)["done"] == 4
+
+
+def test_with_a_severity_order_only_a_severe_verdict_ends_a_map_early(tmp_path):
+    model = train(simulate_cohort(20, 8), TrainSettings(components=12, range=(450, 1800), severity=CLASSES))
+    grid = {"step_um": 20, "columns": 6, "rows": 6}
+    with sim_station(tmp_path) as station:
+        station.models.activate(station.models.add(model.to_bytes(), "graded", "tester"), "tester")
+        done = {}
+        for label in (CLASSES[0], CLASSES[-1]):
+            station.devices.simulator.place(label, 100)
+            done[label] = scan(station, sample=label, until_sure=True, grid=grid)["done"]
+    assert done["healthy"] == 36
+    assert done["high grade"] <= 12
