@@ -137,7 +137,7 @@ def cohorts(arguments):
     plans = itertools.cycle(itertools.product((0.15, 0.3, 0.6), (6, 12, 30, 90), (False, True)))
     for seed, (effect, patients, is_focal) in zip(range(arguments.cohorts), plans, strict=False):
         random = np.random.default_rng(seed)
-        trained, tested = random.choice([3, 8, 20], 2, replace=False)
+        trained, tested = random.choice([3, 8, 20]), random.choice([2, 5, 12, 60])
         settings = TrainSettings(severity="a,b,c" if is_focal else ())
         model = train(generated(random, patients, trained, effect, is_focal=is_focal), settings)
         own = evaluate(

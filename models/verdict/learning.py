@@ -15,13 +15,12 @@ from ramanlive.models.verdict.majority import CONFIDENT, MIN_CLEAR_SHARE
 from ramanlive.models.verdict.margin import MarginRule
 from ramanlive.models.verdict.quantity import QuantityRule
 from ramanlive.models.verdict.risk import Budget, safe_limit
-from ramanlive.models.verdict.rule import Sensitivity, stored
+from ramanlive.models.verdict.rule import STRAYS_OVER_MEAN, Sensitivity, stored
 from ramanlive.models.verdict.severity import SeverityRule
 
 VerdictRule = Annotated[MarginRule | SeverityRule | QuantityRule, Field(discriminator="kind")]
 # Three confident spectra of thirty are never put down to error.
 MAX_STRAY_SHARE = 0.1
-STRAYS_OVER_MEAN = 3
 # A small cohort states a larger error, up to a point, if that makes this many more verdicts right.
 WORTH_A_PATIENT, MAX_USEFUL_ERROR = 0.15, 0.25
 

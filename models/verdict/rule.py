@@ -12,6 +12,8 @@ from ramanlive.models.verdict.result import StatedError, Verdict
 from ramanlive.reasons import Reason
 
 MIN_BEFORE_STOPPING = 3
+# Some patients have this many times the usual share of spectra that look like another class.
+STRAYS_OVER_MEAN = 3
 
 
 class Rule(Record):

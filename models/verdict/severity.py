@@ -14,18 +14,18 @@ from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.models.verdict.answers import Answers
 from ramanlive.models.verdict.held_out import HeldOut
 from ramanlive.models.verdict.risk import Budget, safe_limit
-from ramanlive.models.verdict.rule import REVIEW, ClassRule, stored
+from ramanlive.models.verdict.rule import REVIEW, STRAYS_OVER_MEAN, ClassRule, stored
 from ramanlive.reasons import Reason
 
 # No spectrum is surer than this, so that one stray cannot outweigh a large map.
 MAX_LOG_ODDS = 9.0
-# This many spectra of this probability always bar a milder verdict, unless strays explain them.
-ALARMS, ALARMING = 3, 0.8
+# Spectra are counted from each of these probabilities. Three from the first bar a milder verdict.
+ALARMING, ALARMS = (0.8, 0.99, 0.9998), 3
 COMPOSED_SPECIMENS, MAX_COMPOSED_SPECTRA = 1000, 30
 
 
 class _Tally(NamedTuple):
-    """Per specimen and level. `alarms` count the spectra that are confidently at least that severe."""
+    """Per specimen and level. For each of ALARMING, `alarms` counts spectra that are at least so severe."""
 
     evidence: Floats
     votes: Floats
@@ -33,19 +33,14 @@ class _Tally(NamedTuple):
 
     @classmethod
     def of(cls, sums: Floats, counts: Ints) -> "_Tally":
-        _, odds, votes, alarms = np.hsplit(sums, 4)
-        return cls(np.log(odds / counts[:, None]), votes.round(), alarms.round())
-
-    def found(self, rule_in: Floats | float) -> Ints:
-        """The most severe level with enough evidence, and with a spectrum of its own."""
-        present = (self.evidence >= rule_in) & (self.votes > 0)
-        return np.asarray((present * np.arange(present.shape[1])).max(axis=1))
+        _, odds, votes, *alarms = np.hsplit(sums, 3 + len(ALARMING))
+        return cls(np.log(odds / counts[:, None]), votes.round(), np.round(alarms))
 
     def doubt(self, levels: Ints, stray_share: float) -> Floats:
         """The evidence for anything worse than `levels`. Infinite where the counts alone bar them."""
         rows, count = np.arange(len(levels)), self.votes.sum(axis=1)
         worse = np.minimum(levels + 1, self.votes.shape[1] - 1)
-        barred = self.alarms[rows, worse] >= np.maximum(ALARMS, stray_share * count) - 1e-6
+        barred = self.alarms[0, rows, worse] >= np.maximum(ALARMS, stray_share * count) - 1e-6
         barred |= self.votes.cumsum(axis=1)[rows, levels] < count / 2
         return np.where(worse == levels, -np.inf, np.where(barred, np.inf, self.evidence[rows, worse]))
 
@@ -53,13 +48,17 @@ class _Tally(NamedTuple):
 class SeverityRule(ClassRule):
     """A level is found from its `rule_in` evidence, and is excluded under its `rule_out`.
 
-    Both have a row for each level after the mildest.
+    Both have a row for each level after the mildest. The limits allow for the strays among `known_size`
+    spectra, as many as the training specimens had. `stray_rates` allow for those among any more: for each
+    of ALARMING and each level, they are the share of milder spectra that raised that alarm.
     """
 
     kind: Literal["severity"] = "severity"
     severity: tuple[str, ...]
     rule_in: list[list[float]]
     rule_out: list[list[float]]
+    known_size: int
+    stray_rates: list[list[float]]
 
     @classmethod
     def learn(cls, held_out: HeldOut, order: Ints, budget: Budget, max_milder: float, **shared: Any) -> Self:
@@ -89,6 +88,9 @@ class SeverityRule(ClassRule):
             middle = (lowest + highest) / 2
             rule_in.append(np.maximum(lowest, middle))
             rule_out.append(np.minimum(highest, middle))
+        milder = levels[:, None] < np.arange(len(order))
+        alarms = _Tally.of(features, np.ones(len(features), dtype=np.int64)).alarms
+        stray_rates = ((alarms * milder).sum(axis=1) + 1) / (milder.sum(axis=0) + 1)
         bounds = -MAX_LOG_ODDS - 1, MAX_LOG_ODDS + 1
         return cls(
             max_wrong=budget.stated(limits=2),
@@ -97,6 +99,8 @@ class SeverityRule(ClassRule):
             sizes=sizes,
             rule_in=[stored(row, *bounds) for row in np.transpose(rule_in)],
             rule_out=[stored(row, *bounds) for row in np.transpose(rule_out)],
+            known_size=int(np.quantile(held_out.counts, 0.9)),
+            stray_rates=[stored(row, 0, 1) for row in stray_rates],
             **shared,
         )
 
@@ -105,7 +109,7 @@ class SeverityRule(ClassRule):
 
     def codes(self, sums: Floats, counts: Ints, size: int, classes: Sequence[str]) -> Ints:
         tally = _Tally.of(sums, counts)
-        found = tally.found(self._by_level(self.rule_in, size))
+        found = self._found(tally, counts, size)
         rule_out = np.roll(self._by_level(self.rule_out, size), -1)
         return np.where(
             tally.doubt(found, self.stray_share) < rule_out[found], self._order(classes)[found], -1
@@ -116,7 +120,16 @@ class SeverityRule(ClassRule):
 
     def has_valid_shapes(self, classes: Sequence[str]) -> bool:
         rows = len(self.rule_in) == len(self.rule_out) == len(classes) - 1
+        rows &= np.shape(self.stray_rates) == (len(ALARMING), len(classes))
         return rows and sorted(self.severity) == sorted(classes) and super().has_valid_shapes(classes)
+
+    def _found(self, tally: _Tally, counts: Ints, size: int) -> Ints:
+        """The most severe level with enough evidence, a spectrum of its own, and more alarms than strays."""
+        further = np.maximum(counts - self.known_size, 0)[:, None]
+        strays = np.array(self.stray_rates)[:, None] * further
+        clear = (further == 0) | (tally.alarms > STRAYS_OVER_MEAN * strays + 2 * np.sqrt(strays)).any(axis=0)
+        present = (tally.evidence >= self._by_level(self.rule_in, size)) & (tally.votes > 0) & clear
+        return np.asarray((present * np.arange(present.shape[1])).max(axis=1))
 
     def _order(self, classes: Sequence[str]) -> Ints:
         return np.array([classes.index(name) for name in self.severity])
@@ -134,7 +147,7 @@ class SeverityRule(ClassRule):
     def _why_not(self, answers: Answers, sums: Floats) -> Reason:
         count = len(answers.outputs)
         tally = _Tally.of(sums, np.array([count]))
-        (level,) = tally.found(self._by_level(self.rule_in, count))
+        (level,) = self._found(tally, np.array([count]), count)
         suspect = self.severity[level + 1 + tally.votes[0, level + 1 :].argmax()]
         found = f"There is {self.severity[level]}, and the" if level else "The"
         seen = answers.votes()[suspect]
@@ -145,21 +158,20 @@ class SeverityRule(ClassRule):
         """Only on the most severe class, and only if it stands even when every other spectrum is mild."""
         count = len(answers.outputs)
         sums = self.features(answers.outputs, answers.classes).sum(axis=0, keepdims=True)
-        return all(
-            _Tally.of(sums, np.array([size])).found(self._by_level(self.rule_in, size))[0]
-            == len(self.rule_in)
-            for size in (count, count + remaining)
-        )
+        sizes = np.array([[count], [count + remaining]])
+        return all(self._found(_Tally.of(sums, size), size, size[0]) == len(self.rule_in) for size in sizes)
 
 
 def _features(probabilities: Floats, order: Ints) -> Floats:
-    """The probabilities, then by level: the odds of that level or worse, the vote, and the alarm."""
+    """The probabilities, then by level: the odds of that level or worse, the vote, and the alarms."""
     by_level = probabilities[:, order]
     at_least = by_level[:, ::-1].cumsum(axis=1)[:, ::-1]
     least = 1 / (1 + np.exp(MAX_LOG_ODDS))
     bounded = np.clip(at_least, least, 1 - least)
     votes = np.eye(len(order))[by_level.argmax(axis=1)]
-    return np.hstack([probabilities, bounded / (1 - bounded), votes, at_least >= ALARMING])
+    return np.hstack(
+        [probabilities, bounded / (1 - bounded), votes, *(at_least >= each for each in ALARMING)]
+    )
 
 
 def _rule_in(tally: _Tally, truth: Ints, patients: Ints, share: float) -> float:
@@ -171,7 +183,9 @@ def _rule_in(tally: _Tally, truth: Ints, patients: Ints, share: float) -> float:
 
 def _rule_out(doubt: Floats, patients: Ints, share: float) -> float:
     """The highest limit under which `share` of these specimens, all too severe for it, would be cleared."""
-    return min(-safe_limit(-np.minimum(doubt, MAX_LOG_ODDS), patients, share * len(doubt)), MAX_LOG_ODDS)
+    if not len(doubt):
+        return 0.0
+    return -safe_limit(-np.minimum(doubt, MAX_LOG_ODDS), patients, share * len(doubt))
 
 
 def _compose(

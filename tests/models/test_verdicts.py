@@ -65,6 +65,19 @@ def test_focal_disease_is_found_by_a_rule_learned_on_pure_specimens(random, spec
     assert np.mean(called[:, truth == 0] == 0) > 0.5
 
 
+def test_strays_in_a_large_map_are_no_disease_to_a_rule_learned_on_small_specimens(random):
+    def noisy(patients, spectra):
+        probabilities, labels = answers(random, patients, spectra, apart=5, ordered=True)
+        strays = random.random(len(probabilities)) < 0.004
+        probabilities[strays] = [1e-4, 1 - 2e-4, 1e-4]
+        return probabilities, labels
+
+    probabilities, labels = noisy(90, 1000)
+    called, truth = verdict_codes(learn(*noisy(60, 3)), probabilities, labels), labels.specimen_truth()
+    assert np.mean(called > truth) < 0.05
+    assert np.mean(called[truth == 2] == 2) > 0.9
+
+
 @settings(max_examples=20, deadline=None, derandomize=True)
 @given(st.integers(0, 27), st.sampled_from(CLASSES[1:]), st.floats(0.8, 1), st.sampled_from([2.0, 6, 30]))
 def test_three_confident_severe_spectra_never_get_the_mildest_verdict(mild, severe, probability, apart):
