@@ -40,12 +40,10 @@ def test_independent_scores_give_the_conformal_quantile_and_copies_add_nothing(r
 
 @pytest.mark.parametrize(("max_error", "spectra"), [(0.1, 2), (0.1, 200), (0.03, 10)])
 def test_the_stated_error_holds_on_new_patients_for_any_number_of_spectra(random, max_error, spectra):
-    rules = [learn(*answers(random, 120, apart=2.2), max_error=max_error) for _ in range(6)]
-    probabilities, labels = answers(random, 450, spectra, apart=2.2)
-    called, truth = (
-        np.array([verdict_codes(rule, probabilities, labels) for rule in rules]),
-        labels.specimen_truth(),
-    )
+    # The error is an average over cohorts, so it takes many of them, each with new patients of its own.
+    rules = [learn(*answers(random, 120, apart=2.2), max_error=max_error) for _ in range(60)]
+    called = np.array([verdict_codes(rule, *answers(random, 90, spectra, apart=2.2)) for rule in rules])
+    truth = np.arange(90) % 3
     assert {rule.error.wrong for rule in rules} == {max_error}
     assert max_error / 3 < np.mean((called >= 0) & (called != truth)) <= max_error
     assert np.mean(called == truth) > 2.5 * max_error + 0.2
