@@ -79,6 +79,7 @@ class Measurement:
     details: dict[str, Any] = field(default_factory=dict)
     id: int | None = None
 
+    @cached_property
     def combined(self) -> tuple[Floats, Bools]:
         """Dark-subtracted counts per frame, and the pixels where a cosmic ray was removed."""
         if len(self.frames) == 1 and self.dark is None:
@@ -137,7 +138,7 @@ def as_spectra(batch: Sequence[Measurement], *, calibrated: bool = True) -> Spec
     spectra = Spectra.on_axis(
         first.setup.axis,
         first.setup.axis_unit,
-        [measurement.combined()[0] for measurement in batch],
+        [measurement.combined[0] for measurement in batch],
         columns={
             name: [each.details.get(name) or "" for each in batch]
             for name in _REFUSAL_COLUMNS

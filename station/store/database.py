@@ -7,6 +7,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import chain
 from math import ceil
@@ -31,6 +32,8 @@ ENTRIES_CHECKED_AT_START = 5000
 PAGE_CHECK_WAIT_S = 2.0
 # More than a station can write, so the age of a record bounds its ids.
 MAX_IDS_PER_S = 100_000
+# A client may wait for an id that is yet to come.
+MAX_CURSOR_LEAD = 10_000
 # Without locks, and with the log's index in memory. No service runs, or its index would be there.
 _UNSHARED = f"mode=ro&vfs={'win32' if os.name == 'nt' else 'unix'}-none"
 # As Linux and macOS name them. Windows marks its network drives "remote".
@@ -109,11 +112,12 @@ class Reader:
         )
 
     def check_cursor(self, table: str, after: int) -> None:
-        """A cursor that is ahead of the record was given by another copy of it, and would miss results."""
-        if (last := self.last_id(table)) < after <= _highest_possible_id(self):
+        """Ids skip ahead by the clock at a restore. If that was behind, a cursor may be further on."""
+        is_restored = self.rows("SELECT 1 FROM id_floors WHERE name = '*'")
+        if is_restored and after > (last := self.last_id(table)) + MAX_CURSOR_LEAD:
             raise NotReady(
-                f"no id {after} was given: the newest is {last}. If the record was restored, results since "
-                "its backup are lost: poll again from the last id that still names what you saw"
+                f"no id near {after} was given since the record was restored: the newest is {last}. "
+                "Poll again from the last id that still names what you saw"
             )
 
     def close(self) -> None:
@@ -128,6 +132,7 @@ class Store(Reader):
         self._min_free_mb = min_free_mb
         self._write_lock = threading.Lock()
         self._fault: str | None = None
+        self._mark: Mark | None = None
         self._files: dict[Path, os.stat_result] = {}
         # The file never gets smaller, but by a rebuild: None until that has reached it.
         self._size: int | None = 0
@@ -147,14 +152,15 @@ class Store(Reader):
                 if not accept:
                     self._check_newest(None if is_backup else mark)
                 stop_checking = self._check_pages()
+            opened.callback(self._note_closed)
             self._writing = opened.enter_context(closing(_connect(path)))
             opened.callback(super().close)
             opened.callback(stop_checking)
             self._files[path] = path.stat()
-            is_copy = self.version > 1 and not is_new and (mark and mark.inode) != self._files[path].st_ino
+            is_copy = self.version > 1 and not is_new and not (mark and mark.is_of(self._files[path]))
             self._prepare()
             (folder / MARK_NAME).touch(mode=0o600)
-            self._mark = opened.enter_context((folder / MARK_NAME).open("r+b", buffering=0))
+            self._mark_file = opened.enter_context((folder / MARK_NAME).open("r+b", buffering=0))
             with self.transaction(STATION) as writer:
                 if is_backup or is_copy or accept:
                     detail = {"last_entry": writer.head[0], "last_entry_written": mark and mark.entry}
@@ -173,7 +179,8 @@ class Store(Reader):
                 self._writing.execute("BEGIN IMMEDIATE")
                 yield (writer := Writer(self._writing, operator))
             self._require_in_place()
-            Mark(*writer.head, self._files[self.path].st_ino).write(self._mark)
+            self._mark = Mark(*writer.head, self._files[self.path].st_ino)
+            self._mark.write(self._mark_file)
         if writer.verdicts_due:
             self.verdicts_due.set()
 
@@ -194,6 +201,12 @@ class Store(Reader):
     def close(self) -> None:
         with self._write_lock:
             self._opened.close()
+
+    def _note_closed(self) -> None:
+        with suppress(OSError):
+            if self._mark and self._mark.is_of(file := self.path.stat()):
+                with (self.folder / MARK_NAME).open("r+b", buffering=0) as mark_file:
+                    replace(self._mark, changed_ns=file.st_ctime_ns).write(mark_file)
 
     def _prepare(self) -> None:
         with self._writes():
@@ -283,18 +296,15 @@ def _create(path: Path) -> None:
         _log_of(path).unlink(missing_ok=True)
 
 
-def _highest_possible_id(record: Rows) -> int:
-    """The same for every copy of a record, since it follows from the clock and the first entry."""
-    for (first_at,) in record.rows("SELECT at FROM audit ORDER BY id LIMIT 1"):
-        return int((datetime.now(UTC) - datetime.fromisoformat(first_at)).total_seconds() * MAX_IDS_PER_S)
-    return 0
-
-
 def _first_unused_id(writer: Writer, mark: Mark | None) -> int:
-    """Beyond all that the lost part of a record can have given. Every id has an audit entry as high."""
+    """Beyond all that any copy of the record can have given: it follows from the record's age."""
+    # Every id has an audit entry that is at least as high.
     known = max(writer.next_id("audit"), mark.entry if mark else 0)
-    by_clock = _highest_possible_id(writer)
-    return by_clock if by_clock > known else known + 10**9
+    for (first_at,) in writer.rows("SELECT at FROM audit ORDER BY id LIMIT 1"):
+        age_s = (datetime.now(UTC) - datetime.fromisoformat(first_at)).total_seconds()
+        if age_s * MAX_IDS_PER_S > known:
+            return int(age_s * MAX_IDS_PER_S)
+    return known + 10**9
 
 
 def lock_folder(folder: Path) -> BaseFileLock:

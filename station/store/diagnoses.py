@@ -94,27 +94,26 @@ def measurements_of(record: Rows, scan_id: int) -> list[int]:
 
 
 def _attributed(record: Rows, rows: list[sqlite3.Row]) -> dict[int, str]:
-    endings: dict[int, str] = {}
-    texts = {}
-    for diagnosis_id, text, origin in rows:
+    endings = {}
+    for origin in {row[2] for row in rows}:
         # An erasure may have come between the two reads.
         with suppress(NotFound):
-            if origin not in endings:
-                endings[origin] = to_json(attribution(scan_row(record, origin)))
-            # Format 1 kept the sample in the text. Otherwise no parser is needed, which a poller feels.
-            texts[diagnosis_id] = (
-                to_json(orjson.loads(text) | orjson.loads(endings[origin]))
-                if '"sample":' in text
-                else f"{text[:-1]},{endings[origin][1:]}"
-            )
-    return texts
+            endings[origin] = to_json(attribution(scan_row(record, origin)))[1:]
+    # Format 1 kept the sample in the text. Otherwise no parser is needed, which a poller feels.
+    return {
+        diagnosis_id: to_json(orjson.loads(text) | orjson.loads("{" + endings[origin]))
+        if '"sample":' in text
+        else f"{text[:-1]},{endings[origin]}"
+        for diagnosis_id, text, origin in rows
+        if origin in endings
+    }
 
 
 def inspect_diagnosis(archive: Archive, diagnosis_id: int) -> Document:
     """`counts` and `repaired` are on `axis`; `resampled` and `baseline` are on `grid_cm1`."""
     row = archive.reader.row("diagnoses", diagnosis_id)
     measurement = archive.measurement(row["measurement_id"])
-    spectra, repaired = as_spectra([measurement], calibrated=False), measurement.combined()[1]
+    spectra, repaired = as_spectra([measurement], calibrated=False), measurement.combined[1]
     shown: Document = dict.fromkeys(
         ("grid_cm1", "resampled", "baseline", "processed_cm1", "processed", "position")
     ) | {"bands": []}

@@ -35,20 +35,24 @@ ORIGIN = (
     "(SELECT scan_id FROM diagnoses WHERE id ="
     " (SELECT min(id) FROM diagnoses WHERE measurement_id = d.measurement_id))"
 )
-_EVER_IN = (
+# Found by the indexes among those that were ever in the specimens {0}, or that the query {1} adds.
+_IN_SPECIMENS = (
     "scans.id IN (SELECT scan_id FROM placements WHERE specimen_id IN ({0}) UNION SELECT r.scan_id"
-    " FROM placements JOIN reprocessings r ON r.origin_id = placements.scan_id WHERE specimen_id IN ({0}))"
-    " AND p.specimen_id IN ({0})"
+    " FROM placements JOIN reprocessings r ON r.origin_id = placements.scan_id"
+    " WHERE specimen_id IN ({0}) {1}) AND (p.specimen_id IN ({0}) OR scans.kind = 'blank')"
 )
 _FILTERS = {
     "before": "scans.id < ?",
     "after": "scans.id > ?",
     "search": "instr(coalesce(p.search, lower(scans.sample)), ?)",
-    "sample": "coalesce(specimens.key, lower(scans.sample)) = ?",
-    "patient": _EVER_IN.format(
-        "SELECT id FROM specimens WHERE patient_id = (SELECT id FROM patients WHERE key = ?)"
+    "sample": _IN_SPECIMENS.format(
+        "SELECT id FROM specimens WHERE key = ?",
+        "UNION SELECT id FROM scans WHERE kind = 'blank' AND lower(sample) = ?",
     ),
-    "specimen_id": _EVER_IN.format("?"),
+    "patient": _IN_SPECIMENS.format(
+        "SELECT id FROM specimens WHERE patient_id = (SELECT id FROM patients WHERE key = ?)", ""
+    ),
+    "specimen_id": _IN_SPECIMENS.format("?", ""),
     "kind": "scans.kind IN (SELECT value FROM json_each(?))",
     "state": "scans.state = ?",
     "label": "labels.label = ? AND origin_id IS NULL",

@@ -67,6 +67,7 @@ MIGRATIONS = [
     ALTER TABLE measurements ADD COLUMN transfer_id INTEGER REFERENCES calibrations;
     DROP INDEX diagnoses_by_sample;
     CREATE INDEX diagnoses_by_measurement ON diagnoses (measurement_id, model_id);
+    CREATE INDEX blanks ON scans (lower(sample)) WHERE kind = 'blank';
     CREATE INDEX inbox_files_by_scan ON inbox_files (scan_id);
     CREATE TABLE patients (id INTEGER PRIMARY KEY, name TEXT NOT NULL, key TEXT NOT NULL UNIQUE, salt BLOB);
     CREATE TABLE specimens (

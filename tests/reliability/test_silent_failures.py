@@ -201,7 +201,7 @@ def test_an_upload_that_runs_out_of_memory_says_so(tmp_path, monkeypatch):
         )
 
 
-@pytest.mark.parametrize("way", ["backup", "backup's file alone", "copied folder"])
+@pytest.mark.parametrize("way", ["backup", "backup's file alone", "copied folder", "copied folder, in place"])
 def test_a_poller_misses_nothing_after_a_restore_and_no_id_names_two_things(tmp_path, cli, way):
     live, copy, seen = tmp_path / "live", tmp_path / "copy", {}
 
@@ -219,15 +219,15 @@ def test_a_poller_misses_nothing_after_a_restore_and_no_id_names_two_things(tmp_
 
     work("kept")
     assert (
-        shutil.copytree(live, copy)
-        if way == "copied folder"
-        else cli("backup", copy, "--data-dir", live).code == 0
+        shutil.copytree(live, copy) if "copied" in way else cli("backup", copy, "--data-dir", live).code == 0
     )
     work("lost")
     assert seen["diagnoses"] == list(range(1, 11))
     for turn in ("first", "second"):
         if way == "backup's file alone":
             shutil.copy(copy / FILE_NAME, live)
+        elif "in place" in way:
+            shutil.copytree(copy, live, dirs_exist_ok=True)
         else:
             live.rename(tmp_path / f"before the {turn}")
             shutil.copytree(copy, live)
@@ -235,7 +235,10 @@ def test_a_poller_misses_nothing_after_a_restore_and_no_id_names_two_things(tmp_
     assert not verify(live).problems
 
 
-def test_a_cursor_that_is_ahead_of_the_record_is_told_so(tmp_path):
-    with file_lab(tmp_path) as lab:
-        lab.upload(cells("healthy", 2))
-        assert [lab.status(name, after=70) for name in ("diagnoses", "verdicts", "events")] == [409] * 3
+def test_a_cursor_out_of_reach_of_a_restored_record_is_told_so(stopped, tmp_path):
+    names = ("diagnoses", "verdicts", "events")
+    with file_lab(stopped) as lab:
+        assert [lab.status(name, after=2**52) for name in names] == [409] * 3
+        assert lab.items("diagnoses", after=lab.station.history.last_diagnosis_id() + 20) == []
+    with file_lab(tmp_path / "never restored") as lab:
+        assert lab.items("diagnoses", after=2**52) == []

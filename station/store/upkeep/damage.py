@@ -1,5 +1,6 @@
 """Find what a disk did to a record: pages that are gone, and writes that are."""
 
+import os
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -21,12 +22,14 @@ class Mark:
     """The newest audit entry that was committed, noted beside the record after every commit.
 
     SQLite drops all that follows a flipped bit in its write-ahead log, and leaves a record that looks whole.
-    The `inode` of the record's file tells the original from a copy.
+    The `inode` of the record's file tells the original from a copy. Inodes are given again, so a
+    service that stops also notes the file's `changed_ns`.
     """
 
     entry: int
     seal: bytes
     inode: int
+    changed_ns: int = 0
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:
@@ -37,15 +40,18 @@ class Mark:
             except FileNotFoundError:
                 break
             if check == b"%08x" % zlib.crc32(text) and text:
-                entry, seal, inode = text.decode().split(" ")
-                return cls(int(entry), bytes.fromhex(seal), int(inode))
+                entry, seal, *identity = text.decode().split(" ")
+                return cls(int(entry), bytes.fromhex(seal), *map(int, identity))
         return None
+
+    def is_of(self, file: os.stat_result) -> bool:
+        return self.inode == file.st_ino and self.changed_ns in (0, file.st_ctime_ns)
 
     def write(self, file: BinaryIO) -> None:
         """Not synced: a mark that lags behind the record is harmless."""
-        text = f"{self.entry} {self.seal.hex()} {self.inode}".encode()
+        text = f"{self.entry} {self.seal.hex()} {self.inode} {self.changed_ns}".encode()
         file.seek(0)
-        file.write((b"%s %08x" % (text, zlib.crc32(text))).ljust(159) + b"\n")
+        file.write((b"%s %08x" % (text, zlib.crc32(text))).ljust(199) + b"\n")
 
 
 def lost_entries(connection: sqlite3.Connection, mark: Mark | None) -> Iterator[str]:
