@@ -9,6 +9,8 @@ import { CollectView } from "./views/collect.js";
 import { DiagnoseView } from "./views/diagnose.js";
 import { HistoryView } from "./views/history.js";
 import { MapView } from "./views/map.js";
+import { MicroscopeView } from "./microscope/microscope-view.js";
+import { TrayView } from "./microscope/tray-view.js";
 import { ModelsView } from "./views/models.js";
 import { MonitorView } from "./views/monitor.js";
 import { clearNotice } from "./shell/notice.js";
@@ -23,6 +25,8 @@ import { themeSwitch } from "./lib/theme.js";
 const VIEWS = {
   diagnose: DiagnoseView,
   map: MapView,
+  microscope: MicroscopeView,
+  tray: TrayView,
   calibrate: CalibrateView,
   collect: CollectView,
   models: ModelsView,

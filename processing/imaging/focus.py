@@ -62,7 +62,7 @@ def find_focus(
         look(z_um + direction * step_um * max(len(scores) - 3, 1))
     if min(scores.values()) > _CLEARLY_LOWER * best:
         raise NoFocus(
-            f"nothing comes into focus from {low_um:g} to {high_um:g} µm: "
+            f"nothing comes into focus from {low_um:.0f} to {high_um:.0f} µm: "
             "check the lamp, and that a specimen is under the objective"
         )
     for _ in range(max(MAX_LOOKS - len(scores), 3)):
@@ -77,7 +77,7 @@ def find_focus(
         look(float(best_um + stride_um))
     if (best_um := _bracket(scores)[1]) in limits_um:
         raise NoFocus(
-            f"the focus lies beyond {best_um:g} µm, where the search must stop: "
+            f"the focus lies beyond {best_um:.0f} µm, where the search must stop: "
             "focus roughly by hand, and check the focus drive's safe travel"
         )
     return _summit(scores)

@@ -36,6 +36,7 @@ class LivePicture(MicroscopeView):
 class StoredPicture(MicroscopeView):
     id: int
     at: str
+    size_px: tuple[int, int]
     cells_um: list[Pair] = Field([], description="The cells found in it.")
     skipped_um: list[Pair] = Field([], description="Nuclei passed over: in clumps, odd, or at the edge.")
 

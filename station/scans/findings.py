@@ -23,7 +23,7 @@ class Findings:
     _pending: list[Future[list[Document]]] = field(default_factory=list)
 
     def keep_picture(self, snapshot: Snapshot, cells: Document) -> None:
-        document = self.view.describe(snapshot) | cells
+        document = self.view.describe(snapshot) | {"size_px": snapshot.picture.shape[::-1]} | cells
         self._submit(lambda writer: add_picture(writer, self.scan.id, document, as_png(snapshot.picture)), {})
 
     def note(self, result: Document) -> None:

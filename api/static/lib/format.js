@@ -38,9 +38,11 @@ export const KIND_NAMES = {
   intensity: "Intensity calibration",
   lamp: "Neon lamp",
   blank: "Substrate blank",
+  focus: "Autofocus",
+  alignment: "Camera alignment",
   control: "Control",
 };
-export const kindName = ({ kind, request }) => (kind === "scan" && request.grid ? "Map" : (KIND_NAMES[kind] ?? kind));
+export const kindName = ({ kind, request }) => (kind === "scan" && request.grid ? "Map" : kind === "scan" && request.cells ? "Cells" : (KIND_NAMES[kind] ?? kind));
 /** The kinds of scan that measure a specimen. */
 export const MEASURED_KINDS = ["scan", "import", "classify"];
 export const fieldsText = (fields) => Object.entries(fields ?? {}).map(([name, value]) => `${name}: ${value}`).join(", ");

@@ -8,11 +8,10 @@ import { remember } from "../lib/memory.js";
 import { paced } from "../lib/throttle.js";
 import { notify } from "../shell/notice.js";
 import { AlignmentGuide, carryOut } from "./alignment-guide.js";
-import { apply, corners, pictureToStage, SlideCanvas } from "./slide-canvas.js";
+import { apply, corners, IN_PIXELS, pictureToStage, SlideCanvas } from "./slide-canvas.js";
 
 const BETWEEN_PICTURES_MS = 120;
 const SPOT_COLOUR = "#ff2d20";
-const IN_PIXELS = { um_per_px: [[1, 0], [0, 1]], spot_px: [0, 0], pixel_um: 1 };
 const ARROWS = { left: ["←", -1, 0], up: ["↑", 0, -1], down: ["↓", 0, 1], right: ["→", 1, 0] };
 const steps = (label, ...sizes) => setOptions(el("select", { "aria-label": label }), sizes.map((size) => [size, `${size} µm`]));
 
@@ -24,7 +23,7 @@ export class LivePicture {
   #watching = false;
   #onDrag;
   #canvas = new SlideCanvas("Live picture", { onClick: (place) => this.#click(place), onDrag: (...ends) => this.#view.alignment && this.#onDrag(...ends) });
-  #guide = new AlignmentGuide();
+  guide = new AlignmentGuide();
   #position = el("span.figure.hint");
   #hint = el("p.hint");
   #stageStep = steps("Stage step", 20, 2, 100, 1000);
@@ -37,7 +36,7 @@ export class LivePicture {
     this.#focusStep,
     button("", "Autofocus", () => this.#autofocus()),
   );
-  element = el("div.stack.grow", this.#canvas.element, el("div.row.spread", this.#hint, this.#position), el("div.row.spread.writes", this.#stage, this.#focus, this.#guide.element));
+  element = el("div.stack.grow", this.#canvas.element, el("div.row.spread", this.#hint, this.#position), el("div.row.spread.writes", this.#stage, this.#focus));
 
   constructor(onDrag) {
     this.#onDrag = onDrag;
@@ -45,7 +44,7 @@ export class LivePicture {
     onStatus(({ devices, running, queued }) => {
       this.#stage.hidden = !devices.stage;
       this.#focus.hidden = !devices.focus_drive;
-      this.#guide.element.hidden = !devices.camera || !devices.stage;
+      this.guide.element.hidden = !devices.camera || !devices.stage;
       this.hasCamera = Boolean(devices.camera);
       this.cameraLost = devices.camera?.connected === false;
       const busy = queued > 0 || Boolean(running && running.kind !== "live");
@@ -75,7 +74,6 @@ export class LivePicture {
     this.#draw();
   }, BETWEEN_PICTURES_MS, 1);
 
-  /** Until the camera is aligned, the picture's own pixels stand in for the stage. */
   get #toStage() {
     const { alignment, position_um } = this.#view;
     return alignment ? pictureToStage(alignment, position_um) : pictureToStage(IN_PIXELS, [0, 0]);
@@ -85,10 +83,10 @@ export class LivePicture {
     const { alignment, position_um, z_um, size_px } = this.#view;
     const axes = [["x", position_um?.[0]], ["y", position_um?.[1]], ["z", z_um]].filter(([, value]) => value != null);
     setText(this.#position, axes.length ? `${axes.map(([name, value]) => `${name} ${fixed(value, 1)}`).join(", ")} µm` : "");
-    this.#guide.show(alignment);
+    this.guide.show(alignment);
     const usual = alignment ? "Click to go there. Drag to choose an area to map." : "Align the camera to see where the laser points.";
     const fault = this.cameraLost ? "The camera is not connected." : !this.hasCamera && "This station has no camera.";
-    fill(this.#hint, fault || (this.#guide.marking ? el("strong.caution", "Click where the laser's spot falls.") : usual));
+    fill(this.#hint, fault || (this.guide.marking ? el("strong.caution", "Click where the laser's spot falls.") : usual));
     if (!this.#image || !size_px || fault) return this.#canvas.show(null);
     const toStage = this.#toStage;
     this.#canvas.show({
@@ -106,7 +104,7 @@ export class LivePicture {
   async #click(place) {
     const pixel = apply(this.#toStage.inverse(), place);
     if (document.body.classList.contains("read-only") || pixel.some((value, axis) => value < 0 || value > this.#view.size_px[axis])) return;
-    if (this.#guide.marking) await this.#guide.align(pixel.map((value) => Math.max(value - 0.5, 0)));
+    if (this.guide.marking) await this.guide.align(pixel.map((value) => Math.max(value - 0.5, 0)));
     else if (this.#view.alignment) await post("microscope/move", { x_um: place[0], y_um: place[1] });
   }
 

@@ -58,7 +58,7 @@ export class MicroscopeView {
 
   constructor() {
     const { form, progress, pause } = this.#entry;
-    const head = el("div.row", [...this.#tabs.values()], this.#plan, progress.element);
+    const head = el("div.row", [...this.#tabs.values()], el("span.grow", this.#plan), progress.element, el("div.writes.aligning", this.#live.guide.element));
     this.#inspector.element.classList.add("with-map");
     this.#inspector.element.prepend(el("section.card.map", head, this.#live.element, this.#results.element));
     this.element = el("div.view", el("div.toolbar.mapping", form, this.#settings), pause, this.#inspector.element);
@@ -90,6 +90,7 @@ export class MicroscopeView {
       part.element.hidden = part !== shown;
       tab.ariaPressed = part === shown;
     }
+    this.#live.guide.element.parentNode.hidden = shown !== this.#live;
     this.#watch();
   }
 

@@ -5,7 +5,7 @@ import { button, el, field, fill, form, nameInput, setText, textOf } from "../li
 import { classColour, counted, significant, spectra } from "../lib/format.js";
 import { legend } from "../lib/plot.js";
 import { paced } from "../lib/throttle.js";
-import { apply, bounds, corners, NO_ALIGNMENT, pictureToStage, SlideCanvas } from "./slide-canvas.js";
+import { apply, bounds, corners, IN_PIXELS, NO_ALIGNMENT, pictureToStage, SlideCanvas } from "./slide-canvas.js";
 
 const [REFUSED, FOUND, SKIPPED] = ["#7b8794", "#00e5ff", "#555"];
 
@@ -63,18 +63,21 @@ export class ScanPicture {
       await image.decode().then(() => this.#images.set(id, image), () => {});
     }
     if (run !== this.#run) return;
+    // One that was taken before the camera was aligned is shown by itself, with no scale.
+    const withPlace = (picture) => (picture.alignment ? picture : { ...picture, alignment: IN_PIXELS, position_um: [0, 0] });
     const first = pictures.items.length && !this.#pictures.length;
-    [this.#pictures, this.#regions, this.#map] = [pictures.items.filter(({ alignment, position_um }) => alignment && position_um), regions, map];
+    [this.#pictures, this.#regions, this.#map] = [pictures.items.map(withPlace), regions, map];
     if (first) this.#options.onPictures?.();
     this.#draw();
   }, 250);
 
   #draw() {
     const { points = [], classes = [], scan } = this.#run ?? {};
-    const placed = points.filter(({ x_um }) => x_um != null);
+    const toScale = this.#pictures[0]?.alignment !== IN_PIXELS;
+    const placed = toScale ? points.filter(({ x_um }) => x_um != null) : [];
     const size_um = scan?.request.grid?.step_um ?? scan?.request.cells?.diameter_um ?? 2;
     const around = ({ x_um, y_um }, reach = size_um / 2) => corners([x_um - reach, y_um - reach], [x_um + reach, y_um + reach]);
-    const frames = this.#pictures.map(({ alignment, position_um }) => [pictureToStage(alignment, position_um), alignment.size_px]);
+    const frames = this.#pictures.map(({ alignment, position_um, size_px }) => [pictureToStage(alignment, position_um), size_px]);
     const ends = placed.length ? bounds(placed.map(({ x_um, y_um }) => [x_um, y_um])).flatMap(([x_um, y_um]) => around({ x_um, y_um }, 2 * size_um)) : [];
     const places = [...ends, ...frames.flatMap(([toStage, size]) => corners([0, 0], size).map((pixel) => apply(toStage, pixel)))];
     this.#describe();
@@ -102,7 +105,7 @@ export class ScanPicture {
       }
       if (this.#dragged) canvas.polygon(this.#dragged, { stroke: "#fff", width: 2, dashed: true });
     };
-    this.#canvas.show({ alignment: this.#pictures[0]?.alignment ?? NO_ALIGNMENT, places, draw });
+    this.#canvas.show({ alignment: this.#pictures[0]?.alignment ?? NO_ALIGNMENT, places, draw, toScale });
   }
 
   #describe() {

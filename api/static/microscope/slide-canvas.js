@@ -3,6 +3,8 @@
 import { el } from "../lib/dom.js";
 
 const DRAG_FROM_PX = 6;
+/** Until the camera is aligned, a picture's own pixels stand in for the stage. */
+export const IN_PIXELS = { um_per_px: [[1, 0], [0, 1]], spot_px: [0, 0], pixel_um: 1 };
 /** Without a camera, y runs upwards, as in the class map. */
 export const NO_ALIGNMENT = { um_per_px: [[1, 0], [0, -1]], spot_px: [0, 0], pixel_um: 1 };
 

@@ -1,12 +1,13 @@
 // One stored scan, reopened: its verdict and spectra, exports, corrections and reprocessing.
 
 import { get, start, url } from "../lib/api.js";
-import { el, facts, field, fill, form, setOptions } from "../lib/dom.js";
+import { button, el, facts, field, fill, form, setOptions } from "../lib/dom.js";
 import { dateAndTime, kindName, spectra } from "../lib/format.js";
 import { Run } from "../lib/scan-follower.js";
 import { ClassMap, raster } from "../components/class-map.js";
 import { Inspector } from "../components/inspector.js";
 import { ScanProgress } from "../components/progress.js";
+import { ScanPicture } from "../microscope/scan-picture.js";
 import { ChangesMenu, CorrectionMenu } from "./corrections.js";
 
 const REFERENCE_KINDS = ["lamp", "blank"];
@@ -24,6 +25,12 @@ export class RecordView {
   #changes = new ChangesMenu();
   #progress = new ScanProgress();
   #map = new ClassMap((index) => this.#inspector.pick(index));
+  #picture = new ScanPicture({ onPick: (index) => this.#inspector.pick(index) });
+  #pictureCard = el("section.card.map", this.#picture.element);
+  #pictureSwitch = button("", "Picture", () => {
+    this.#pictureSwitch.ariaPressed = this.#pictureSwitch.ariaPressed !== "true";
+    this.#update();
+  });
   #inspector = new Inspector({ onShow: (index, diagnosis) => this.#showPoint(index, diagnosis) });
   #models = [];
   #modelId = null;
@@ -31,8 +38,8 @@ export class RecordView {
   #run = null;
 
   constructor() {
-    this.#inspector.element.prepend(this.#map.element);
-    const actions = [this.#progress.element, this.#exports, this.#reprocessing, this.#correction.element, this.#changes.element];
+    this.#inspector.element.prepend(this.#map.element, this.#pictureCard);
+    const actions = [this.#progress.element, this.#pictureSwitch, this.#exports, this.#reprocessing, this.#correction.element, this.#changes.element];
     this.element = el("div.view", el("div.toolbar.record", this.#facts, actions), this.#inspector.element);
   }
 
@@ -44,7 +51,8 @@ export class RecordView {
     this.#inspector.result.say("busy", null, "Loading…");
     this.#map.clear();
     for (const part of [this.#progress, this.#correction, this.#changes]) part.show(null);
-    this.#reprocessing.hidden = this.#map.element.hidden = true;
+    this.#reprocessing.hidden = this.#map.element.hidden = this.#pictureCard.hidden = this.#pictureSwitch.hidden = true;
+    this.#picture.show(null);
     fill(this.#facts);
     fill(this.#exports);
     const [scan, models] = await Promise.all([get(`scans/${id}`), get("models")]).catch((error) => {
@@ -69,8 +77,12 @@ export class RecordView {
   #update() {
     const { scan, ended } = this.#run;
     const isMap = raster(this.#run) !== null;
-    this.#map.element.hidden = !isMap;
-    this.#inspector.element.classList.toggle("with-map", isMap);
+    const onPicture = isMap ? this.#pictureSwitch.ariaPressed === "true" : Boolean(scan.request.cells || scan.request.pictures);
+    this.#pictureSwitch.hidden = !isMap;
+    this.#pictureCard.hidden = !onPicture;
+    this.#map.element.hidden = !isMap || onPicture;
+    this.#inspector.element.classList.toggle("with-map", isMap || onPicture);
+    if (onPicture) this.#picture.show(this.#run);
     this.#map.show(this.#run);
     this.#inspector.show(this.#run);
     this.#progress.show(scan);
@@ -85,6 +97,7 @@ export class RecordView {
 
   #showPoint(index, { model_id }) {
     this.#map.mark(index);
+    this.#picture.mark(index);
     if (this.#modelId === model_id || !this.#run) return;
     this.#modelId = model_id;
     this.#showFacts();
