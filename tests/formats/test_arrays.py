@@ -103,6 +103,27 @@ def test_what_could_be_read_two_ways_is_asked(stored):
         read(axes, axis="third")
 
 
+def test_other_arrays_are_not_taken_for_spectra_or_an_axis(stored):
+    assert_array_equal(read(stored(X=COUNTS, xx=np.tile(AXIS, (3, 1)))).intensity, COUNTS)
+    assert read(stored(X=np.tile(COUNTS, (4, 1)), dose=np.linspace(0.1, 3, 12))).axis.size == 40
+    with pytest.raises(InputError, match="--where array="):
+        read(stored(X=COUNTS, loadings=COUNTS[:2], label=LABELS, wn=AXIS))
+
+
+def test_single_spectra_take_their_class_from_their_group(stored):
+    spectra = read(stored(a={"c1": COUNTS[0], "c2": COUNTS[1]}, b={"c3": COUNTS[2]}, wn=AXIS))
+    assert spectra.columns["label"].tolist() == ["a", "a", "b"]
+
+
+def test_a_matlab_file_that_crashes_its_reader_is_refused(tmp_path, saved):
+    scipy.io.savemat(path := tmp_path / "a.mat", {"X": COUNTS, "wn": AXIS})
+    content = bytearray(path.read_bytes())
+    content[176] = 200  # The type of X's numbers, which SciPy looks up unchecked.
+    with pytest.raises(InputError, match="damaged"):
+        read(saved(bytes(content), "b.mat"))
+    assert_array_equal(read(path).intensity, COUNTS)
+
+
 def test_a_cube_is_a_map(stored):
     spectra = read(stored(cube=np.stack([COUNTS, 2 * COUNTS]), raman_shift=AXIS))
     assert (spectra.columns["x_px"].tolist(), spectra.columns["y_px"].tolist()) == (
@@ -150,6 +171,11 @@ def test_npy_files_alone_together_and_with_an_axis_file(tmp_path, saved):
         read_dataset(folder),
         read(folder / "X.npy", axis_file=folder / "wavenumbers.npy"),
         read(tmp_path / "with_axis.npy"),
+        read(
+            saved(lines([["label", *range(40)], *(["a", *row] for row in COUNTS)])),
+            axis_file=folder / "wavenumbers.npy",
+        ),
+        read(saved(lines([range(3), *COUNTS.T])), axis_file=folder / "wavenumbers.npy"),
         read(
             saved(lines(COUNTS, ",")),
             axis_file=saved("shift\n" + lines(AXIS[:, None]).replace(".", ","), "x"),

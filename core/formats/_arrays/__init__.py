@@ -1,10 +1,10 @@
 """Files of named arrays: MATLAB, NumPy, HDF5 and JSON. Each is loaded as nested mappings, then matched up."""
 
 import json
-import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,13 @@ import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
+from ramanlive.formats._arrays.isolated import isolated, load_hdf5, load_mat
 from ramanlive.formats._arrays.matching import spectra_in
 from ramanlive.formats._assemble import assemble
+from ramanlive.formats._axis import counts_up
 from ramanlive.formats._options import DataOptions
-from ramanlive.formats._text.layout import bare_numbers
-from ramanlive.formats._text.lines import whole_text
+from ramanlive.formats._text.layout import bare_numbers, read_text
+from ramanlive.formats._text.lines import text_batches, whole_text
 from ramanlive.formats._unpack import check_unpacked_size
 from ramanlive.formats._vendors import reading_as
 from ramanlive.formats._vendors.orpl import read_acquisition
@@ -35,22 +37,28 @@ def read_numpy_files(paths: Sequence[Path], given: DataOptions) -> Iterator[Spec
 
 
 def read_bare_numbers(path: Path, given: DataOptions) -> Iterator[Spectra]:
-    """Text that holds intensities alone, in rows or in columns."""
-    return spectra_in({path.stem: bare_numbers(path)}, given, _axis_apart(given))
+    """Text that holds intensities alone, in rows or in columns, which may be headed by their numbers."""
+    axis = _axis_apart(given)
+    assert axis is not None
+    try:
+        parts = read_text(text_batches(path), replace(given, axis_unit="pixel"))
+        first = next(parts)
+    except InputError:
+        first = None
+    if first is None or first.axis.size != axis.size or not counts_up(first.axis):
+        grid = bare_numbers(path)
+        index = int(np.isnan(grid[0, 0]))  # Under an empty corner lie the rows' numbers.
+        numbered = grid.shape[1] > 2 and counts_up(grid[0, index:])
+        yield from spectra_in({path.stem: grid[1:, index:] if numbered else grid}, given, axis)
+    else:
+        yield from (
+            assemble(axis, None, part.intensity, part.columns, given) for part in chain([first], parts)
+        )
 
 
 def read_mat(path: Path, given: DataOptions) -> Iterator[Spectra]:
-    from scipy.io.matlab import loadmat, matfile_version
-
-    with reading_as("MATLAB"), warnings.catch_warnings(action="ignore"):
-        if matfile_version(str(path))[0] < 2:
-            variables = loadmat(str(path), appendmat=False, simplify_cells=True)
-        else:  # Version 7.3 is HDF5, with MATLAB's own coding of text and cells.
-            from pymatreader import read_mat as read_version_7_3
-
-            with _hdf5_datasets(path):
-                variables = read_version_7_3(path)
-        variables = {name: value for name, value in variables.items() if not name.startswith("__")}
+    with reading_as("MATLAB"):
+        variables = isolated(load_mat, path)
         objects = {
             name: value
             for name, value in variables.items()
@@ -64,12 +72,8 @@ def read_mat(path: Path, given: DataOptions) -> Iterator[Spectra]:
 
 
 def read_hdf5(path: Path, given: DataOptions) -> Iterator[Spectra]:
-    with reading_as("HDF5"), _hdf5_datasets(path) as datasets:
-        arrays: dict[str, Any] = {}
-        for name, dataset in datasets.items():
-            arrays[name] = dataset[()]
-            for owner in (dataset, dataset.parent):
-                arrays |= {f"{owner.name}/{key}".lstrip("/"): value for key, value in owner.attrs.items()}
+    with reading_as("HDF5"):
+        arrays = isolated(load_hdf5, path)
     return spectra_in(arrays, given, _axis_apart(given))
 
 
@@ -102,28 +106,6 @@ def _load_numpy(path: Path) -> dict[str, Any]:
                 "it holds pickled Python objects, which can run code and are never loaded: "
                 "save text with `array.astype(str)`"
             ) from None
-
-
-@contextmanager
-def _hdf5_datasets(path: Path) -> Iterator[dict[str, Any]]:
-    import h5py
-
-    def collect(name: str, link: Any) -> None:
-        item: Any = file[name] if isinstance(link, h5py.HardLink) else None
-        is_dataset = isinstance(item, h5py.Dataset) and item.shape is not None
-        if isinstance(link, h5py.ExternalLink) or (is_dataset and (item.external or item.is_virtual)):
-            raise InputError(f"{name!r} lies in another file: save the data in one")
-        if is_dataset:
-            datasets[name] = item
-
-    datasets: dict[str, Any] = {}
-    with h5py.File(path, "r") as file:
-        links: dict[str, Any] = {}
-        file.visititems_links(links.__setitem__)
-        for name, link in links.items():
-            collect(name, link)
-        check_unpacked_size(dataset.nbytes for dataset in datasets.values())
-        yield datasets
 
 
 def _axis_apart(given: DataOptions) -> Floats | None:

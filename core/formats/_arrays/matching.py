@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -29,28 +30,50 @@ _MIN_POINTS = 8
 def spectra_in(document: Any, given: DataOptions, axis_apart: Floats | None) -> Iterator[Spectra]:
     """Where several arrays hold spectra, their names are the `label`, or else the column `array`."""
     arrays = dict(_flattened(document, ()))
-    folders: dict[Name, Arrays] = defaultdict(dict)
-    for name, array in arrays.items():
-        folders[name[:-1]][name] = array
     axes: Arrays = _axes(arrays, given) if axis_apart is None else {("",): axis_apart}
     blocks = _blocks(arrays, axes)
     titles = _titles(list(blocks))
     kept = [name for name in blocks if given.keeps("array", titles[name])]
     if not kept:
         raise InputError(f"no such array holds spectra (these do: {listed(titles.values())})")
-    shapes = {name: arrays[name].shape for name in kept}
+    axis_folders, parts = _by_folder(axes), {}
+    folders = _by_folder(
+        {name: array for name, array in arrays.items() if name not in blocks and name not in axes}
+    )
+    endings = {_last_word(name) for name in blocks if arrays[name].ndim > 1}
     for name in kept:
-        own = _nearest_axis(name, arrays[name], axes, folders) if axes else None
+        own = _nearest_axis(name, arrays[name], axes, axis_folders) if axes else None
         axis, intensity, columns = _oriented(name, arrays[name], axes[own] if own else None)
-        cells = _cells(name, len(intensity), folders, {*blocks, *axes}, shared=len(kept) == 1)
+        cells = _cells(name, len(intensity), folders, endings - {_last_word(name)}, shared=len(kept) == 1)
+        parts[name] = own, axis, intensity, columns, cells
+    target = (given.target or "label").casefold()
+    classes = {
+        name: next((column for key, column in part[-1].items() if key.casefold() == target), None)
+        for name, part in parts.items()
+    }
+    if not given.mentions("array"):
+        _refuse_versions(classes, titles)
+    for name, (own, axis, intensity, columns, cells) in parts.items():
         if len(blocks) > 1:
-            has_class = "label" in cells or given.target or given.mentions("array") or given.names
-            if has_class and not given.mentions("array"):
-                _refuse_versions(name, cells, shapes, titles)
-            cells["array" if has_class else "label"] = [titles[name]] * len(intensity)
+            # One spectrum is no class, but the group that it lies in may be.
+            kind = (
+                titles[name] if arrays[name].ndim > 1 else titles[name].rpartition(".")[0].partition(".")[0]
+            )
+            is_class = kind and not (classes[name] or given.target or given.mentions("array"))
+            if is_class:
+                cells["label"] = [kind] * len(intensity)
+            if not is_class or kind != titles[name]:
+                cells["array"] = [titles[name]] * len(intensity)
         columns |= as_columns(cells, Dialect(","))
         unit = pop_axis_unit(columns, None) or (_unit(own, arrays) if own else None)
         yield assemble(axis, unit, intensity, columns, given)
+
+
+def _by_folder(arrays: Arrays) -> dict[Name, Arrays]:
+    folders: dict[Name, Arrays] = {}
+    for name, array in arrays.items():
+        folders.setdefault(name[:-1], {})[name] = array
+    return folders
 
 
 def _flattened(value: Any, name: Name) -> Iterator[tuple[Name, NDArray[Any]]]:
@@ -68,20 +91,24 @@ def _flattened(value: Any, name: Name) -> Iterator[tuple[Name, NDArray[Any]]]:
             for at, item in enumerate(items, 1):
                 yield from _flattened(item, (*name, str(at)))
     elif (array := np.squeeze(value)).size and array.dtype.kind in "biufSU":
-        yield name, np.char.decode(array, errors="replace") if array.dtype.kind == "S" else array
+        yield name, np.char.decode(array, errors="replace") if array.dtype.kind == "S" else _once(array)
+
+
+def _once(array: NDArray[Any]) -> NDArray[Any]:
+    """An axis that was saved again for each spectrum."""
+    for rows in (array, array.T) if array.ndim == 2 and _is_numeric(array) else ():
+        if steady(rows[0].astype(float)) and (rows == rows[0]).all():
+            return np.asarray(rows[0])
+    return array
 
 
 def _stacked(items: list[Any]) -> NDArray[Any] | None:
     if all(isinstance(item, str | bytes) for item in items):
         return np.array(items)
     try:
-        stack = np.array(
-            [np.nan if isinstance(item, str) and item == "NA" else item for item in items], dtype=float
-        )
+        return np.array([np.nan if isinstance(each, str) and each == "NA" else each for each in items], float)
     except (TypeError, ValueError):
         return None
-    repeats_an_axis = stack.ndim == 2 and len(stack) and monotonic(stack[0]) and (stack == stack[0]).all()
-    return np.asarray(stack[0]) if repeats_an_axis else stack
 
 
 def _is_numeric(array: NDArray[Any]) -> bool:
@@ -113,7 +140,11 @@ def _axes(arrays: Arrays, given: DataOptions) -> Arrays:
             ranked[{"cm-1": 0, "pixel": 3}.get(unit, 1), 0][name] = vector
         elif _AXIS_WORDS.search(name[-1]) and not counts_up(vector) and vector.size >= 4 * _MIN_POINTS:
             ranked[2, 0][name] = vector
-        elif vector.size >= _MIN_POINTS and not (counts_up(vector) or _ROW_WORDS.match(name[-1])):
+        elif (
+            vector.size >= _MIN_POINTS
+            and vector.max() > 50
+            and not (counts_up(vector) or _ROW_WORDS.match(name[-1]))
+        ):
             ranked[4, -vector.size][name] = vector
     return ranked[min(ranked)] if ranked else {}
 
@@ -143,7 +174,7 @@ def _blocks(arrays: Arrays, axes: Arrays) -> dict[Name, None]:
 def _nearest_axis(name: Name, block: NDArray[Any], axes: Arrays, folders: dict[Name, Arrays]) -> Name:
     """The one in the same struct or group, else in one further out, else anywhere."""
     for folder in [*(folders.get(name[:depth], {}) for depth in reversed(range(len(name)))), axes]:
-        own = [each for each in folder if each in axes and axes[each].size in block.shape]
+        own = [each for each in folder if axes[each].size in block.shape]
         paired = [each for each in own if _last_word(each) == _last_word(name)]
         if own := paired or own:
             if any(not np.array_equal(axes[each], axes[own[0]], equal_nan=True) for each in own):
@@ -179,17 +210,14 @@ def _oriented(name: Name, block: NDArray[Any], axis: Floats | None) -> tuple[Flo
 
 
 def _cells(
-    name: Name, count: int, folders: dict[Name, Arrays], taken: set[Name], *, shared: bool
+    name: Name, count: int, folders: dict[Name, Arrays], others: set[str], *, shared: bool
 ) -> dict[str, list[str]]:
     """Vectors with a value for each spectrum, and single values beside them. `y_test` goes with `X_test`."""
     near = [folders.get(folder, {}) for folder in (*(name[:depth] for depth in range(len(name))), name)]
-    others = {_last_word(each) for each in folders[name[:-1]] if each in taken and each != name} - {
-        _last_word(name)
-    }
     cells = {}
     for folder in [*(folders.values() if shared else ()), *near]:
         for each, array in folder.items():
-            if each in taken or (_last_word(each) in others and "_" in each[-1]):
+            if _last_word(each) in others and "_" in each[-1]:
                 continue
             column = column_name(each[-1].removesuffix(f"_{_last_word(name)}") if others else each[-1])
             beside = each[:-1] == name[:-1] and len(name) > 1 and (count == 1 or array.dtype.kind == "U")
@@ -198,15 +226,13 @@ def _cells(
     return cells
 
 
-def _refuse_versions(
-    name: Name, cells: dict[str, list[str]], shapes: dict[Name, tuple[int, ...]], titles: dict[Name, str]
-) -> None:
-    """Arrays that share their labels are the same spectra twice, such as raw and processed."""
-    twins = [each for each in shapes if each[:-1] == name[:-1] and shapes[each] == shapes[name]]
-    if cells and len(twins) > 1 and len(shapes[name]) > 1:
-        raise InputError(
-            f"{listed(map(titles.__getitem__, twins))} each hold spectra: choose with --where array=NAME"
-        )
+def _refuse_versions(classes: dict[Name, list[str] | None], titles: dict[Name, str]) -> None:
+    """Arrays with the same classes are the same spectra twice, and one without any is something else."""
+    known = [(name[:-1], *column) for name, column in classes.items() if column]
+    repeated = len(set(known)) < len(known) and any(len(set(each[1:])) > 1 for each in known)
+    if repeated or 0 < len(known) < len(classes):
+        names = listed(map(titles.__getitem__, classes))
+        raise InputError(f"{names} each hold spectra: choose with --where array=NAME")
 
 
 def _unit(axis: Name, arrays: Arrays) -> HeadingUnit | None:
@@ -218,9 +244,10 @@ def _unit(axis: Name, arrays: Arrays) -> HeadingUnit | None:
 
 
 def _titles(names: list[Name]) -> dict[Name, str]:
-    """Each name without the parts that all share."""
-    shared = set(names[0]).intersection(*names)
-    return {name: ".".join(part for part in name if part not in shared) or ".".join(name) for name in names}
+    """Each name without the start and the end that all share."""
+    levels = (zip(*(name[::step] for name in names), strict=False) for step in (1, -1))
+    start, end = (len(list(takewhile(lambda parts: len(set(parts)) == 1, each))) for each in levels)
+    return {name: ".".join(name[start : len(name) - end] or name) for name in names}
 
 
 def _last_word(name: Name) -> str:

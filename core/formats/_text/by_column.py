@@ -148,6 +148,7 @@ class _Section:
             raise InputError(
                 f"line {numbers[kept][at]:.0f}: the axis {fault} after {axis[at - 1]:g}: "
                 "it must only rise or fall"
+                + (". For intensities without an axis, give --axis-file" if in_order.mean() < 0.75 else "")
             )
         return axis, chosen[:, kept][:, order].transpose(0, 2, 1).reshape(-1, axis.size)
 

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from ramanlive.formats._axis import steady
+from ramanlive.formats._axis import counts_up, steady
 from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.dialect import Dialect
 from ramanlive.formats._text.headers import column_name
@@ -35,7 +35,8 @@ def simplify_headers(lines: list[str], filled: list[int], dialect: Dialect, give
                 lines[needless] = "\n"
             del filled[at : at + extra]
             return
-        opening = [dialect.number(cell) for cell in dialect.split(line[:100]) if cell.strip()][:2]
+        cells = dialect.split(line[:100])
+        opening = [dialect.number(cell) for cell in cells if cell.strip() not in ("", "index")][:2]
         if len(opening) == 2 and None not in opening:
             if opening == [0, 1] and _numbers_columns(lines, filled[at : at + 25], dialect):
                 lines[filled.pop(at)] = "\n"
@@ -56,12 +57,14 @@ def _orange_header(names: list[str], flags: list[str], dialect: Dialect, given: 
 
 
 def _numbers_columns(lines: list[str], positions: list[int], dialect: Dialect) -> bool:
-    """Whether the first line only numbers the columns, of which the one headed 0 is the axis."""
+    """Whether the first line only numbers the columns, of which the one headed 0 or `index` is the axis."""
     header, *rows = (dialect.split(lines[position]) for position in positions)
     lead = int(not header[0].strip())
-    numbers = [dialect.number(cell) for cell in header if cell.strip()]
+    numbers = [dialect.number(cell) for cell in header if cell.strip() not in ("", "index")]
     if numbers != list(range(len(numbers))):
         return False
     axis = np.array([dialect.number(row[lead]) for row in rows if len(row) > lead], dtype=float)
+    if not steady(axis) or (header[lead].strip() == "index" and counts_up(axis)):
+        return False
     # An axis that goes on from 0 may have the intensity 1 there.
-    return steady(axis) and bool(lead or abs(2 * axis[0] - axis[1]) > abs(axis[1] - axis[0]) / 2)
+    return bool(lead or abs(2 * axis[0] - axis[1]) > abs(axis[1] - axis[0]) / 2)
