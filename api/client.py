@@ -11,7 +11,7 @@ import orjson
 from numpy.typing import ArrayLike
 
 from ramanlive.errors import InputError, RamanliveError
-from ramanlive.station.replies.diagnoses import Diagnoses, Diagnosis, DiagnosisPage
+from ramanlive.station.replies.diagnoses import Diagnoses, Diagnosis, Verdict
 from ramanlive.station.replies.scans import Scan
 
 DEFAULT_URL = "http://127.0.0.1:8470"
@@ -108,16 +108,16 @@ class Client:
         self, after: int = 0, *, scan_id: int | None = None, follow: bool = False
     ) -> Iterator[Diagnosis]:
         """Each diagnosis with an id above `after`, once and in order. `follow` waits for more, for ever."""
-        query = {"limit": _PAGE_ITEMS, "wait": _WAIT_S if follow else 0}
-        if scan_id is not None:
-            query["scan_id"] = scan_id
-        while True:
-            page = self.request("GET", "/v1/diagnoses", params=query | {"after": after})
-            items = DiagnosisPage.model_validate(page).items
-            yield from items
-            if len(items) < _PAGE_ITEMS and not follow:
-                return
-            after = items[-1].id if items else after
+        yield from map(Diagnosis.model_validate, self._poll("/v1/diagnoses", after, follow, scan_id=scan_id))
+
+    def verdict(self, sample: str, patient: str | None = None) -> Verdict:
+        """The verdict on a specimen. Give the patient if several have that sample id."""
+        query = {"sample": sample} | ({} if patient is None else {"patient": patient})
+        return Verdict.model_validate(self.request("GET", "/v1/specimens", params=query))
+
+    def verdicts(self, after: int = 0, *, follow: bool = False) -> Iterator[Verdict]:
+        """Each stored verdict with an id above `after`. One that changes comes again, under a new id."""
+        yield from map(Verdict.model_validate, self._poll("/v1/verdicts", after, follow))
 
     def classify(
         self,
@@ -125,15 +125,26 @@ class Client:
         intensity: ArrayLike,
         *,
         sample: str | None = None,
+        patient: str | None = None,
         laser_nm: float | None = None,
+        idempotency_key: str | None = None,
     ) -> list[Diagnosis]:
         """One diagnosis for each row of `intensity`, which is 1-D or 2-D. The service stores them."""
         axis = np.ascontiguousarray(shift_cm1, dtype=float)
         rows = np.atleast_2d(np.ascontiguousarray(intensity, dtype=float))
         if not (np.isfinite(axis).all() and np.isfinite(rows).all()):
             raise InputError("the spectra hold NaN or infinity, which JSON cannot carry")
-        body = {"shift_cm1": axis, "intensity": rows, "sample": sample, "laser_nm": laser_nm}
-        return Diagnoses.model_validate(self.request("POST", "/v1/classify", json=body)).diagnoses
+        body = {
+            "shift_cm1": axis,
+            "intensity": rows,
+            "sample": sample,
+            "patient": patient,
+            "laser_nm": laser_nm,
+        }
+        headers = {"Idempotency-Key": idempotency_key} if idempotency_key else {}
+        return Diagnoses.model_validate(
+            self.request("POST", "/v1/classify", json=body, headers=headers)
+        ).diagnoses
 
     def request(self, method: str, path: str, json: Any = None, **options: Any) -> Any:
         """The JSON reply of any route. `json` may hold arrays. `options`, such as `params`, go to httpx2."""
@@ -149,3 +160,13 @@ class Client:
         if not response.is_success:
             raise ServiceError(response.json().get("detail", response.reason_phrase), response.status_code)
         return response.json()
+
+    def _poll(self, path: str, after: int, follow: bool, **filters: int | None) -> Iterator[dict[str, Any]]:
+        query = {"limit": _PAGE_ITEMS, "wait": _WAIT_S if follow else 0}
+        query |= {name: value for name, value in filters.items() if value is not None}
+        while True:
+            items = self.request("GET", path, params=query | {"after": after})["items"]
+            yield from items
+            if len(items) < _PAGE_ITEMS and not follow:
+                return
+            after = items[-1]["id"] if items else after

@@ -16,6 +16,7 @@ import psutil
 from ramanlive.api.server import Server, reserve_port, service_process
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
+import lab as lab
 import raw_http as raw_http
 import rig
 

@@ -4,6 +4,7 @@ uv run python benchmarks/kills.py [KILLS]
 """
 
 import hashlib
+import itertools
 import random
 import sys
 import threading
@@ -16,17 +17,22 @@ from typing import Any
 
 import httpx2
 import orjson
-from _service import one_spectrum, prepared_folder, service
+from _service import lab, one_spectrum, prepared_folder, service
 
+from ramanlive.formats import table_text
 from ramanlive.station.store.upkeep.verify import verify
 
 LONGEST_RUN_S = 0.4
+PER_SPECIMEN = 20
+FILE_NUMBERS = itertools.count()
 
 Document = dict[str, Any]
 
 
-def polled(client: httpx2.Client, after: int, wait_s: float = 30) -> Iterator[Document]:
-    while items := client.get("/v1/diagnoses", params={"after": after, "wait": wait_s}).json()["items"]:
+def polled(
+    client: httpx2.Client, after: int, wait_s: float = 30, what: str = "diagnoses"
+) -> Iterator[Document]:
+    while items := client.get(f"/v1/{what}", params={"after": after, "wait": wait_s}).json()["items"]:
         yield from items
         after = items[-1]["id"]
 
@@ -47,8 +53,21 @@ def classified(client: httpx2.Client) -> Iterator[Document]:
         yield client.post("/v1/classify", content=body).raise_for_status().json()
 
 
-def fingerprint(diagnosis: Document) -> tuple[int, bytes]:
-    return diagnosis["id"], hashlib.sha256(orjson.dumps(diagnosis)).digest()
+def imported(client: httpx2.Client) -> Iterator[Document]:
+    """Tables of two specimens, each new. Gives the verdict on one."""
+    while True:
+        name = next(FILE_NUMBERS)
+        table = lab.cells("healthy", 2 * PER_SPECIMEN, group=f"P{name}", specimen=["a", "b"] * PER_SPECIMEN)
+        client.post("/v1/files", params={"name": f"{name}.csv"}, content=table_text(table)).raise_for_status()
+        yield (
+            client.get("/v1/specimens", params={"sample": "a", "patient": f"P{name}"})
+            .raise_for_status()
+            .json()
+        )
+
+
+def fingerprint(result: Document) -> tuple[int, bytes]:
+    return result["id"], hashlib.sha256(orjson.dumps(result)).digest()
 
 
 def witness(diagnoses: Iterator[Document], flowing: threading.Event) -> set[tuple[int, bytes]]:
@@ -62,8 +81,8 @@ def witness(diagnoses: Iterator[Document], flowing: threading.Event) -> set[tupl
 
 
 def main(kills: int) -> int:
-    chance, reported, scan_ids = random.Random(0), set(), []
-    with prepared_folder() as folder, ThreadPoolExecutor(3) as pool:
+    chance, reported, issued, scan_ids = random.Random(0), set(), set(), []
+    with prepared_folder() as folder, ThreadPoolExecutor(4) as pool:
         for _ in range(kills):
             with service(folder) as (client, process):
                 for _ in ("running", "queued"):
@@ -72,13 +91,19 @@ def main(kills: int) -> int:
                 after = max(reported, default=(0,))[0]
                 clients = {
                     threading.Event(): each
-                    for each in (polled(client, after), streamed(client), classified(client))
+                    for each in (
+                        polled(client, after),
+                        streamed(client),
+                        classified(client),
+                        imported(client),
+                    )
                 }
                 witnesses = [pool.submit(witness, each, flowing) for flowing, each in clients.items()]
                 if not all(flowing.wait(60) for flowing in clients):
                     raise RuntimeError("a client saw no diagnosis")
                 time.sleep(chance.uniform(0, LONGEST_RUN_S))
                 process.kill()
+                issued.update(witnesses.pop().result())
                 reported.update(*(each.result() for each in witnesses))
         with service(folder) as (client, _):
             stored, by_scan = set(), Counter[int]()
@@ -86,16 +111,27 @@ def main(kills: int) -> int:
                 stored.add(fingerprint(diagnosis))
                 by_scan[diagnosis["scan_id"]] += 1
             scans = [client.get(f"/v1/scans/{scan_id}").json() for scan_id in scan_ids]
+            verdicts = list(polled(client, 0, wait_s=0, what="verdicts"))
+            imports = client.get("/v1/scans", params={"kind": "import", "limit": 10_000}).json()["items"]
         problems = verify(folder).problems
+    by_file = Counter[str]()
+    for scan in imports:
+        by_file[scan["request"]["file"]] += by_scan[scan["id"]]
     faults = {
         "Reported, then lost or changed": len(reported - stored),
         "Interrupted scans not `failed` with their spectra": sum(
             (scan.get("state"), scan.get("done")) != ("failed", by_scan[scan_id])
             for scan_id, scan in zip(scan_ids, scans, strict=True)
         ),
+        "Verdicts issued, then lost or changed": len(issued - set(map(fingerprint, verdicts))),
+        "Files stored in part": sum(count != 2 * PER_SPECIMEN for count in by_file.values()),
+        "Imported specimens without a verdict": len(
+            {scan["specimen_id"] for scan in imports} - {verdict["specimen_id"] for verdict in verdicts}
+        ),
         "Findings of `verify`": len(problems),
     }
     counts = {"Kills": kills, "Diagnoses reported": len(reported), "Diagnoses stored": len(stored)}
+    counts |= {"Files stored": len(by_file), "Verdicts issued": len(issued)}
     for name, count in (counts | faults).items():
         print(f"| {name} | {count:,} |")
     return int(any(faults.values()))

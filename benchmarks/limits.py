@@ -26,7 +26,7 @@ from ramanlive.station.limits import MAX_SPECTRA_PER_REQUEST, MAX_VALUES_PER_REQ
 from ramanlive.station.settings import Settings
 
 MEMORY_CAP_BYTES = 2 * 2**30
-PROCESSOR_CAP_S = 120
+PROCESSOR_CAP_S = 240
 FILES_CAP = 1024
 TIMED_SCAN = {"sample": "S1", "exposure_s": 0.05, "accumulations": 2, "count": 50}
 
@@ -49,6 +49,14 @@ def zeros_zip(member: str, mebibytes: int) -> bytes:
     return packed.getvalue()
 
 
+def largest_table() -> bytes:
+    """Small whole numbers, which take the most memory for their bytes."""
+    axis, chance = rig.cohort().shift_cm1, np.random.default_rng(0)
+    rows = chance.integers(10, 100, (254 * 2**20 // (3 * axis.size + 2), axis.size), np.uint8)
+    lines = (b"S," + orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1] for row in (axis, *rows))
+    return b"specimen" + b"\n".join(lines)[1:]
+
+
 def trials(client: httpx2.Client) -> Iterator[Trial]:
     def ask(line: str, body: bytes = b"", declared_bytes: int = 0) -> Callable[[], tuple[int, str]]:
         return lambda: raw_http.answer(raw_http.begin(client, line, declared_bytes or len(body), body))
@@ -62,6 +70,7 @@ def trials(client: httpx2.Client) -> Iterator[Trial]:
     yield "Too many values", 413, classify(b'{"intensity": [%s0]}' % (b"0," * 7 * MAX_VALUES_PER_REQUEST))
     for path, limit_bytes in ({"/v1/scans": MAX_BODY_BYTES} | LARGE_BODY_BYTES).items():
         yield f"One byte too many for {path}", 413, ask(f"POST {path}", declared_bytes=limit_bytes + 1)
+    yield "A table of 254 MiB", 201, ask("POST /v1/files?name=a.csv", largest_table())
     yield "A model that unpacks to 1 GiB", 422, ask("POST /v1/models", zeros_zip("weights.npy", 1024))
     yield "A zip of a 1 GiB line", 422, ask("POST /v1/files?name=a.zip", zeros_zip("a.csv", 1024))
     with ExitStack() as held:
@@ -123,7 +132,7 @@ def main() -> int:
             status, text = call()
             elapsed_ms = 1e3 * (time.perf_counter() - started)
             wrong += status != expected
-            print(f"| {name} | {status} | {elapsed_ms:.0f} ms | {'' if status == 200 else text[:150]} |")
+            print(f"| {name} | {status} | {elapsed_ms:.0f} ms | {'' if status < 300 else text[:150]} |")
         for name, elapsed_s in crowded_scans(client):
             print(f"| A scan of 5 s, {name} | {elapsed_s:.2f} s |")
         peak_kb = Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]

@@ -8,13 +8,13 @@ from ramanlive.spectra import Spectra
 
 CODE_COLUMN, SPAN_COLUMN = "refused", "refused_cm1"
 LOCAL_CODES = ("saturated", "range_not_covered")
-_CODES = (*LOCAL_CODES, "not_finite", "no_signal", "substrate_only")
+_CODES = (*LOCAL_CODES, "not_finite", "no_signal", "substrate_only", "unsteady", "bad_dark")
 # Smoothing carries a fault about this far.
 _SPREAD_CM1 = 20.0
 
 
 def carried_reasons(spectra: Spectra, grid_cm1: Floats) -> dict[int, Reason]:
-    """The rows that `ramanlive process` refused, less those whose fault lies outside the grid's range."""
+    """The rows that `process` or a station refused, less those whose fault lies outside the grid's range."""
     if CODE_COLUMN not in spectra.columns:
         return {}
     codes, spans = spectra.columns[CODE_COLUMN].astype(str), spectra.columns.get(SPAN_COLUMN)

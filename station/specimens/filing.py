@@ -78,13 +78,13 @@ class Filing:
             if not rows:
                 continue
             home = self._home(specimen)
-            placement, name = self._placement(specimen, home)
+            placement, names = self._placement(specimen, home)
             replaced = (
                 scan_row(self._writer, home.scan_id) if home and home.scan_id in self._outdated else None
             )
             for label in dict.fromkeys(row.label for row in rows):
                 results = [row.result for row in rows if row.label == label]
-                scan_id = self._add(placement, name, results, extra)
+                scan_id = self._add(placement, names, results, extra)
                 if known_class := label or (replaced and replaced["label"]):
                     add_label(self._writer, scan_id, known_class, placement.patient)
                 scan_ids.append(scan_id)
@@ -125,8 +125,8 @@ class Filing:
 
     def store_failure(self, error: str) -> list[int]:
         """It takes the file's name, so that the name no longer gives an earlier file's verdict."""
-        placement, name = self._placement(Specimen("", ""), None)
-        return [self._add(placement, name, [], {}, error)]
+        placement, names = self._placement(Specimen("", ""), None)
+        return [self._add(placement, names, [], {}, error)]
 
     def why_left_out(self, count: int) -> str:
         copies = [copy for key, copy in self._copies.items() if key in self._known]
@@ -212,33 +212,36 @@ class Filing:
                 return copy
         return None
 
-    def _placement(self, specimen: Specimen, home: Copy | None) -> tuple[Placement, str | None]:
-        """Also the file's or folder's name, if that stands for the specimen."""
-        writer, file = self._writer, self._file
+    def _placement(self, specimen: Specimen, home: Copy | None) -> tuple[Placement, list[str]]:
+        """Also the names, from the file's path, that stand for the specimen from now on."""
+        writer, file, folder = self._writer, self._file, self._subfolder
         patient = specimen.patient[:MAX_NAME_CHARS] or None
-        name = self._subfolder or (
-            file.name if len(file.rows) <= 1 else f"{file.name} {specimen.patient}".strip()
-        )
+        if specimen.name:
+            # Without patients, "slide 1" in two subfolders are two specimens.
+            names = [f"{folder}/{specimen.name}", specimen.name] if folder and not patient else []
+        else:
+            names = [
+                folder or (file.name if len(file.rows) <= 1 else f"{file.name} {specimen.patient}".strip())
+            ]
         if home and self._is_more_of(specimen, home):
             there = specimens.placement_of(writer, home.scan_id)
             if patient and not there.patient:
                 specimens.name_patient(
                     writer, home.specimen_id, patient, "the patient was given with the file"
                 )
-            placement = Placement(there.sample, there.patient or patient, there.fields)
-            return placement, None if specimen.name or self._subfolder else name
-        if specimen.name:
-            return Placement(specimen.name[:MAX_NAME_CHARS], patient), None
-        if current := specimens.specimen_of_file_name(writer, name, patient):
+            return Placement(there.sample, there.patient or patient, there.fields), [] if folder else names
+        if not names:
+            return Placement(specimen.name[:MAX_NAME_CHARS], patient), []
+        if current := specimens.specimen_of_file_name(writer, names[0], patient):
             known = specimens.specimen_row(writer, current)
             is_unused = not files.has_spectra(writer, current) and bool(known["patient"]) == bool(patient)
             # A file that is saved over may be the next patient's, so its folder starts a new specimen.
-            if is_unused or file.continues or (self._subfolder and self._overwritten != current):
-                return Placement(known["sample"], known["patient"]), name
-        sample = name[-MAX_NAME_CHARS:]
+            if is_unused or file.continues or (folder and (specimen.name or self._overwritten != current)):
+                return Placement(known["sample"], known["patient"]), names
+        sample = names[-1][-MAX_NAME_CHARS:]
         if current or specimens.exact_specimen(writer, sample, patient):
             sample = f"{sample} (scan {writer.next_id('scans')})"[-MAX_NAME_CHARS:]
-        return Placement(sample, patient), name
+        return Placement(sample, patient), names
 
     def _is_more_of(self, specimen: Specimen, home: Copy) -> bool:
         """Whether new rows belong where the known ones are, even if those were corrected since."""
@@ -263,7 +266,7 @@ class Filing:
     def _add(
         self,
         placement: Placement,
-        name: str | None,
+        names: list[str],
         results: list[Diagnosed],
         extra: Document,
         error: str | None = None,
@@ -274,9 +277,9 @@ class Filing:
         scan_id = add_scan(
             writer, self._kind, request, len(results) or None, state, error=error, result=result
         )
-        specimen_id = specimens.place(writer, scan_id, placement, from_file=name is not None)
+        specimen_id = specimens.place(writer, scan_id, placement, from_file=bool(names))
         assert specimen_id
-        if name:
+        for name in names:
             specimens.note_file_name(writer, name, specimen_id)
         self.documents += save_diagnoses(writer, scan_id, results)
         specimens.mark_due(writer, specimen_id if results else None)

@@ -130,3 +130,12 @@ def test_the_command_passes_on_a_manual_lasers_prompts(cli, tmp_path, monkeypatc
         outcome = cli("scan", "S1", "--url", http.base_url)
     assert [line.split()[0] for line in outcome.err.splitlines()] == ["Block", "Unblock"]
     assert (outcome.code, outcome.out.split()[:3]) == (0, ["S1", "#1:", "refused"])
+
+
+def test_verdicts_are_asked_for_and_iterated(client):
+    for _ in range(2):
+        client.classify(
+            cohort().axis, cohort().intensity[:3], sample="V", patient="P1", idempotency_key="once"
+        )
+    verdict = client.verdict("v", "p1")
+    assert (verdict.spectra, verdict.scan_ids[1:], list(client.verdicts())) == (3, [], [verdict])

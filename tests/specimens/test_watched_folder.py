@@ -72,6 +72,13 @@ def test_a_tables_own_columns_are_used(lab, save):
     ]
 
 
+def test_one_specimen_id_in_two_subfolders_is_two_specimens(lab, save):
+    for name, label in [("A/1.csv", "healthy"), ("B/1.csv", "high grade"), ("B/2.csv", "high grade")]:
+        save(name, cells(label, 3, specimen="slide 1"))
+    assert [lab.verdict(f"{name}/slide 1")["spectra"] for name in "AB"] == [3, 6]
+    assert lab.verdict("slide 1")["label"] == "high grade"
+
+
 @pytest.mark.parametrize("name", ["parts.txt", "slide/parts.txt"])
 def test_a_file_appended_in_parts_ends_with_one_result_in_force(lab, save, name):
     lines = as_two_columns(cells("healthy", 1)).splitlines(keepends=True)
