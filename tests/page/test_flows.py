@@ -4,9 +4,23 @@ import csv
 import re
 
 import pytest
-from browsing import choose, expect_verdict, fill, go, place, press, reading, result, scan, traces, visiting
+from browsing import (
+    choose,
+    expect_verdict,
+    fill,
+    go,
+    place,
+    press,
+    reading,
+    result,
+    scan,
+    scans,
+    traces,
+    unfold,
+    visiting,
+)
 from playwright.sync_api import expect
-from rig import cell_model, rest_scan, serving, sim_station
+from rig import cell_model, eventually, rest_scan, serving, sim_station
 
 from ramanlive import read
 from ramanlive.simulators import CLASSES
@@ -214,3 +228,23 @@ def test_a_full_report_with_the_longest_name_prints_on_one_page(browser, client)
         page.goto(f"{client.base_url}/v1/specimens/report?sample={longest}")
         for paper in ("A4", "Letter"):
             assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1
+
+
+def test_an_adaptive_map_marks_what_it_inferred(page, client):
+    place(page, "mixed slide")
+    go(page, "Map")
+    for label, value in {"Slide id": "M1", "Step (µm)": 8, "Columns": 21, "Rows": 21}.items():
+        fill(page, label, value)
+    unfold(page, "All points")
+    page.get_by_label("Adaptive").check()
+    press(page, "Start map")
+    expect_verdict(page, "M1")
+    whole = client.get(f"/v1/scans/{scans(client)[0]['id']}/map").json()
+    inferred = [f"{each['label']}, inferred" for each in whole["items"] if not each["measured"]]
+    assert len(inferred) > 21 * 21 / 2
+
+    def drawn():
+        return [text for row in traces(page, "Class map")["Inferred"]["hovertext"] for text in row if text]
+
+    eventually(lambda: sorted(drawn()) == sorted(inferred))
+    expect(page.get_by_text(f"A lesion under {whole['smallest_lesion_um']:.3g} µm")).to_be_visible()

@@ -104,6 +104,7 @@ def test_a_barcode_during_a_scan_waits_for_its_slide(page, client, keys):
     page.get_by_label("Until sure").uncheck()
     keys.read("first")
     expect(page.get_by_text(re.compile(r"Spectrum \d+ of"))).to_be_visible()
+    fill(page, "Patient", "P2")
     keys.read("second")
     expect(page.get_by_text("Next: second. The bench is still measuring")).to_be_visible()
     press(page, "Abort")
@@ -111,8 +112,9 @@ def test_a_barcode_during_a_scan_waits_for_its_slide(page, client, keys):
     expect(page.get_by_text("Next: second. Put its slide on the stage")).to_be_visible()
     assert samples(client) == ["first"]
     fill(page, "Spectra", 1)
-    press(page, "Scan")
+    keys.read("second")
     expect_verdict(page, "second")
+    expect(result(page)).to_contain_text("patient P2")
 
     robot = client.post("/v1/scans", json={"sample": "robot", **ENDLESS}).json()
     keys.read("third")

@@ -37,8 +37,8 @@ export class Inspector {
     this.element = el(
       "div.inspector",
       this.result.element,
-      el("section.card.probabilities", el("h2", "This spectrum"), this.#probabilities),
       el("section.card.specimen", el("div.card-head", this.#tallyTitle, this.#report), this.#tally),
+      el("section.card.probabilities", el("h2", "This spectrum"), this.#probabilities),
       this.spectrum.element,
       el("div.reasons", this.#scores.element, card("Bands that drove it", this.#bands)),
     );

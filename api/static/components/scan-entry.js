@@ -129,7 +129,7 @@ export class ScanEntry {
   #onId() {
     const typed = this.idField.value;
     this.#question.hidden = true;
-    this.#details.forgetUsed();
+    this.#details.changeId(typed);
     const meanwhile = this.open && typed !== this.#subject.sample;
     this.#waitingId = meanwhile ? typed : null;
     if (this.#subject?.sample && !this.open && typed !== this.#subject.sample) this.clear();
@@ -146,6 +146,8 @@ export class ScanEntry {
 
   async #begin(isSameSpecimen = false) {
     const sample = this.idField.use();
+    this.#details.markUsed(sample);
+    this.#fieldsMenu.open = false;
     const settings = exposureSettings();
     if (!settings) return;
     // The same id may go again as soon as its scan has ended, which the service knows before this page does.
@@ -156,8 +158,6 @@ export class ScanEntry {
     this.#waitingId = null;
     this.#question.hidden = true;
     this.#showPause();
-    this.#details.markUsed();
-    this.#fieldsMenu.open = false;
     const subject = this.clear({ sample, starting: true });
     result.say("busy", sample, "Starting…");
     try {
@@ -168,6 +168,7 @@ export class ScanEntry {
       this.#keep({ sample, after: newest.items[0]?.id ?? 0 });
       subject.sent = true;
       const scan = await start("scans", request);
+      if (this.idField.value === sample) this.#details.markTaken();
       if (this.holds(subject)) this.#follow(scan);
     } catch (error) {
       if (error.status !== 0 || !subject.sent) return this.showFailure(subject, "Not started", error);
@@ -191,6 +192,7 @@ export class ScanEntry {
       return this.#begin(true);
     };
     const another = () => {
+      this.#details.markUnused();
       fill(this.#question, patient ? "Give this specimen another id." : "Give this specimen's patient, or another id.");
       (patient ? this.idField : this.#details.patient).focus();
     };

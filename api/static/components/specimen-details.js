@@ -8,9 +8,10 @@ export class SpecimenDetails {
   patient = nameInput({ placeholder: "optional", "data-barcode": true });
   #rows = el("div.pairs");
   /** The rows of the free fields, for a menu. The browser remembers their names, never their values. */
-  fields = [this.#rows, el("p", button(".quiet.repeats", "Add a field", () => this.#addRow("", "").focus()))];
-  /** The inputs whose text a scan has taken, and that nobody has edited since. */
-  #used = new Set();
+  fields = [el("p.row.even.hint", el("span", "Field"), el("span", "Value")), this.#rows, el("p", button(".quiet.repeats", "Add a field", () => this.#addRow("", "").focus()))];
+  /** The texts that were given for an id, by input, unless somebody has edited them since. */
+  #used = new Map();
+  #waitingId = null;
 
   constructor() {
     this.show({});
@@ -48,12 +49,24 @@ export class SpecimenDetails {
     return { patient: textOf(this.patient), fields: Object.fromEntries(filled.map(([name, value]) => [textOf(name) ?? "note", textOf(value)])) };
   }
 
-  markUsed() {
-    this.#used = new Set([this.patient, ...this.#pairs().map(([, value]) => value)]);
+  /** With `waitingId`, no scan has taken them yet, so they come back if that id is read again. */
+  markUsed(waitingId = null) {
+    this.#waitingId = waitingId;
+    this.#used = new Map([this.patient, ...this.#pairs().map(([, value]) => value)].map((input) => [input, input.value]));
   }
 
-  /** For another id: what was said of the last specimen must not pass to the next. */
-  forgetUsed() {
-    for (const input of this.#used) input.value = "";
+  /** They are for whichever id comes next. */
+  markUnused() {
+    this.#used.clear();
+  }
+
+  /** A scan has taken them. */
+  markTaken() {
+    this.#waitingId = null;
+  }
+
+  /** What was said of one specimen must not pass to the next. */
+  changeId(id) {
+    for (const [input, text] of this.#used) input.value = id === this.#waitingId ? text : "";
   }
 }

@@ -40,7 +40,7 @@ export class FileImport {
       el("div.stack", labelled({ reason: "Reason for importing again" })),
       el("p.hint", "Give one filter or renaming to a line. All this holds for the next files only."),
     );
-    contents.classList.add("from-right", "small");
+    contents.classList.add("from-right", "aside", "small");
     this.element = el(
       "section.card.writes.importing",
       el("div.card-head", el("h2", "Bring in files"), contents),
@@ -94,7 +94,8 @@ export class FileImport {
       const [added, known] = ["done", "duplicates"].map((count) => items.reduce((sum, scan) => sum + scan[count], 0));
       Object.assign(item, { tone: "good", text: `${name}: ${spectra(added)} stored${known ? `, and ${known} already there` : ""}.` });
     } catch ({ message }) {
-      Object.assign(item, { tone: "bad", text: message.startsWith(name) ? message : `${name}: ${sentence(message)}` });
+      const named = message.toLowerCase().startsWith(name.toLowerCase());
+      Object.assign(item, { tone: "bad", text: name + (named ? message.slice(name.length) : `: ${sentence(message)}`) });
     }
     this.#show();
     this.#onStored();
