@@ -32,6 +32,7 @@ _REWRITES: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"(^|; )(?:(?:grid|cells|settings|query|fields)\.)+(?=\w+: )": r"\1",
     r"(^|; )count(?=: )": r"\1spectra",
     r"(^|; )accumulations(?=: )": r"\1frames",
+    r"; exposure_s: Input should be 'auto'": ", or auto",
     r": (?:Input|String|Value|List) should": " should",
     r": Field required": " is missing",
     rf"(?<!set )\b({'|'.join(_FIELDS)})\b": lambda field: _FIELDS[field[1]],
@@ -50,4 +51,6 @@ def in_bench_words(message: str, urls: Mapping[str, str] | None = None) -> str:
 
 
 def sentence(message: str) -> str:
-    return message[:1].upper() + message[1:] + ("" if message.endswith((".", "?")) else ".")
+    """A file's name or an id at the start keeps its letter case."""
+    start = message[:1].upper() if re.match(r"[^\W\d]+(?:'s)?[,:]? ", message) else message[:1]
+    return start + message[1:] + ("" if message.endswith((".", "?")) else ".")

@@ -10,7 +10,7 @@ from ramanlive.formats import write
 from ramanlive.models import TrainSettings, train
 from ramanlive.station.errors import NotReady
 from ramanlive.station.requests import CalibrationRequest
-from ramanlive.station.wording import in_bench_words
+from ramanlive.station.wording import in_bench_words, sentence
 
 
 def activate(station, model, name="cells"):
@@ -116,6 +116,13 @@ def test_a_device_is_named_by_its_role(tmp_path):
 )
 def test_messages_in_bench_words(told, shown):
     assert in_bench_words(told) == shown
+
+
+def test_a_sentence_leaves_a_file_name_as_it_is():
+    assert (sentence("a.csv: it is empty"), sentence("it is empty.")) == (
+        "a.csv: it is empty.",
+        "It is empty.",
+    )
 
 
 def test_errors_come_in_bench_words_too(tmp_path):
