@@ -12,7 +12,7 @@ AXIS = np.arange(600, 1801, 10.0)
 A, B = np.random.default_rng(0).uniform(90, 900, (2, 121)).round(1)
 
 
-@pytest.fixture(params=[(",", ".", "\n"), (";", ",", "\r\n"), ("\t", ".", "\r"), ("\t", ",", "\n")], ids=repr)
+@pytest.fixture(params=[(",", ".", "\n"), (";", ",", "\r\n"), ("\t", ".", "\r"), ("|", ",", "\n")], ids=repr)
 def export(request, saved):
     delimiter, mark, end = request.param
 
@@ -54,10 +54,11 @@ def test_a_doubtful_unit_is_asked_for(export, heading, low, high):
     assert read(path, axis_unit="cm-1").shift_cm1[0] == low
 
 
-def test_values_below_the_axis_are_refused_but_a_row_of_sums_is_not(export):
-    short = [*AXIS[:100], *[""] * 21]
+@pytest.mark.parametrize("blank", ["", "NA"])
+def test_values_below_the_axis_are_refused_but_a_row_of_sums_is_not(export, blank):
+    short = [*AXIS[:100], *[blank] * 21]
     with pytest.raises(InputError, match="line 102: 21 rows have no axis value"):
-        read(export(["Wavenumber", "A", "B"], *points(short, [*A[:100], *[""] * 21], B)))
+        read(export(["Wavenumber", "A", "B"], *points(short, [*A[:100], *[blank] * 21], B)))
     summed = export(["Wavenumber", "A", "B"], *points(AXIS, A, B), ["", A.sum(), B.sum()])
     assert_array_equal(read(summed).intensity, [A, B])
 

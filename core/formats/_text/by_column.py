@@ -21,7 +21,7 @@ from ramanlive.limits import MAX_POINTS
 from ramanlive.spectra import Spectra
 
 _OPENS_WITH_NUMBER = re.compile(r"""[\s,;|"']*[-+−]?\.?\d""")
-_ONLY_NUMBERS = re.compile(r'[-+\d.,;eE\s"]*')
+_ONLY_NUMBERS = re.compile(r'[-+\d.,;|eE\s"]*')
 
 
 @dataclass(frozen=True)
@@ -294,6 +294,8 @@ def _is_point(line: str, cells: list[str], plan: Plan, dialect: Dialect) -> bool
     axis = plan.traces[0].axis
     if len(cells) > axis and dialect.is_number(cells[axis]):
         return True
+    if any(map(dialect.is_number, cells)) and None not in map(dialect.number, cells):
+        return True  # R pads a short column with NA.
     if _OPENS_WITH_NUMBER.match(line):
         return (len(cells) == plan.width and dialect.is_number(cells[plan.traces[0].intensities[0]])) or bool(
             _ONLY_NUMBERS.fullmatch(line)

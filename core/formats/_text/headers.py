@@ -95,7 +95,7 @@ class HeaderFacts:
         return {name: value for name, value in known.items() if value is not None}
 
 
-_KEY_VALUE = re.compile(r'[#/$\s",;]*([^=:;,\t"]*)[=:;,\t"\s]*(.*)')
+_KEY_VALUE = re.compile(r'[#/$\s",;|]*([^=:;,|\t"]*)[=:;,|\t"\s]*(.*)')
 _FIRST_NUMBER = re.compile(r"(\d{1,12}(?:[.,]\d+)?(?:e[-+]?\d{1,2})?) ?([a-zµ]*)")
 _LASER = re.compile(
     r"(?:laser|excitation|raman(?=.?wave)|laser.?excitation).?(?:wavelength|line)?\W*_?(?:nm\W*)?"
@@ -134,7 +134,7 @@ def read_settings(lines: Iterable[str]) -> HeaderFacts:
             settings.axis_unit = settings.axis_unit or "nm"
         elif _AXIS_UNIT.fullmatch(key) and value:
             refuse_foreign_unit(value)
-            settings.axis_unit = axis_unit_in(re.split(r"[,;\t]", value)[0])
+            settings.axis_unit = axis_unit_in(re.split(r"[,;|\t]", value)[0])
         elif not value and _LONE_UNIT.fullmatch(key):
             settings.axis_unit = axis_unit_in(key)
         elif key == "wavelength (nm)":  # Andor
