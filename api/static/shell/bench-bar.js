@@ -21,10 +21,10 @@ function spectrometer(status) {
   return name && link.connected ? [name, "good"] : device(link);
 }
 
-function calibration({ calibration: held }) {
-  if (!held) return null;
+function calibration({ calibration: held, transfer_id }) {
+  if (!held) return transfer_id && ["Transfer", "good"];
   const tooltip = held.at && `On ${held.standard}. It holds for ${held.max_age_h} h.`;
-  if (held.state === "valid") return [age(held.at) + (held.intensity_id ? " + intensity" : ""), "good", tooltip];
+  if (held.state === "valid") return [age(held.at) + (held.intensity_id ? " + intensity" : "") + (transfer_id ? " + transfer" : ""), "good", tooltip];
   return [CALIBRATION_STATES[held.state] + (held.state === "expired" ? `, ${age(held.at)}` : ""), "bad", held.advice];
 }
 
