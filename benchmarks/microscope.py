@@ -136,8 +136,12 @@ def duty() -> None:
         bench = station.devices.simulator
         hits = scope_rig.log_exposures(bench)
         for title, sample, fields in (
-            ("cells until sure", "scattered high grade", {"cells": {"count": 50}, "until_sure": True}),
-            ("30 cells", "scattered healthy", {"cells": {"count": 30}}),
+            ("30 cells and a dark", "scattered healthy", {"cells": {"count": 30}}),
+            (
+                "until sure, with no dark",
+                "scattered high grade",
+                {"cells": {"count": 50}, "until_sure": True},
+            ),
         ):
             bench.place(sample, 1)
             hits.clear()

@@ -31,6 +31,7 @@ from ramanlive.spectra import Spectra
 _EXAMPLE = "http://127.0.0.1:9880/api"
 _POLL_S = 0.05
 _START_S = 10.0
+_LONGEST_MOVE_S = 60.0
 _ARRIVED_UM = 0.5
 
 
@@ -55,7 +56,7 @@ class _Client:
 
     def connect(self) -> DeviceInfo:
         self.close()
-        self._http = httpx2.Client(timeout=self._timeout_s, trust_env=False)
+        self._http = httpx2.Client(trust_env=False)
         self._call("Queue.GetHandles")
         version = ""
         with suppress(_Refused):
@@ -76,7 +77,8 @@ class _Client:
             raise DeviceError("WiRE is not connected")
         request = {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": parameters}
         try:
-            response = self._http.post(self._url.address, json=request)
+            timeout_s = max(self._timeout_s, _LONGEST_MOVE_S if method == "WiRE.MoveXYZStage" else 0)
+            response = self._http.post(self._url.address, json=request, timeout=timeout_s)
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise DeviceError(
                 "WiRE does not answer: start it, with externally controlled measurement switched on"

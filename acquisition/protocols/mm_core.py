@@ -18,6 +18,7 @@ from ramanlive.acquisition.interfaces import DeviceInfo
 from ramanlive.errors import DeviceError
 
 _TYPES = {"Camera": "Camera", "XYStage": "XYStage", "Focus": "Stage", "Shutter": "Shutter"}
+_CORE_LINES = (["Property", "Core", "Initialize"], ["Property", "Core", "TimeoutMs"])
 _SHARED: weakref.WeakValueDictionary[Path, "Configuration"] = weakref.WeakValueDictionary()
 
 
@@ -84,8 +85,11 @@ class Configuration:
         with self.core(self.path.name) as core, tempfile.TemporaryDirectory() as folder:
             # Labels pass through in whichever encoding Micro-Manager saved them.
             text = self.path.read_text(encoding="utf-8-sig", errors="surrogateescape")
-            lines = [line.strip().split(",") for line in text.splitlines()]
+            lines = [line.strip().split(",") for line in text.splitlines() if "," in line]
             labels = {each: self._choose(lines, *each) for each in self.wanted}
+            # A file may open a shutter as it loads.
+            shutters = [[label, "State"] for (role, _), label in labels.items() if role == "Shutter"]
+            lines = [line for line in lines if line[-3:-1] not in shutters]
             excerpt = Path(folder, self.path.name)
             excerpt.write_text(_excerpt(lines, set(labels.values())), "utf-8", "surrogateescape")
             core.loadSystemConfiguration(excerpt)
@@ -130,27 +134,20 @@ class Configuration:
 def _excerpt(lines: list[list[str]], labels: set[str]) -> str:
     """The lines on these devices, and on those that they name: hubs, ports, and parts of a virtual device."""
     devices = {line[1] for line in lines if line[0] == "Device"}
-    # The Startup preset is applied on loading. Other presets would only name devices that are absent.
-    about = [
-        (line[3:] if line[:3] == ["ConfigGroup", "System", "Startup"] else line[1:], line) for line in lines
+    about = [(_subject(line), line) for line in lines]
+    naming = [
+        (subject, line[-1]) for subject, line in about if line[0] in ("Parent", "Property", "ConfigGroup")
     ]
-    about = [
-        (fields, line)
-        for fields, line in about
-        if fields and (line[0] != "ConfigGroup" or fields != line[1:])
-    ]
-    while (
-        more := {
-            fields[-1]
-            for fields, line in about
-            if fields[0] in labels and line[0] in ("Parent", "Property", "ConfigGroup")
-        }
-        & devices - labels
-    ):
+    while more := ({named for subject, named in naming if subject in labels} & devices) - labels:
         labels = labels | more
-    kept = [
-        line
-        for fields, line in about
-        if fields[0] in labels or fields[:2] == ["Core", "Initialize"] or fields[:2] == ["Core", "TimeoutMs"]
-    ]
-    return "".join(",".join(line) + "\n" for line in kept if not line[0].startswith("#"))
+    kept = (line for subject, line in about if subject in labels or line[:3] in _CORE_LINES)
+    return "".join(",".join(line) + "\n" for line in kept)
+
+
+def _subject(line: list[str]) -> str | None:
+    """The device that a line sets up. Of the presets, only Startup is applied on loading."""
+    if line[0] == "ConfigGroup":
+        return line[3] if line[1:3] == ["System", "Startup"] and len(line) > 3 else None
+    return (
+        line[1] if line[0] in ("Device", "Property", "Parent", "Label", "Delay", "FocusDirection") else None
+    )

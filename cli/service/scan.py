@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 def command(
     sample: Annotated[str, typer.Argument(help="The sample's id.")],
     count: Annotated[int | None, typer.Option(help="Spectra to diagnose. 1 by default.")] = None,
+    cells: Annotated[
+        int | None, typer.Option(help="Find cells with the camera, and measure up to this many.")
+    ] = None,
     until_sure: Annotated[
         bool, typer.Option("--until-sure", help="Stop once the verdict is settled, or at --count (30).")
     ] = False,
@@ -39,6 +42,7 @@ def command(
 
     given: dict[str, Any] = {
         "count": count,
+        "cells": None if cells is None else {"count": cells},
         "until_sure": until_sure or None,
         "patient": patient,
         "exposure_s": _exposure_s(exposure),

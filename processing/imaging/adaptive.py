@@ -39,7 +39,7 @@ def lattice(columns: int, rows: int, budget: int, lesion: float | None) -> list[
     share = _LATTICE_SHARE * budget
     gap = max(math.sqrt(columns * rows / share), max(columns, rows) / share)
     if lesion:
-        gap = math.floor(lesion / math.sqrt(2) + 1e-9)
+        gap = min(gap, math.floor(lesion / math.sqrt(2) + 1e-9))
     across, down = (
         np.linspace(0, size - 1, math.ceil((size - 1) / max(gap, 1)) + 1).round().astype(int).tolist()
         for size in (columns, rows)

@@ -107,8 +107,12 @@ class Itinerary:
         if not (extremes and alignment):
             yield extremes[0] if extremes else None
             return
-        low, high = np.min(extremes, axis=0), np.max(extremes, axis=0)
         field_um = 0.8 * alignment.pixel_um * min(alignment.size_px)
+        if self.request.points:
+            one_in_each = {(round(x / field_um), round(y / field_um)): (x, y) for x, y in extremes}
+            yield from list(one_in_each.values())[: MAX_PICTURES_ACROSS**2]
+            return
+        low, high = np.array(extremes)
         counts = np.clip(np.ceil((high - low) / field_um), 1, MAX_PICTURES_ACROSS).astype(int)
         across, down = (
             (first + (np.arange(count) + 0.5) / count * (last - first)).tolist()

@@ -9,7 +9,14 @@ import pytest
 from micro_manager import demo_configuration
 from wire_rig import NEVER, eventually
 
-from ramanlive.acquisition import open_camera, open_focus, open_laser, open_spectrometer, open_stage
+from ramanlive.acquisition import (
+    open_camera,
+    open_focus,
+    open_laser,
+    open_shutter,
+    open_spectrometer,
+    open_stage,
+)
 from ramanlive.acquisition.interfaces import Spectrometer, Stage
 from ramanlive.acquisition.protocols.mm_core import Configuration
 from ramanlive.errors import Cancelled, DeviceError
@@ -81,6 +88,7 @@ def test_a_second_camera_is_the_spectrometer(url, connected):
 
 
 def test_only_the_laser_ever_loads_its_shutter_and_it_starts_closed(url, connected, tmp_path):
+    assert not connected(open_shutter(f"{url}?shutter=Laser")).is_open()
     laser = connected(open_laser(None, f"{url}?shutter=Laser"))
     connected(open_camera(f"{url}?lamp=Lamp")).capture(NEVER)
     with Configuration.shared(tmp_path / "scope.cfg").core("") as core:
