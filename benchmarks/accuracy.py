@@ -1,115 +1,202 @@
-"""Accuracy and refusal on three public cohorts, beside RamanSPy with scikit-learn on the same folds.
+"""Accuracy, robustness and refusal on five public cohorts, beside RamanSPy with scikit-learn.
 
-uv run --group peers python benchmarks/accuracy.py [--kinds pc-lda auto] [--shuffles 5]
+uv run --group peers python benchmarks/accuracy.py [TABLE ...] [--kind pc-lda] [--cohorts saliva ...]
 
-RAMANLIVE_TEST_DATA names the folder of measured spectra.
+The tables are benches, changes, contaminants, narrow and chance. RAMANLIVE_TEST_DATA names the folder of
+measured spectra. The changes to spectra are written here afresh, so that they share no code with training.
 """
 
 import argparse
 import os
-import time
 import warnings
 from collections import Counter
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import ramanspy
-from bad_spectra import bad_spectra
+from bad_spectra import bad_spectra, contaminated
+from scipy.interpolate import CubicSpline
+from scipy.ndimage import gaussian_filter1d
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
-from ramanlive import Spectra, read
+from ramanlive import Spectra
+from ramanlive.formats import DataOptions, read_dataset
 from ramanlive.models import TrainSettings, train
 
 DATA = Path(os.environ.get("RAMANLIVE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 COHORTS = {
-    "E. coli": ("ecoli_growth_phase.csv", (600, 1800), LeaveOneGroupOut()),
-    "saliva": ("saliva_covid.csv", (401, 1600), StratifiedGroupKFold(5, shuffle=True, random_state=0)),
-    "serum": ("serum_covid.csv", (600, 1800), StratifiedGroupKFold(5, shuffle=True, random_state=0)),
+    "ecoli": ("labelled/ecoli_growth_phase.csv", (600, 1800), {}),
+    "saliva": ("labelled/saliva_covid.csv", (401, 1600), {}),
+    "serum": ("labelled/serum_covid.csv", (600, 1800), {}),
+    "carbon": ("published/carbon_source_spc.zip", (600, 1800), {"names": "{label}_{label}_{group}_*"}),
+    "breast": ("published/VRRdata_breastExVivo.mat", (500, 1800), {"axis": "wv"}),
 }
+NARROW_CM1 = (950, 1150)
 
 
-def peer_answers(spectra: Spectra, range_cm1: tuple[int, int], folds: list) -> np.ndarray:
-    steps = ramanspy.preprocessing
-    recipe = steps.Pipeline(
-        [
-            steps.misc.Cropper(region=range_cm1),
-            steps.despike.WhitakerHayes(),
-            steps.denoise.SavGol(window_length=9, polyorder=3),
-            steps.baseline.ARPLS(),
-            steps.normalise.Vector(),
-        ]
-    )
-    with warnings.catch_warnings(action="ignore"):
-        features = recipe.apply(ramanspy.SpectralContainer(spectra.intensity, spectra.axis)).spectral_data
-    peer = make_pipeline(PCA(20, svd_solver="full"), LinearDiscriminantAnalysis())
-    return cross_val_predict(peer, np.nan_to_num(features), spectra.columns["label"], cv=folds)
+class Cohort:
+    """A cohort's folds, and a model for each that has not seen it."""
 
-
-def compare(kind: str, cohorts: dict) -> None:
-    print(f"\n| `{kind}` | Ours | Peer | Gain, points | Unclipped, refused | Bad, classified | CPU, s |")
-    print("|---|---|---|---|---|---|---|")
-    scores = []
-    for name, (spectra, range_cm1, folds, peer) in cohorts.items():
-        settings, diagnoses, tried, passed = TrainSettings(kind=kind, range=range_cm1), {}, 0, Counter()
-        for training, test in folds:
-            model = train(spectra[training], settings)
-            diagnoses.update(zip(test, model.classify(spectra[test]), strict=True))
-            for what, rows in bad_spectra(spectra[test], range_cm1, DATA / "standards").items():
-                tried += len(rows)
-                passed.update(what for each in model.classify(Spectra(spectra.axis, rows)) if each.label)
-        start = time.process_time()
-        train(spectra, settings, jobs=1)
-        train_s = time.process_time() - start
-        answered = [row for row, each in diagnoses.items() if each.label]
-        clipped = sum(each.reasons[0].code == "saturated" for each in diagnoses.values() if each.reasons)
-        truth = spectra.columns["label"][answered]
-        ours = balanced_accuracy_score(truth, [diagnoses[row].label for row in answered])
-        theirs = balanced_accuracy_score(truth, peer[answered])
-        scores.append((ours, theirs))
-        print(
-            f"| {name} | {ours:.3f} | {theirs:.3f} | {100 * (ours - theirs):+.1f} "
-            f"| {1 - len(answered) / (len(spectra) - clipped):.1%} "
-            f"| {passed.total()} of {tried} {dict(passed) or ''}| {train_s:.1f} |",
-            flush=True,
+    def __init__(self, name: str, kind: str, range_cm1: tuple[int, int] | None = None) -> None:
+        file, whole_cm1, options = COHORTS[name]
+        self.spectra = spectra = read_dataset(DATA / file, DataOptions(**options))
+        self.name, self.range_cm1, self.truth = name, range_cm1 or whole_cm1, spectra.columns["label"]
+        self.groups = spectra.columns.get("group", np.arange(len(spectra)))
+        self.settings = TrainSettings(kind=kind, range=self.range_cm1)
+        folds = (
+            LeaveOneGroupOut()
+            if len(set(self.groups)) < 5
+            else StratifiedGroupKFold(5, shuffle=True, random_state=0)
         )
-    ours, theirs = np.mean(scores, axis=0)
-    print(f"| mean | {ours:.3f} | {theirs:.3f} | {100 * (ours - theirs):+.1f} | | | |")
+        self.folds = list(folds.split(self.truth, self.truth, self.groups))
+
+    @cached_property
+    def models(self) -> list:
+        spectra = self.spectra.replace(columns={"label": self.truth, "group": self.groups})
+        return [train(spectra[training], self.settings) for training, _ in self.folds]
+
+    def answers(self, intensity: np.ndarray) -> np.ndarray:
+        """Each spectrum's held-out class, or "!" and the code of its refusal."""
+        found = np.empty(len(intensity), dtype=object)
+        for model, (_, test) in zip(self.models, self.folds, strict=True):
+            diagnoses = model.classify(Spectra(self.spectra.axis, intensity[test]))
+            found[test] = [each.label or f"!{each.reasons[0].code}" for each in diagnoses]
+        return found.astype(str)
+
+    def share(self, rows: np.ndarray, among: np.ndarray | bool = True) -> float:
+        """As a mean over the classes."""
+        return np.mean([rows[(self.truth == name) & among].mean() for name in set(self.truth)])
+
+    def wrong(self, intensity: np.ndarray) -> tuple[float, float]:
+        """The shares that get a wrong class, and none."""
+        answers = self.answers(intensity)
+        refused = np.char.startswith(answers, "!")
+        return self.share((answers != self.truth) & ~refused), self.share(refused)
+
+    def refusals(self) -> str:
+        """Table cells: the share of unclipped spectra that is refused, and the bad ones that are not."""
+        answers, tried, passed = self.answers(self.spectra.intensity), 0, Counter()
+        for model, (_, test) in zip(self.models, self.folds, strict=True):
+            for what, rows in bad_spectra(self.spectra[test], self.range_cm1, DATA / "standards").items():
+                tried += len(rows)
+                passed.update(what for each in model.classify(Spectra(self.spectra.axis, rows)) if each.label)
+        refused = np.char.startswith(answers[answers != "!saturated"], "!").mean()
+        return f"{refused:.1%} | {passed.total()} of {tried:,} {dict(passed) or ''}"
+
+    def changed(self, *changes: np.ndarray | float) -> np.ndarray:
+        """Under an offset, a stretch, a blur, a tilt and a curvature: one for all spectra, or one each."""
+        axis, intensity = self.spectra.axis, self.spectra.intensity
+        place, rows = np.clip((axis - 1100) / 700, -1.5, 1.5), []
+        step_cm1 = np.median(np.diff(axis[(axis > 600) & (axis < 1800)]))
+        for row, offset, stretch, blur, tilt, curvature in zip(
+            intensity, *(np.broadcast_to(each, len(intensity)) for each in changes), strict=True
+        ):
+            if offset or stretch:
+                row = CubicSpline(axis, row)(np.clip(axis - offset - stretch * place, axis[0], axis[-1]))
+            if blur:
+                row = gaussian_filter1d(row, blur / step_cm1, mode="nearest")
+            rows.append(row * np.exp(tilt * place + curvature * place**2))
+        return np.array(rows)
+
+    def peer_answers(self) -> np.ndarray:
+        import ramanspy
+
+        steps = ramanspy.preprocessing
+        recipe = steps.Pipeline(
+            [
+                steps.misc.Cropper(region=self.range_cm1),
+                steps.despike.WhitakerHayes(),
+                steps.denoise.SavGol(window_length=9, polyorder=3),
+                steps.baseline.ARPLS(),
+                steps.normalise.Vector(),
+            ]
+        )
+        with warnings.catch_warnings(action="ignore"):
+            processed = recipe.apply(ramanspy.SpectralContainer(self.spectra.intensity, self.spectra.axis))
+        peer = make_pipeline(PCA(20, svd_solver="full"), LinearDiscriminantAnalysis())
+        return cross_val_predict(peer, np.nan_to_num(processed.spectral_data), self.truth, cv=self.folds)
 
 
-def shuffle_labels(cohorts: dict, shuffles: int) -> None:
-    print("\n| Labels shuffled between groups | Reported (chance is 0.333) | Mean |\n|---|---|---|")
-    for name in ("saliva", "serum"):
-        spectra, range_cm1, _, _ = cohorts[name]
-        _, first, groups = np.unique(spectra.columns["group"], return_index=True, return_inverse=True)
-        for select in (None, "cars"):
-            scores = []
-            for seed in range(shuffles):
-                labels = np.random.default_rng(seed).permutation(spectra.columns["label"][first])[groups]
-                shuffled = spectra.replace(columns={"label": labels, "group": groups})
-                model = train(shuffled, TrainSettings(range=range_cm1, select=select))
-                scores.append(model.info.validation.balanced_accuracy)
-            listed = ", ".join(f"{score:.3f}" for score in scores)
-            print(f"| {name}{', CARS' if select else ''} | {listed} | {np.mean(scores):.3f} |", flush=True)
+def heading(*names: str) -> None:
+    print(f"\n| Cohort | {' | '.join(names)} |\n|---|{'--:|' * len(names)}")
+
+
+def benches(cohorts: list[Cohort]) -> None:
+    heading("Peer", "Ours", "Right, same bench", "Right, changed bench", "Good, refused", "Bad, classified")
+    for cohort in cohorts:
+        truth, same = cohort.truth, cohort.answers(cohort.spectra.intensity)
+        draws = np.random.default_rng(1).uniform(
+            (-3, -1.5, 0, -0.15, -0.1), (3, 1.5, 2, 0.15, 0.1), (len(truth), 5)
+        )
+        shares = (
+            cohort.share(cohort.peer_answers() == truth),
+            cohort.share(same == truth, ~np.char.startswith(same, "!")),
+            cohort.share(same == truth),
+            cohort.share(cohort.answers(cohort.changed(*draws.T)) == truth),
+        )
+        print(f"| {cohort.name} | {' | '.join(f'{each:.3f}' for each in shares)} | {cohort.refusals()} |")
+
+
+def rises(cohort: Cohort, columns: list[list[np.ndarray]]) -> None:
+    """Per column, the largest rise in wrong answers among its versions of the spectra, and its refusals."""
+    before, cells = cohort.wrong(cohort.spectra.intensity)[0], []
+    for versions in columns:
+        wrong, refused = max(map(cohort.wrong, versions))
+        cells.append(f"{100 * (wrong - before):+.1f} ({refused:.0%})")
+    print(f"| {cohort.name} | {' | '.join(cells)} |")
+
+
+def changes(cohorts: list[Cohort]) -> None:
+    heading("Tilt 20%", "40%", "80%", "Offset 5 cm⁻¹", "10 cm⁻¹")
+    sizes = [(0, 0, 0, tilt, 0) for tilt in (0.2, 0.4, 0.8)] + [(offset, 0, 0, 0, 0) for offset in (5, 10)]
+    for cohort in cohorts:
+        rises(cohort, [[cohort.changed(*sign * np.array(size)) for sign in (-1, 1)] for size in sizes])
+
+
+def contaminants(cohorts: list[Cohort]) -> None:
+    heights = (0.03, 0.1, 0.3, 0.6)
+    heading(*(f"{height:.0%}" for height in heights))
+    for cohort in cohorts:
+        rises(cohort, [contaminated(cohort.spectra, cohort.range_cm1, height) for height in heights])
+
+
+def narrow(cohorts: list[Cohort]) -> None:
+    heading("Good, refused", "Bad, classified")
+    for cohort in cohorts:
+        print(f"| {cohort.name} | {Cohort(cohort.name, cohort.settings.kind, NARROW_CM1).refusals()} |")
+
+
+def chance(cohorts: list[Cohort], shuffles: int = 4) -> None:
+    """The groups of one class get two random labels. Replicates are cut into groups of ten cells."""
+    heading("Random labels", "One label offset by 1.5 cm⁻¹", "The same, tuning off")
+    for cohort in cohorts:
+        few, axis = len(set(cohort.groups)) < 5, cohort.spectra.axis
+        rows = np.flatnonzero(few | (cohort.truth == max(cohort.truth)))
+        groups = rows // 10 if few else np.unique(cohort.groups[rows], return_inverse=True)[1]
+        same, offset, scores = cohort.spectra.intensity[rows], cohort.changed(1.5, 0, 0, 0, 0)[rows], []
+        plain = TrainSettings(range=cohort.range_cm1, components=20)
+        for seed in range(shuffles):
+            labels = np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % 2
+            columns, moved = {"label": labels, "group": groups}, np.where(labels[:, None], offset, same)
+            trials = ((same, cohort.settings), (moved, cohort.settings), (moved, plain))
+            models = (train(Spectra(axis, each, columns=columns), settings) for each, settings in trials)
+            scores.append([model.info.validation.balanced_accuracy for model in models])
+        print(f"| {cohort.name} | {' | '.join(f'{each:.2f}' for each in np.mean(scores, axis=0))} |")
 
 
 def main() -> None:
+    tables = {table.__name__: table for table in (benches, changes, contaminants, narrow, chance)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kinds", nargs="*", default=["pc-lda", "auto"])
-    parser.add_argument("--shuffles", type=int, default=5)
+    parser.add_argument("tables", nargs="*", default=list(tables))
+    parser.add_argument("--kind", default="pc-lda")
+    parser.add_argument("--cohorts", nargs="*", default=list(COHORTS), choices=list(COHORTS))
     arguments = parser.parse_args()
-    cohorts = {}
-    for name, (file, range_cm1, splitter) in COHORTS.items():
-        spectra = read(DATA / "labelled" / file)
-        folds = list(splitter.split(spectra.intensity, spectra.columns["label"], spectra.columns["group"]))
-        cohorts[name] = (spectra, range_cm1, folds, peer_answers(spectra, range_cm1, folds))
-    for kind in arguments.kinds:
-        compare(kind, cohorts)
-    if arguments.shuffles:
-        shuffle_labels(cohorts, arguments.shuffles)
+    cohorts = [Cohort(name, arguments.kind) for name in arguments.cohorts]
+    for name in arguments.tables:
+        tables[name](cohorts)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,13 @@ MEASURED = {
     "bare glass": ("glass_background/*",),
     "other chemicals": ("wasatch_785/ace*", "wasatch_785/cyclohexane.csv", "charisma_*/S0N*"),
 }
+# Rough likenesses, as (centre, half width, height) of Lorentzian bands.
+CONTAMINANTS = {
+    "paraffin": [(1063, 4, 0.6), (1133, 4, 0.5), (1296, 4, 1), (1441, 9, 0.9)],
+    "polystyrene": [(621, 3, 0.16), (1001, 3, 1), (1032, 3, 0.27), (1602, 5, 0.28)],
+    "ethanol": [(883, 6, 1), (1052, 8, 0.3), (1096, 8, 0.3), (1454, 9, 0.4)],
+    "glass": [(790, 40, 0.4), (1095, 55, 1), (1380, 90, 0.6)],
+}
 NOISE_OF_HEIGHT = (0, 1e-5, 1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1)
 
 
@@ -43,6 +50,20 @@ def bad_spectra(good: Spectra, range_cm1: tuple[float, float], standards: Path) 
     white = random.normal(size=(400, len(axis)))
     bad["noise"] = np.vstack([white, 100 + white, gaussian_filter1d(white, 3), white.cumsum(axis=1)])
     bad["zeros"] = np.vstack([np.zeros(len(axis)), np.ones(len(axis))])
-    tops = np.quantile(cells[:, inside], [0.5, 0.8, 0.95, 0.98], axis=1, keepdims=True)
+    # Fewer than four points at the top are no sign of clipping.
+    levels = np.minimum([0.5, 0.8, 0.95, 0.98], 1 - 4 / inside.sum())
+    tops = np.quantile(cells[:, inside], levels, axis=1, keepdims=True)
     bad["clipped"] = np.vstack(np.minimum(cells, tops))
     return {name: rows * 10 ** random.uniform(-6, 6, (len(rows), 1)) for name, rows in bad.items()}
+
+
+def contaminated(good: Spectra, range_cm1: tuple[float, float], height: float) -> list[np.ndarray]:
+    """The spectra with each contaminant added, at this share of the height of their own bands."""
+    axis, rows = good.axis, good.intensity
+    inside = (axis >= range_cm1[0]) & (axis <= range_cm1[1])
+    bands, background = (gaussian_filter1d(rows, width / np.diff(axis[inside]).mean()) for width in (5, 80))
+    heights = height * np.ptp((bands - background)[:, inside], axis=1, keepdims=True)
+    return [
+        rows + heights * sum(top / (1 + ((axis - centre) / width) ** 2) for centre, width, top in own)
+        for own in CONTAMINANTS.values()
+    ]

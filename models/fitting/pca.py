@@ -4,6 +4,8 @@ import numpy as np
 
 from ramanlive.arrays import Floats
 
+EXACT_UP_TO = 1200
+
 
 def principal_axes(centred: Floats, most: int) -> tuple[Floats, Floats]:
     """Mean squared scores (a,) and unit axes (a, p), largest first. Axes without variance are left out."""
@@ -14,6 +16,18 @@ def principal_axes(centred: Floats, most: int) -> tuple[Floats, Floats]:
     # LAPACK's choice of sign is arbitrary.
     signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
     return squares / len(centred), np.ascontiguousarray(axes * signs[:, None])
+
+
+def leading_axes(centred: Floats, most: int) -> Floats:
+    """Those of `principal_axes`, or for a large matrix nearly those, in time that follows its size."""
+    if min(centred.shape) <= max(EXACT_UP_TO, 2 * most):
+        return principal_axes(centred, most)[1]
+    from sklearn.utils.extmath import randomized_svd
+
+    _, lengths, axes = randomized_svd(
+        centred, most, n_iter=2, power_iteration_normalizer="QR", random_state=0
+    )
+    return np.asarray(axes[lengths > 1e-6 * lengths[0]])
 
 
 def all_scores(centred: Floats) -> tuple[Floats, Floats]:

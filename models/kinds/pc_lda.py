@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from ramanlive.arrays import Floats, Ints
-from ramanlive.models.fitting.pca import principal_axes
+from ramanlive.models.fitting.pca import leading_axes
 from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.kinds.interface import Kind, Linear, Predictor
 
@@ -60,7 +60,7 @@ class PcLda(Kind):
         if samples.bench:
             weight = np.sqrt(CHANGE_WEIGHT * len(samples) / len(samples.bench.changes))
             changes = np.vstack([weight * samples.bench.changes, _offset_scatter(samples)])
-            axes = principal_axes(np.vstack([centred, changes]), most)[1]
+            axes = leading_axes(np.vstack([centred, changes]), most)
         else:
             changes, axes = centred[:0], samples.principal(most)[1]
         scores, changes = centred @ axes.T, changes @ axes.T
