@@ -11,10 +11,11 @@ from ramanlive.models.fitting.pca import principal_axes
 
 
 class BenchEffects(NamedTuple):
-    """What a changed bench adds to (m, p) of the features, and axis offsets to their mean (k, p)."""
+    """What a changed bench adds to (m, p) of the features, and what offsets and tilts add to their mean."""
 
     changes: Floats
     offsets: Floats
+    tilts: Floats
 
 
 def half_changed(same: Floats, changed: Floats) -> Floats:

@@ -26,8 +26,8 @@ FLOORS = (0.001, 0.02, 0.03, 4.0)
 CEILINGS = (0.4, 0.2, 0.55, float("inf"))
 # A cohort that is itself past a ceiling is still let through, with this margin.
 PAST_CEILING = 1.25
-SHIFT_FLOOR_CM1, SHIFT_FLOOR_BINS = 3.0, 0.25
-SHIFT_MARGIN = 1.4
+SHIFT_FLOOR_CM1, SHIFT_FLOOR_BINS = 3.5, 0.25
+SHIFT_MARGIN = 1.28
 TILT_FLOOR, TILT_MARGIN = 0.28, 1.5
 TILT_SHRINKAGE = 0.3
 # A refusal blames the axis only if, without its shift, the spectrum is within this of the held-out ones.

@@ -11,10 +11,10 @@ from ramanlive.models.fitting.pca import leading_axes
 from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.kinds.interface import Kind, Linear, Predictor
 
-# How much the scatter from a changed bench, and the mean effect of an offset axis, count beside the classes'.
-CHANGE_WEIGHT, OFFSET_WEIGHT = 0.35, 0.32
-# Classes that spread by less than this share of that effect raise its weight, by up to this factor.
-WIDE_SPREAD, MAX_OFFSET_FACTOR = 0.3, 100.0
+# How much the scatter from a changed bench, and the mean effects of offsets and tilts, count.
+CHANGE_WEIGHT, TILT_WEIGHT, OFFSET_WEIGHTS = 0.35, 0.03, (0.27, 30.0)
+# Classes that spread by less than this share of the offsets' effect raise its weight from the least.
+WIDE_SPREAD = 0.1
 
 
 class PcLda(Kind):
@@ -59,7 +59,8 @@ class PcLda(Kind):
         centred = samples.features - centre
         if samples.bench:
             weight = np.sqrt(CHANGE_WEIGHT * len(samples) / len(samples.bench.changes))
-            changes = np.vstack([weight * samples.bench.changes, _offset_scatter(samples)])
+            tilts = np.sqrt(TILT_WEIGHT * len(samples)) * samples.bench.tilts
+            changes = np.vstack([weight * samples.bench.changes, tilts, _offset_scatter(samples)])
             axes = leading_axes(np.vstack([centred, changes]), most)
         else:
             changes, axes = centred[:0], samples.principal(most)[1]
@@ -110,15 +111,13 @@ def _means(scores: Floats, codes: Ints) -> tuple[Floats, Floats]:
 
 
 def _offset_scatter(samples: TrainingSet) -> Floats:
-    """Rows that weigh every direction in which an offset moves the mean spectrum like the strongest.
+    """Classes measured under different calibrations differ by these, however little noise the spectra have.
 
-    Classes measured under different calibrations differ in those, however little noise the spectra have.
     The less a cohort's own classes spread that way, the fewer calibrations it holds, and the more they weigh.
     """
     assert samples.bench
     _, strengths, directions = np.linalg.svd(samples.bench.offsets, full_matrices=False)
-    along, variance = samples.features @ directions[:1].T, OFFSET_WEIGHT * strengths[0] ** 2
-    spread = np.var(along - _means(along, samples.target)[1][samples.target])
-    if spread < WIDE_SPREAD * variance:
-        variance /= max((spread / (WIDE_SPREAD * variance)) ** 3, 1 / MAX_OFFSET_FACTOR)
-    return np.asarray(directions * np.sqrt(variance * len(samples)))
+    along, wide = samples.features @ directions[:1].T, WIDE_SPREAD * strengths[0] ** 2
+    spread, (least, most) = np.var(along - _means(along, samples.target)[1][samples.target]), OFFSET_WEIGHTS
+    weight = least / max((spread / wide) ** 3, least / most) if spread < wide else least
+    return np.asarray(np.sqrt(weight * len(samples)) * samples.bench.offsets)

@@ -23,7 +23,9 @@ MOST_CHANGE = (3.0, 1.5, 2.0, 0.15, 0.1)
 # A fixed pattern in very clean spectra answers each offset differently, so one derivative is not enough.
 # Other software often resamples along straight lines, which leaves a pattern of its own.
 OFFSETS_CM1, LINEAR_OFFSETS_CM1 = (-3.0, -2.0, -1.0, 1.0, 2.0, 3.0), (-1.5, 1.5)
-OFFSET_SAMPLE, CHANGE_SAMPLE = 150, 600
+# Twice the usual: a response drifts unseen, where an offset is caught by the daily check.
+TILTS = (-0.3, 0.3)
+FIXED_SAMPLE, CHANGE_SAMPLE = 150, 600
 # Offsets and blur bring in points from this far outside the grid.
 REACH_CM1 = 12.0
 VALUES_AT_ONCE = 2**18
@@ -31,7 +33,7 @@ VALUES_AT_ONCE = 2**18
 
 def change_bench(shift_cm1: Floats, intensity: Floats, changes: Floats) -> Floats:
     """Give each row its own (offset, stretch, blur, tilt, curvature). The ends are continued flat."""
-    place, step_cm1 = np.clip((shift_cm1 - 1100) / 700, -1.5, 1.5), float(np.median(np.diff(shift_cm1)))
+    place, step_cm1 = _place(shift_cm1), float(np.median(np.diff(shift_cm1)))
     bends, changed = _bends(shift_cm1, intensity), np.empty_like(intensity)
     for row, (offset_cm1, stretch_cm1, blur_cm1, tilt, curvature) in enumerate(changes.tolist()):
         moved = _read_spline(
@@ -41,6 +43,10 @@ def change_bench(shift_cm1: Floats, intensity: Floats, changes: Floats) -> Float
             moved = _blurred(moved, blur_cm1 / step_cm1)
         changed[row] = moved * np.exp((tilt + curvature * place) * place)
     return changed
+
+
+def _place(shift_cm1: Floats) -> Floats:
+    return np.clip((shift_cm1 - 1100) / 700, -1.5, 1.5)
 
 
 def _blurred(spectrum: Floats, sigma_points: float) -> Floats:
@@ -87,13 +93,13 @@ class Copies:
     changed : (n, g)
         Each spectrum under its own random change.
     sample : (m,)
-    offset : (1 + offsets, m, g)
-        The `sample` rows as they are, and under each of the offsets.
+    fixed : (1 + changes, m, g)
+        The `sample` rows as they are, and under each of the offsets and tilts.
     """
 
     changed: Floats
     sample: Ints
-    offset: Floats
+    fixed: Floats
 
     @classmethod
     def of(cls, spectra: Spectra, recipe: Recipe, processed: Processed) -> Self:
@@ -115,25 +121,27 @@ class Copies:
         for chunk in np.array_split(rows, min(len(rows), 1 + spectra.intensity.size // VALUES_AT_ONCE)):
             clean = despike.apply(spectra[chunk]).resampled
             changed[chunk] = on_grid(chunk, change_bench(axis, clean, changes[chunk]))
-        sample = some(rows, OFFSET_SAMPLE)
+        sample = some(rows, FIXED_SAMPLE)
         clean = despike.apply(spectra[sample]).resampled
         bends = _bends(axis, clean)
         ways = [(each, bends) for each in (0.0, *OFFSETS_CM1)] + [
             (each, 0 * bends) for each in LINEAR_OFFSETS_CM1
         ]
         offset = [on_grid(sample, _read_spline(axis, clean, own, axis - each)) for each, own in ways]
-        return cls(changed, sample, np.array(offset))
+        tilted = [offset[0] * np.exp(tilt * _place(grid_cm1)) for tilt in TILTS]
+        return cls(changed, sample, np.array(offset + tilted))
 
     def through(self, pipeline: Pipeline) -> Self:
-        offset = np.array([pipeline.transform(table) for table in self.offset])
-        return type(self)(np.nan_to_num(pipeline.transform(self.changed), copy=False), self.sample, offset)
+        fixed = np.array([pipeline.transform(table) for table in self.fixed])
+        return type(self)(np.nan_to_num(pipeline.transform(self.changed), copy=False), self.sample, fixed)
 
     def effects(self, features: Floats, rows: Bools) -> BenchEffects:
         """What a fit to `rows` may know: nothing of the other spectra."""
-        known = self.offset[:, rows[self.sample]]
+        known = self.fixed[:, rows[self.sample]]
         chosen = some(np.flatnonzero(rows), CHANGE_SAMPLE)
         changes = self.changed[chosen] - features[chosen]
-        return BenchEffects(changes, (known[1:] - known[0]).sum(axis=1) / max(known.shape[1], 1))
+        means = (known[1:] - known[0]).sum(axis=1) / max(known.shape[1], 1)
+        return BenchEffects(changes, means[: -len(TILTS)], means[-len(TILTS) :])
 
 
 def on_benches(table: Floats, copies: Copies | None, rows: Bools) -> Floats:
