@@ -36,5 +36,13 @@ def page(request, browser, client):
 
 
 @pytest.fixture
+def no_plots(tmp_path, monkeypatch):
+    """Loading plotly is most of what a page costs, and the page works without it."""
+    (script := tmp_path / "package_data" / "plotly.min.js").parent.mkdir()
+    script.touch()
+    monkeypatch.setattr("ramanlive.api.page.files", lambda package: tmp_path)
+
+
+@pytest.fixture
 def keys(page):
     return Keyboard(page)

@@ -9,7 +9,7 @@ from browsing import DESKTOP, TABLET, add_old_scans, expect_verdict, fill, go, p
 from playwright.sync_api import expect
 from rig import eventually, serving, sim_station
 
-VIEWS = ("Map", "Calibrate", "Collect", "Models", "History", "Diagnose")
+VIEWS = ("Map", "Microscope", "Tray", "Calibrate", "Collect", "Models", "Monitor", "History", "Diagnose")
 
 
 def fits(page, screen):
@@ -121,11 +121,10 @@ def test_a_restart_is_announced_and_the_page_carries_on(browser, tmp_path):
                 expect(page.get_by_label("Sample")).to_be_empty()
 
 
-def test_any_number_of_tabs_leave_a_connection_for_stop(page, client, station, monkeypatch):
+def test_any_number_of_tabs_leave_a_connection_for_stop(no_plots, page, client, station, monkeypatch):
     """Every tab is in sight, and each is stuck in a slow request too."""
     tabs = [page.context.new_page() for _ in range(7)]
     for tab in tabs:
-        tab.route("**/plotly.js", lambda route: route.fulfill(body="", content_type="text/javascript"))
         tab.goto(str(client.base_url))
         expect(tab.get_by_text("Laser armed")).to_be_visible()
     release = threading.Event()

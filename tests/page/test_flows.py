@@ -5,6 +5,7 @@ import re
 
 import pytest
 from browsing import (
+    acquire,
     choose,
     expect_verdict,
     fill,
@@ -110,42 +111,37 @@ def test_calibration_waits_to_be_accepted_and_checks_are_charted(page, client):
     def in_force():
         return client.get("/v1/status").json()["calibration"]
 
-    def acquire(task, outcome):
-        choose(page, "Task", task)
-        press(page, "Acquire")
-        expect(page.locator(".review")).to_contain_text(outcome)
-
     earlier = in_force()
     go(page, "Calibrate")
     choose(page, "Standard", "polystyrene")
-    acquire("Calibrate the axis", "Calibration failed")
+    acquire(page, "Calibrate the axis", "Calibration failed")
     expect(page.get_by_role("button", name="Accept")).to_have_count(0)
     place(page, "polystyrene")
-    acquire("Calibrate the axis", "passed, and is not in force")
+    acquire(page, "Calibrate the axis", "passed, and is not in force")
     expect(page.get_by_role("cell", name="1001.4", exact=True)).to_be_visible()
     assert in_force() == earlier
     press(page, "Accept")
     expect(page.get_by_text("Calibration is in force")).to_be_visible()
     assert in_force()["standard"] == "polystyrene"
 
-    acquire("Check for drift", "Drift check passed")
+    acquire(page, "Check for drift", "Drift check passed")
     expect(page.locator(".drift .point")).to_have_count(3)
     check = client.get("/v1/calibrations").json()["items"][0]
     assert traces(page, "Drift over time")["Passed"]["y"] == [check["result"]["offset_cm1"]]
 
     place(page, "neon")
-    acquire("Measure a neon lamp", "when you calibrate")
+    acquire(page, "Measure a neon lamp", "when you calibrate")
     place(page, "polystyrene")
     choose(page, "Task", "Calibrate the axis")
     page.get_by_label("Neon lamp").select_option(index=1)
-    acquire("Calibrate the axis", "passed, and is not in force")
+    acquire(page, "Calibrate the axis", "passed, and is not in force")
     assert client.get("/v1/calibrations").json()["items"][0]["result"]["lamp_lines"]
     press(page, "Discard")
 
     place(page, "glass")
-    acquire("Measure a substrate blank", "when you train")
+    acquire(page, "Measure a substrate blank", "when you train")
     place(page, "SRM 2241")
-    acquire("Calibrate intensity", "Intensity calibration passed")
+    acquire(page, "Calibrate intensity", "Intensity calibration passed")
     press(page, "Accept")
     expect(reading(page, "Calibration")).to_contain_text("+ intensity")
     press(page, "Stop correcting intensity")
@@ -240,7 +236,9 @@ def test_an_adaptive_map_marks_what_it_inferred(page, client):
     press(page, "Start map")
     expect_verdict(page, "M1")
     whole = client.get(f"/v1/scans/{scans(client)[0]['id']}/map").json()
-    inferred = [f"{each['label']}, inferred" for each in whole["items"] if not each["measured"]]
+    inferred = [
+        f"{each['label']}, inferred" for each in whole["items"] if each["label"] and not each["measured"]
+    ]
     assert len(inferred) > 21 * 21 / 2
 
     def drawn():
@@ -248,3 +246,41 @@ def test_an_adaptive_map_marks_what_it_inferred(page, client):
 
     eventually(lambda: sorted(drawn()) == sorted(inferred))
     expect(page.get_by_text(f"A lesion under {whole['smallest_lesion_um']:.3g} µm")).to_be_visible()
+
+
+def test_typing_another_id_clears_the_result_and_a_late_reply_stays_away(page):
+    scan(page, "first")
+    fill(page, "Sample", "second")
+    expect(result(page)).to_contain_text("Ready")
+    expect(page.locator(".bar, .bands li, .plot:not(.blank)")).to_have_count(0)
+
+    held = []
+    page.route("**/v1/specimens?*model_id*", lambda route: held.append(route), times=1)
+    page.keyboard.press("Enter")
+    eventually(lambda: page.title() and held)
+    fill(page, "Sample", "third")
+    with page.expect_response("**/v1/specimens?*"):
+        held[0].continue_()
+    page.wait_for_timeout(300)
+    expect(result(page)).to_contain_text("Ready")
+    expect(page.locator(".bar, .plot:not(.blank)")).to_have_count(0)
+
+
+def test_blanks_and_lamps_are_checked_shown_and_can_be_discarded(page):
+    go(page, "Calibrate")
+    for task, wrong in (("Measure a substrate blank", "high grade"), ("Measure a neon lamp", "glass")):
+        place(page, wrong)
+        choose(page, "Task", task)
+        with page.expect_response("**/v1/references/*"):
+            press(page, "Acquire")
+        expect(page.locator(".review .bad")).to_be_visible()
+    place(page, "glass")
+    acquire(page, "Measure a substrate blank", "Stored")
+    assert len(traces(page, "Spectrum")["Raw"]["y"]) > 500
+    press(page, "Discard")
+    expect(page.locator(".review")).to_have_text("Discarded.")
+    choose(page, "Task", "Calibrate the axis")
+    expect(page.get_by_label("Neon lamp")).to_be_hidden()
+    with page.expect_response("**/v1/scans?kind=blank*"):
+        go(page, "Models")
+    expect(page.get_by_label("Substrate blank").locator("option")).to_have_text(["None"])

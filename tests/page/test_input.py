@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from browsing import (
     choose,
     expect_verdict,
@@ -16,7 +17,9 @@ from browsing import (
     scans,
 )
 from playwright.sync_api import expect
-from rig import eventually, rest_scan
+from rig import rest_scan
+
+pytestmark = pytest.mark.usefixtures("no_plots")
 
 ENDLESS = {"count": 9999}
 
@@ -166,24 +169,6 @@ def test_a_scan_whose_reply_is_lost_is_shown_and_runs_once(page, client):
     press(page, "Scan")
     expect(result(page)).to_contain_text("neverNot started")
     assert samples(client) == ["once", "always"]
-
-
-def test_typing_another_id_clears_the_result_and_a_late_reply_stays_away(page):
-    scan(page, "first")
-    fill(page, "Sample", "second")
-    expect(result(page)).to_contain_text("Ready")
-    expect(page.locator(".bar, .bands li, .plot:not(.blank)")).to_have_count(0)
-
-    held = []
-    page.route("**/v1/specimens?*model_id*", lambda route: held.append(route), times=1)
-    page.keyboard.press("Enter")
-    eventually(lambda: page.title() and held)
-    fill(page, "Sample", "third")
-    with page.expect_response("**/v1/specimens?*"):
-        held[0].continue_()
-    page.wait_for_timeout(300)
-    expect(result(page)).to_contain_text("Ready")
-    expect(page.locator(".bar, .plot:not(.blank)")).to_have_count(0)
 
 
 def test_another_clients_scan_is_shown_only_beside_an_empty_field(page, client):

@@ -10,6 +10,8 @@ from browsing import Keyboard, scans, visiting
 from playwright.sync_api import Error, expect
 from rig import eventually, serving, sim_station
 
+pytestmark = pytest.mark.usefixtures("no_plots")
+
 SEEDS = range(int(os.environ.get("RAMANLIVE_PAGE_RUNS", 2)))
 STEPS = 80
 # Each look at a result card is noted in the page itself, so that none is missed between two steps.

@@ -3,11 +3,14 @@
 import re
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from browsing import drop, expect_verdict, fill, go, place, press, result, scan, scans, unfold
 from playwright.sync_api import expect
 from rig import cohort, rest_scan
 
 from ramanlive.formats import table_text
+
+pytestmark = pytest.mark.usefixtures("no_plots")
 
 
 def test_a_patient_and_fields_go_with_one_specimen_only(page, client, keys):

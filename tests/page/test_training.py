@@ -3,13 +3,16 @@
 import re
 from contextlib import ExitStack
 
+import pytest
 from browsing import choose, drop, failing, fill, go, place, press, reading, result, scan, unfold, visiting
 from playwright.sync_api import expect
 from rig import cell_model, cohort, serving, sim_station
 
 from ramanlive.formats import table_text
 
-TRAINING_MS = 180_000
+pytestmark = pytest.mark.usefixtures("no_plots")
+
+TRAINING_MS = 90_000
 
 
 def add_cohort(client, spectra):
@@ -135,7 +138,5 @@ def test_a_training_lost_to_a_restart_says_so_and_an_identical_one_names_its_twi
                 train(page, "first")
                 expect(page.get_by_role("heading", name="first")).to_be_visible(timeout=TRAINING_MS)
                 train(page, "second")
-                expect(message(page)).to_contain_text(
-                    re.compile("second.*first|first.*second"), timeout=TRAINING_MS
-                )
+                expect(message(page)).to_contain_text("same model as “first”", timeout=TRAINING_MS)
                 expect(page.locator(".shelf a")).to_have_text(["first", "cells"])

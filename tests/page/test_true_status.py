@@ -3,20 +3,29 @@
 import re
 import socket
 
-from browsing import choose, drop, failing, fill, go, place, press, reading, result, scan, traces, visiting
+import pytest
+from browsing import (
+    acquire,
+    drop,
+    failing,
+    fill,
+    go,
+    place,
+    press,
+    reading,
+    result,
+    scan,
+    visiting,
+)
 from playwright.sync_api import expect
 from rig import cohort, serving, sim_station
 
 from ramanlive.errors import DeviceError
 from ramanlive.models import TrainSettings, train
 
+pytestmark = pytest.mark.usefixtures("no_plots")
+
 JARGON = re.compile(r"[a-z]_[a-z]|--[a-z]|Errno|://|127\.0\.0\.1|undefined|null|NaN")
-
-
-def acquire(page, task, outcome):
-    choose(page, "Task", task)
-    press(page, "Acquire")
-    expect(page.locator(".review")).to_contain_text(outcome)
 
 
 def expect_plain_words(page):
@@ -76,26 +85,6 @@ def test_an_expired_calibration_is_not_in_force(browser, tmp_path):
         expect(result(page)).to_contain_text("Calibration expired")
         go(page, "Open Calibrate")
         expect(page.get_by_role("row", name="paracetamol")).to_contain_text("Expired")
-
-
-def test_blanks_and_lamps_are_checked_shown_and_can_be_discarded(page):
-    go(page, "Calibrate")
-    for task, wrong in (("Measure a substrate blank", "high grade"), ("Measure a neon lamp", "glass")):
-        place(page, wrong)
-        choose(page, "Task", task)
-        with page.expect_response("**/v1/references/*"):
-            press(page, "Acquire")
-        expect(page.locator(".review .bad")).to_be_visible()
-    place(page, "glass")
-    acquire(page, "Measure a substrate blank", "Stored")
-    assert len(traces(page, "Spectrum")["Raw"]["y"]) > 500
-    press(page, "Discard")
-    expect(page.locator(".review")).to_have_text("Discarded.")
-    choose(page, "Task", "Calibrate the axis")
-    expect(page.get_by_label("Neon lamp")).to_be_hidden()
-    with page.expect_response("**/v1/scans?kind=blank*"):
-        go(page, "Models")
-    expect(page.get_by_label("Substrate blank").locator("option")).to_have_text(["None"])
 
 
 @failing("409")

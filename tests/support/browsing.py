@@ -101,6 +101,12 @@ def place(page, name):
         choose(page, "Under the objective", name)
 
 
+def acquire(page, task, outcome):
+    choose(page, "Task", task)
+    press(page, "Acquire")
+    expect(page.locator(".review")).to_contain_text(outcome)
+
+
 def expect_verdict(page, sample):
     expect(page.locator(".result[aria-busy=false] .subject")).to_have_text(sample)
 

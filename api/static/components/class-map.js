@@ -94,7 +94,8 @@ export class ClassMap {
     const { x, y, step_um } = this.#raster;
     const [columns, rows] = [x, y].map((centres) => new Map(centres.map((centre, index) => [centre, index])));
     this.#cells = y.map(() => x.map(() => null));
-    points.forEach(({ x_um, y_um }, index) => (this.#cells[rows.get(y_um)][columns.get(x_um)] = index));
+    // A reprocessing takes the whole specimen, whose other spectra may lie off the grid.
+    points.forEach(({ x_um, y_um }, index) => rows.has(y_um) && columns.has(x_um) && (this.#cells[rows.get(y_um)][columns.get(x_um)] = index));
     const ofCells = (read) => this.#cells.map((row) => row.map((index) => (index === null ? null : read(points[index]))));
 
     const mark = ({ refused, label }) => (refused ? "×" : label === null ? "" : String(classes.indexOf(label) + 1));
