@@ -4,9 +4,9 @@ import re
 from contextlib import ExitStack
 
 import pytest
-from browsing import choose, drop, failing, fill, go, place, press, reading, result, scan, unfold, visiting
+from browsing import choose, drop, failing, fill, go, press, reading, result, scan, unfold, visiting
 from playwright.sync_api import expect
-from rig import cell_model, cohort, serving, sim_station
+from rig import cell_model, cohort, rest_scan, serving, sim_station
 
 from ramanlive.formats import table_text
 
@@ -29,9 +29,8 @@ def message(page):
 
 
 def test_label_import_train_activate_and_roll_back(page, client):
-    for sample, placed in (("mine", "high grade"), ("off target", "glass")):
-        place(page, placed)
-        scan(page, sample)
+    rest_scan(client, sample="mine")
+    rest_scan(client, sample="too bright", exposure_s=5)
     go(page, "Collect")
     expect(page.get_by_role("checkbox")).to_have_count(2)
     press(page, "Select page")
@@ -63,7 +62,6 @@ def test_label_import_train_activate_and_roll_back(page, client):
     press(page, "Train")
     expect(page.get_by_role("progressbar", name="Training")).to_be_visible()
     go(page, "Diagnose")
-    place(page, "high grade")
     scan(page, "meanwhile")
     expect(result(page)).to_contain_text("Probability")
     go(page, "Models")
@@ -89,8 +87,8 @@ def test_label_import_train_activate_and_roll_back(page, client):
     expect(page.get_by_label("Class not to miss")).to_have_value("high grade")
     press(page, "Activate")
     expect(reading(page, "Model")).to_have_text("two classes")
-    page.locator(".left-out").last.get_by_role("link", name="off target").click()
-    expect(page.locator(".result")).to_contain_text("off target")
+    page.locator(".left-out").last.get_by_role("link", name="too bright").click()
+    expect(page.locator(".result")).to_contain_text("too bright")
     go(page, "Models")
     press(page, "Roll back")
     expect(reading(page, "Model")).to_have_text("cells")

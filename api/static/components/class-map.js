@@ -10,7 +10,7 @@ const MAX_MARKED_CELLS = 625;
 const [MIN_REST_MS, MAX_REST_MS] = [150, 3000];
 const MAX_CELLS = 1_000_000;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
-const REFUSED_COLOUR = "rgba(135, 147, 161, 0.35)";
+const REFUSED_COLOUR = COLOURS.grey;
 const INFERRED_OPACITY = 0.4;
 
 const distinct = (values) => [...new Set(values)].sort((a, b) => a - b);
@@ -123,7 +123,7 @@ export class ClassMap {
       traces.push(layer(this.#raster, codes, { ...shared, ...scale, name: "Inferred", hovertext: names, opacity: INFERRED_OPACITY }));
       const lesion_um = this.#inferred.smallest_lesion_um;
       this.#note.hidden = false;
-      fill(this.#note, "Pale points are inferred.", lesion_um != null && ` A lesion under ${significant(lesion_um, 3)} µm may lie between the measured ones.`);
+      fill(this.#note, "Faint points are inferred.", lesion_um != null && ` A lesion under ${significant(lesion_um, 3)} µm may lie between the measured ones.`);
     }
 
     const tally = (name) => (Object.hasOwn(scan.labels, name) ? scan.labels[name] : 0);

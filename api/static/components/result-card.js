@@ -55,7 +55,7 @@ export class ResultCard {
       const interval = quantity.interval ? `, between ${quantity.interval.map((end) => significant(end)).join(" and ")}` : "";
       say("answer", significant(quantity.value), `${quantity.name}${interval}, from ${spectra(answered)}.`, statement);
     } else if (label !== null) {
-      say("answer", label, `In ${votes[label]} of ${spectra(answered)}. ${answered === 1 ? single : ""}`, statement);
+      say("answer", label, `In ${votes[label]} of ${spectra(answered)}. ${verdict.spectra > answered ? `${verdict.spectra - answered} more refused. ` : ""}${answered === 1 ? single : ""}`, statement);
     } else {
       say("refusal", reasons[0].code === "mixed" ? "Mixed" : "Inconclusive", messages(reasons), single);
     }

@@ -32,7 +32,7 @@ async function namesake({ sample, patient }) {
 }
 
 export class ScanEntry {
-  idField = new IdField({ required: true, pattern: ".*\\S.*", placeholder: "Type an id or read a barcode" });
+  idField = new IdField({ required: true, pattern: ".*\\S.*", placeholder: "Id or barcode" });
   progress = new ScanProgress();
   #waiting = el("p.strip", { hidden: true });
   #question = el("div.strip", { hidden: true });
@@ -51,7 +51,8 @@ export class ScanEntry {
    * `name` keys the memory of the scan on show, which `inspector` shows. `fields` join the form, and `request()` gives
    * their part of the request. `isMine(scan)` says whether to show a scan that another client started.
    * `obstacle(status)` is null, or the headline and advice for a station that can never do this.
-   * `advice(status)` is shown under "Ready". `onRun(run)` is called at each change of the scan on show.
+   * `firstStep()` gives the same for what only this view still needs, and `advice(status)` is shown under "Ready".
+   * `onRun(run)` is called at each change of the scan on show.
    */
   constructor(options) {
     const { idLabel, startText, fields, obstacle } = (this.#options = { obstacle: cannotTrigger, ...options });
@@ -74,7 +75,7 @@ export class ScanEntry {
       onStatus((status) => {
         for (const control of this.form.elements) control.disabled = Boolean(obstacle(status));
         if (status.running) this.#adopt(status.running);
-        this.#showIdle();
+        this.showIdle();
         this.#showPause();
       });
       if (station.status) this.#catchUp();
@@ -101,7 +102,7 @@ export class ScanEntry {
     this.progress.show(null);
     this.#options.inspector.clear(this.#subject ? "" : "The spectrum appears here.");
     this.#options.onClear?.();
-    this.#showIdle();
+    this.showIdle();
   }
 
   holds(subject) {
@@ -116,13 +117,13 @@ export class ScanEntry {
     failure.stopWatching = whenOutdated(error, () => this.clear());
   }
 
-  #showIdle() {
+  showIdle() {
     if (this.#subject) return;
     const { status, lost } = station;
-    const { obstacle, advice, inspector } = this.#options;
+    const { obstacle, firstStep, advice, inspector } = this.#options;
     if (lost || !status) return inspector.result.say("idle", null, lost ? "No connection" : "Connecting…");
     const { readiness } = status;
-    const next = readiness.ready ? ["Ready", advice(status)] : [readiness.headline, readiness.advice, { view: readiness.view }];
+    const next = readiness.ready ? firstStep?.() || ["Ready", advice(status)] : [readiness.headline, readiness.advice, { view: readiness.view }];
     inspector.result.say("idle", null, ...(obstacle(status) ?? next));
   }
 

@@ -8,7 +8,7 @@ export class SpecimenDetails {
   patient = nameInput({ placeholder: "optional", "data-barcode": true });
   #rows = el("div.pairs");
   /** The rows of the free fields, for a menu. The browser remembers their names, never their values. */
-  fields = [el("p.row.even.hint", el("span", "Field"), el("span", "Value")), this.#rows, el("p", button(".quiet.repeats", "Add a field", () => this.#addRow("", "").focus()))];
+  fields = [el("div.field", el("label.row.even", el("span", "Field"), el("span", "Value")), this.#rows), el("p", button(".quiet.repeats", "Add a field", () => this.#addRow("", "").focus()))];
   /** The texts that were given for an id, by input, unless somebody has edited them since. */
   #used = new Map();
   #waitingId = null;

@@ -12,7 +12,7 @@ export class CellSettings {
     width_um: numberInput(null, { min: 1, placeholder: "automatic" }),
     bleach_s: numberInput(null, { min: 0.001, max: 600, placeholder: "none" }),
   };
-  main = [field("Cells", this.#inputs.count), check("Stop when sure", this.#inputs.until_sure, "End as soon as more cells would not change the verdict.")];
+  main = [field("Cells", this.#inputs.count), check("Until sure", this.#inputs.until_sure, "End as soon as more cells would not change the verdict.")];
   more = [
     field("Nucleus size (µm)", this.#inputs.diameter_um),
     field("Nuclei are", this.#inputs.nuclei),

@@ -22,6 +22,7 @@ export class LivePicture {
   #image = null;
   #watching = false;
   #onDrag;
+  #onView;
   #canvas = new SlideCanvas("Live picture", { onClick: (place) => this.#click(place), onDrag: (...ends) => this.#view.alignment && this.#onDrag(...ends) });
   guide = new AlignmentGuide();
   #position = el("span.figure.hint");
@@ -38,8 +39,9 @@ export class LivePicture {
   );
   element = el("div.stack.grow", this.#canvas.element, el("div.row.spread", this.#hint, this.#position), el("div.row.spread.writes", this.#stage, this.#focus));
 
-  constructor(onDrag) {
+  constructor(onDrag, onView) {
     this.#onDrag = onDrag;
+    this.#onView = onView;
     remember("jog", { stage: this.#stageStep, focus: this.#focusStep });
     onStatus(({ devices, running, queued }) => {
       this.#stage.hidden = !devices.stage;
@@ -50,6 +52,10 @@ export class LivePicture {
       const busy = queued > 0 || Boolean(running && running.kind !== "live");
       for (const control of this.element.querySelectorAll(".jog button")) control.disabled = busy;
     });
+  }
+
+  get unaligned() {
+    return this.#view.alignment === null;
   }
 
   watch(watching) {
@@ -71,6 +77,7 @@ export class LivePicture {
       this.#image = image;
     }
     this.#view = view;
+    this.#onView();
     this.#draw();
   }, BETWEEN_PICTURES_MS, 1);
 

@@ -28,7 +28,7 @@ export class MicroscopeView {
   #areaFields = [field("Step (µm)", this.#step), check("Adaptive", this.#adaptive, "Measure about a tenth of the points, and infer the rest."), button("", "Clear area", () => this.#chooseArea(null))];
   #settings = el("div.row.writes");
   #plan = el("span.hint");
-  #live = new LivePicture((...ends) => this.#chooseArea(bounds(ends)));
+  #live = new LivePicture((...ends) => this.#chooseArea(bounds(ends)), () => this.#entry.showIdle());
   #results = new ScanPicture({ onPick: (index) => this.#inspector.pick(index), onPictures: () => this.#switchTo(this.#results) });
   #tabs = new Map([[this.#live, "Live"], [this.#results, "Results"]].map(([part, name]) => [part, button("", name, () => this.#switchTo(part))]));
   #inspector = new Inspector({ onShow: (index) => this.#results.mark(index) });
@@ -41,6 +41,7 @@ export class MicroscopeView {
     request: () => this.#request(),
     isMine: ({ request }) => Boolean(request.cells),
     obstacle: cannotFindCells,
+    firstStep: () => this.#live.unaligned && ["Camera not aligned", "Open Align camera, above the picture."],
     advice: ({ simulator }) => `${simulator ? "Put a scattered slide under the objective. " : ""}Name the slide. Measure then focuses, finds cells and gives a verdict.`,
     onRun: (run) => {
       this.#tabs.get(this.#results).disabled = false;

@@ -85,7 +85,7 @@ export class RecordView {
     if (onPicture) this.#picture.show(this.#run);
     this.#map.show(this.#run);
     this.#inspector.show(this.#run);
-    this.#progress.show(scan);
+    this.#progress.show(scan.settled ? null : scan);
     this.#showFacts();
     this.#reprocessing.hidden = !ended || !scan.done || !this.#models.length || scan.withdrawn;
     const hasSpectra = ended && (scan.done > 0 || (scan.state === "completed" && REFERENCE_KINDS.includes(scan.kind)));
