@@ -201,4 +201,7 @@ class Inbox(Protocol):
     def arrivals(self, is_known: Callable[[str, bytes], bool], cancel: threading.Event) -> Iterator[Arrival]:
         """Each finished file whose name and hash are not known, old ones first, until `cancel` is set."""
 
+    def unread(self, name: str) -> bytes | None:
+        """What a file holds, if `arrivals` has yet to deal with that version. Any thread may ask."""
+
     def close(self) -> None: ...

@@ -57,6 +57,7 @@ class Folder:
         self._pattern = pattern
         self._settle_s = settle_s
         self._options = options or DataOptions()
+        self._files: dict[str, _Sighting] = {}
 
     def connect(self) -> DeviceInfo:
         self._list()
@@ -69,6 +70,7 @@ class Folder:
             stamps = self._list()
             now = time.monotonic()
             files, lost = self._compare(files, stamps, now)
+            self._files = files
             waiting = sorted((seen.stamp[0], name) for name, seen in files.items() if not seen.done)
             self._keep_contents({name: files[name] for _, name in waiting})
             yield from (arrival for arrival in lost if not is_known(arrival.name, arrival.sha256))
@@ -76,6 +78,13 @@ class Folder:
                 if not cancel.is_set():
                     yield from self._examine(name, files[name], now, is_known)
             cancel.wait(max(min(_MIN_REST_S, self._settle_s / 2), _REST_PER_LISTING_S * (now - started)))
+
+    def unread(self, name: str) -> bytes | None:
+        seen, path = self._files.get(name), self._path / name
+        with suppress(OSError):
+            if not (seen and seen.done and seen.stamp == _stamp(path)):
+                return path.read_bytes()
+        return None
 
     def close(self) -> None:
         pass
@@ -153,9 +162,9 @@ class Folder:
             if _stamp(self._path / name) != seen.stamp:
                 return
         if arrival:
-            seen.done, seen.content = True, None
             if not is_known(arrival.name, arrival.sha256):
                 yield arrival
+            seen.done, seen.content = True, None
 
     def _read(self, path: Path, name: str, content: bytes) -> Arrival:
         if not content:

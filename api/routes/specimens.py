@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
+from ramanlive.acquisition.interfaces import Inbox
 from ramanlive.api.context import (
     After,
     Id,
@@ -53,7 +54,10 @@ def _specimen_id(
 ) -> int:
     if bool(specimen_id) == bool(sample or patient):
         raise InputError("give a sample (with its patient, if several have that id), or a specimen_id")
-    return specimen_id or find_specimen(station.store, sample, patient)
+    specimen_id = specimen_id or find_specimen(station.store, sample, patient)
+    if sample and isinstance(inbox := station.devices.source, Inbox):
+        station.imports.require_not_saved_over(inbox, sample, specimen_id)
+    return specimen_id
 
 
 SpecimenId = Annotated[int, Depends(_specimen_id)]

@@ -2,15 +2,16 @@
 
 import hashlib
 import logging
+import sqlite3
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from ramanlive.acquisition.interfaces import Arrival
+from ramanlive.acquisition.interfaces import Arrival, Inbox
 from ramanlive.errors import InputError
 from ramanlive.processing.calibration import Calibration, Transfer
 from ramanlive.specimens import Specimen, id_text, specimen_rows
 from ramanlive.spectra import Spectra
-from ramanlive.station.errors import NotReady
+from ramanlive.station.errors import NotFound, NotReady
 from ramanlive.station.limits import MAX_NAME_CHARS, MAX_SPECTRA_PER_SCAN
 from ramanlive.station.measurement import Measurement, Row, already_measured
 from ramanlive.station.replies import Document
@@ -20,6 +21,7 @@ from ramanlive.station.specimens.filing import FileRow, Filing, Incoming
 from ramanlive.station.store import files
 from ramanlive.station.store.diagnoses import diagnosed
 from ramanlive.station.store.scans import add_scan
+from ramanlive.station.store.specimens import specimen_of_file_name
 from ramanlive.station.tokens import STATION
 from ramanlive.station.wording import in_bench_words
 
@@ -83,6 +85,14 @@ class Imports:
         newest = files.newest_version(self._store, name)
         return bool((newest and newest["sha256"] == sha256) or files.erased_among(self._store, [sha256]))
 
+    def require_not_saved_over(self, inbox: Inbox, name: str, specimen_id: int) -> None:
+        """Until the new file is read, its name would give the verdict of the old one."""
+        if specimen_of_file_name(self._store, name, None) == specimen_id:
+            for file in files.files_of_specimen(self._store, specimen_id):
+                earlier, content = files.newest_version(self._store, file), inbox.unread(file)
+                if earlier and content is not None and not _starts_with(content, earlier):
+                    raise NotFound(f"{file} was saved over, and has no diagnosis yet: ask again shortly")
+
     def receive(self, arrival: Arrival) -> None:
         """Spectra and their mark as seen share one commit, so a crash neither repeats nor skips them."""
         self._store.require_space()
@@ -98,11 +108,8 @@ class Imports:
         with self._store.transaction(STATION) as writer:
             file = Incoming(name=name, rows=rows, is_watched=True)
             if earlier := files.newest_version(writer, name):
-                size = earlier["size"]
-                is_longer = (
-                    bool(size) and hashlib.sha256(arrival.content[:size]).digest() == earlier["sha256"]
-                )
-                file = replace(file, earlier_scan_id=earlier["scan_id"], continues=is_longer)
+                continues = _starts_with(arrival.content, earlier)
+                file = replace(file, earlier_scan_id=earlier["scan_id"], continues=continues)
             filing = Filing(writer, self._intake.archive, file)
             if arrival.is_skipped:
                 request = {"file": name}
@@ -148,3 +155,7 @@ class Imports:
     def _tell(self, scan_ids: list[int], documents: list[Document]) -> None:
         self._intake.recorder.tell(documents)
         self._intake.scans.announce_ended(scan_ids)
+
+
+def _starts_with(content: bytes, version: sqlite3.Row) -> bool:
+    return bool(hashlib.sha256(content[: version["size"]]).digest() == version["sha256"])

@@ -62,6 +62,14 @@ def newest_version(record: Rows, name: str) -> sqlite3.Row | None:
     )
 
 
+def files_of_specimen(record: Rows, specimen_id: int) -> list[str]:
+    sql = (
+        "SELECT DISTINCT name FROM placements p JOIN watched_files w ON w.scan_id = p.scan_id"
+        " WHERE specimen_id = ?"
+    )
+    return [name for (name,) in record.rows(sql, specimen_id)]
+
+
 def scans_of_growing_file(record: Rows, name: str) -> list[int]:
     """Since the file was last written from its start."""
     start = "SELECT max(id) FROM watched_files WHERE name = ?1 AND NOT continues"

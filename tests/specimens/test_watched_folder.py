@@ -114,6 +114,19 @@ def test_a_reused_name_never_gives_the_previous_verdict(lab, save, name):
     assert lab.get("specimens", specimen_id=first["specimen_id"])["label"] == "healthy"
 
 
+def test_nor_does_it_while_the_new_file_is_still_to_be_read(lab, save, inbox):
+    table = cells("healthy", 4)
+    save("pending.csv", table[:3])
+    assert lab.verdict("pending.csv")["spectra"] == 3
+    # Nothing can be stored meanwhile.
+    with lab.station.store._write_lock:
+        (inbox / "pending.csv").write_text(table_text(table))
+        assert lab.verdict("pending.csv")["spectra"] == 3
+        (inbox / "pending.csv").write_text(table_text(cells("high grade", 2)))
+        assert lab.status("specimens", sample="pending.csv") == 404
+    eventually(lambda: lab.client.get("/v1/specimens?sample=pending.csv").json().get("spectra") == 2)
+
+
 def test_a_renamed_or_moved_file_counts_once_and_says_so(lab, save, inbox):
     first = save("before/cell.csv", cells("healthy", 3))
     stored = lab.station.history.last_diagnosis_id()

@@ -53,7 +53,9 @@ def verify(folder: Path, noted_seal: str | None = None) -> Verification:
         )
         problems = list(islice(_run_all(checks), MAX_PROBLEMS))
         with suppress(sqlite3.DatabaseError):
-            newest = snapshot.execute("SELECT id, lower(hex(chain)) FROM audit ORDER BY id DESC").fetchone()
+            newest = snapshot.execute(
+                "SELECT (SELECT count(*) FROM audit), lower(hex(chain)) FROM audit ORDER BY id DESC"
+            ).fetchone()
             diagnoses = snapshot.execute("SELECT count(*) FROM diagnoses").fetchone()[0]
             return Verification(problems, diagnoses, *newest or ())
         return Verification(problems)
