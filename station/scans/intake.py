@@ -100,6 +100,8 @@ class Intake:
         self.store.require_space()
         request: Document = {}
         if key:
+            # A client may use one key, such as an order number, on several routes.
+            key = f"{ScanKind.CLASSIFY}:{key}"
             sent = to_json([spectra.axis, spectra.intensity, spectra.laser_nm, placement])
             request["sha256"] = hashlib.sha256(sent.encode()).hexdigest()
 
@@ -140,6 +142,7 @@ class Intake:
             "model_id": model.id,
             "grid": orjson.loads(earlier["request"]).get("grid"),
         }
+        key = key and f"{ScanKind.REPROCESS}:{key}"
         with self._reprocessing:
             if started_id := scan_with_key(self.store, key, ScanKind.REPROCESS, settings):
                 return started_id

@@ -79,8 +79,13 @@ class Verdicts:
                 found.append(stored.describe_verdict(self._store, row))
         return found
 
-    def catch_up(self, *, hurry: bool = True) -> None:
-        """Store the verdicts that are due. Without `hurry`, small specimens rest too."""
+    def catch_up(self) -> None:
+        """Store the verdicts that are due, for a client that asks. With a full disk, it gets those stored."""
+        with suppress(StoreError):
+            self._issue_due(hurry=True)
+
+    def _issue_due(self, *, hurry: bool) -> None:
+        """Without `hurry`, small specimens rest too."""
         with self._lock:
             self._follow_active_model()
             now = time.monotonic()
@@ -198,7 +203,7 @@ class Verdicts:
         while not self._closing.is_set():
             self._store.verdicts_due.clear()
             try:
-                self.catch_up(hurry=False)
+                self._issue_due(hurry=False)
             # The verdicts stay due, and health says what is wrong with the record.
             except RamanliveError:
                 self._closing.wait(IDLE_S)

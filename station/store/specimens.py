@@ -122,6 +122,14 @@ def find_specimen(record: Rows, sample: str | None, patient: str | None) -> int:
             found = [row for row in found if not row["from_file"]] + newest
         found = [row for row in found if patient is None or (row["patient_key"] or "") == id_key(patient)]
     ids = {row["id"] for row in found if scans_of(record, row["id"], limit=1)}
+    anonymous = ids & {row["id"] for row in found if not row["patient"]}
+    # A client that gives no patients asks for what it has just scanned.
+    if (
+        len(ids) == 2
+        and len(anonymous) == 1
+        and max(ids, key=lambda each: scans_of(record, each)[-1:]) in anonymous
+    ):
+        ids = anonymous
     asked = " of ".join(
         f"the {what} {name!r}" for what, name in (("sample", sample), ("patient", patient)) if name
     )

@@ -67,6 +67,21 @@ def test_the_whole_labelled_cohort_exports_once_each(tmp_path):
         assert exported.columns[name].tolist() == expected.columns[name].tolist()
 
 
+def test_an_exported_cohort_trains_as_the_original_does(tmp_path, cli):
+    with file_lab(tmp_path) as lab:
+        lab.upload(cohort()[::2])
+        (tmp_path / "exported.csv").write_bytes(lab.client.get("/v1/cohort/export").content)
+    write(tmp_path / "original.csv", cohort()[::2])
+    exported, original = (
+        cli(
+            "train", tmp_path / f"{name}.csv", "-o", tmp_path / f"{name}.rlm", "--components", 5, "--json"
+        ).json
+        for name in ("exported", "original")
+    )
+    assert exported["warnings"] == original["warnings"]
+    assert exported["validation"]["confusion"] == original["validation"]["confusion"]
+
+
 def test_a_key_scores_the_stored_answers_as_evaluate_does(tmp_path, cli):
     table = simulate_cohort(2, 4, seed=5)
     truths, numbers = table.columns["label"][::4], np.arange(24) // 4

@@ -34,8 +34,10 @@ def test_two_patients_with_one_sample_id_have_a_verdict_each(lab, together):
 def test_a_scan_without_a_patient_joins_no_patients_specimen(lab):
     lab.scan("shared", patient="P1", count=3)
     anonymous = lab.scan("shared", count=2)
+    assert lab.verdict("shared").items() >= {"patient": None, "spectra": 2}.items()
+    lab.scan("shared", patient="P1")
     assert lab.status("specimens", sample="shared") == 409
-    assert lab.verdict("shared", patient="P1")["spectra"] == 3
+    assert lab.verdict("shared", patient="P1")["spectra"] == 4
     assert lab.verdict("shared", patient="") == lab.get("specimens", specimen_id=anonymous["specimen_id"])
 
 
