@@ -38,7 +38,7 @@ class ExploreSettings(BaseModel):
     clusters
         How many. By default the number from 2 to 6 that parts the spectra best.
     clustering
-        `ward` (hierarchical), `kmeans` or `som` (a self-organising map), on the PCA scores.
+        `kmeans`, `ward` (hierarchical) or `som` (a self-organising map), on the PCA scores.
     ratios
         Pairs of shifts for a map's band-ratio images, as in `["1003/1450"]`. By default the two bands that
         vary most against each other.
@@ -51,7 +51,7 @@ class ExploreSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     clusters: int | None = Field(None, ge=1, le=30)
-    clustering: Clustering = "ward"
+    clustering: Clustering = "kmeans"
     ratios: tuple[tuple[float, float], ...] = Field((), max_length=12)
     unmix: int | None = Field(None, ge=1, le=12)
     range: str | tuple[float, float] | None = None

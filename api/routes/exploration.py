@@ -25,7 +25,7 @@ class Look(BaseModel):
 
     colour_by: str | None = Field(None, max_length=200, description="A column, or `cluster`.")
     clusters: int | None = Field(None, ge=1, le=30)
-    clustering: Literal["ward", "kmeans", "som"] = "ward"
+    clustering: Literal["ward", "kmeans", "som"] = "kmeans"
     ratio: list[str] = Field([], max_length=12, description="Two shifts, as in `1003/1450`.")
 
 

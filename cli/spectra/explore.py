@@ -23,7 +23,7 @@ def command(
         Option("--colour-by", "--color-by", metavar="COLUMN", help="Default: the class, or `cluster`."),
     ] = None,
     clusters: Annotated[int | None, Option(help="How many. Default: the best number from 2 to 6.")] = None,
-    clustering: Annotated[str, Option(help="ward, kmeans or som.")] = "ward",
+    clustering: Annotated[str, Option(help="kmeans, ward or som.")] = "kmeans",
     ratio: Annotated[
         list[str] | None, Option(metavar="A/B", help="Two shifts, for a map's band-ratio image.")
     ] = None,

@@ -157,11 +157,15 @@ def test_the_page_works_offline_and_an_outlier_leads_to_its_spectrum(tmp_path):
         assert not faults
 
 
-def test_three_clusters_of_cartilage_are_its_cells_lacunae_and_matrix(measured):
+@pytest.mark.parametrize(
+    "left_out", [slice(0), slice(0, None, 7), slice(0, None, 9)], ids=["none", "7th", "9th"]
+)
+def test_three_clusters_of_cartilage_are_its_cells_lacunae_and_matrix(measured, left_out):
     spectra = read(measured / "labelled" / "cartilage_map.csv")
+    spectra = spectra[np.delete(np.arange(len(spectra)), left_out)]
     clusters, labels = explore(spectra, clusters=3).clusters, spectra.columns["label"]
-    shares = np.array(
+    counts = np.array(
         [np.bincount(clusters[labels == name], minlength=3) for name in ("cell", "lacuna", "matrix")]
     )
-    assert sorted(shares.argmax(axis=1)) == [0, 1, 2]
-    assert (shares.max(axis=1) / shares.sum(axis=1)).min() > 0.7
+    assert sorted(counts.argmax(axis=1)) == [0, 1, 2]
+    assert counts.max(axis=1).sum() / counts.sum() > 0.8
