@@ -92,7 +92,9 @@ class Grid(Request):
         points = self.columns * self.rows
         if not self.adaptive:
             return points
-        return min(self.max_points or max(usual_budget(points), 2 * len(self.lattice)), points)
+        # A lattice made finer for a small lesion must leave points for the borders.
+        least = len(self.lattice) * (2 if self.lesion_um else 1)
+        return min(self.max_points or max(usual_budget(points), least), points)
 
     def index(self, x_um: float, y_um: float) -> int:
         """Points count along rows, from 0."""

@@ -73,9 +73,11 @@ def test_pictures_are_kept_with_their_cells_until_the_patient_is_erased(client, 
         )
 
     assert is_on_disk()
+    assert verify(station.settings.data_dir).problems == []
     assert client.post("/v1/erasures", json={"patient": "P1", "reason": "consent"}).is_success
     assert client.get(f"/v1/pictures/{picture['id']}").status_code == 404
     assert not is_on_disk()
+    assert verify(station.settings.data_dir).problems == []
 
 
 def test_a_blank_slide_fails_with_the_cause_and_leaves_the_laser_armed(client, bench):
