@@ -43,7 +43,9 @@ class Gate:
         by_shape = self.band_shape.refusals(resampled, statistics)
         if self.context and around is not None:
             wide, lacking = self.context.band_shape, np.isnan(around[:, 0])
-            by_shape = {row: reason for row, reason in by_shape.items() if lacking[row]}
+            # The wider view knows better whether weak bands are there, and where they lie.
+            stands = lacking | self.band_shape.has_foreign_bands(statistics)
+            by_shape = {row: reason for row, reason in by_shape.items() if stands[row]}
             rows = np.flatnonzero(~lacking)
             found = wide.refusals(around[rows], wide.measure(wide.of(around[rows])))
             by_shape |= {int(rows[at]): reason for at, reason in found.items()}

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ramanlive.arrays import Floats, Ints
+from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.kernels import kernel
 from ramanlive.kernels.rowwise import dot
+from ramanlive.models.gate import margins
 from ramanlive.reasons import Reason
 
 # Columns of `measure`.
@@ -123,6 +124,10 @@ class BandShape:
         ordinary = self.limits[NOISE] * ORDINARY_NOISE / NOISE_MARGIN
         return np.asarray(np.sqrt(np.fmax(statistics[:, NOISE] / ordinary, 1)))
 
+    def has_foreign_bands(self, statistics: Floats) -> Bools:
+        judged = [Q_RESIDUAL, T_SQUARED]
+        return np.asarray((statistics[:, judged] > self.limits[judged]).any(axis=1))
+
     def refusals(self, resampled: Floats, statistics: Floats) -> dict[int, Reason]:
         """Why each refused row is refused."""
         refused = _beyond(statistics, self.limits).tolist()
@@ -132,15 +137,13 @@ class BandShape:
         limits = self.limits.tolist()
         if not measured[NOISE] < NO_SIGNAL_NOISE_SHARE:
             return NO_SIGNAL
-        would_match = measured[ALIGNED_COSINE_DISTANCE] <= max(limits[COSINE_DISTANCE], 0.2)
+        would_match = measured[ALIGNED_COSINE_DISTANCE] <= max(limits[COSINE_DISTANCE], margins.ALIKE)
         # Noise moves the estimate of the shift. A clean spectrum's shift can upset the other limits first.
-        least_shift = 2 * limits[SHIFT] if measured[NOISE] > max(limits[NOISE], 0.1) else 0.6 * limits[SHIFT]
-        least_shift = max(least_shift, min(limits[SHIFT], 1.5 / self.bin_cm1[0]))
-        if (
-            would_match
-            and least_shift < measured[SHIFT] < SEARCHED_BINS
-            and self._axis_explains(spectrum, measured)
-        ):
+        noisy = measured[NOISE] > max(limits[NOISE], margins.CLEAN_NOISE_SHARE)
+        least_shift = limits[SHIFT] * (margins.NOISY_SHIFT_SHARE if noisy else margins.CLEAN_SHIFT_SHARE)
+        least_shift = max(least_shift, min(limits[SHIFT], margins.MIN_BLAMED_CM1 / self.bin_cm1[0]))
+        shifted = would_match and least_shift < measured[SHIFT] < SEARCHED_BINS
+        if shifted and self._axis_explains(spectrum, measured):
             return Reason(
                 "axis_shifted",
                 f"The bands lie about {measured[SIGNED_SHIFT] * self.bin_cm1[0]:+.0f} cm⁻¹ from where the "
@@ -150,12 +153,17 @@ class BandShape:
             return TOO_NOISY
         faded = (
             would_match
+            and not shifted
             and measured[BAND_LOSS] > limits[BAND_LOSS]
             and measured[Q_RESIDUAL] <= limits[Q_RESIDUAL]
         )
-        if faded or measured[SHARPNESS] < 0.4 * self.usual_sharpness[0]:
+        if faded or measured[SHARPNESS] < margins.SUBSTRATE_SHARPNESS * self.usual_sharpness[0]:
             return SUBSTRATE_ONLY
-        stretched = would_match and measured[STRETCH] > limits[STRETCH] and measured[NOISE] < 0.1
+        stretched = (
+            would_match
+            and measured[STRETCH] > limits[STRETCH]
+            and measured[NOISE] < margins.CLEAN_NOISE_SHARE
+        )
         if stretched and self._axis_explains(spectrum, measured):
             return STRETCHED
         return TILTED if would_match and measured[TILT] > limits[TILT] else UNFAMILIAR
@@ -170,7 +178,8 @@ class BandShape:
             self.of(np.array([np.interp(points + each, points, spectrum) for each in moves]))
         )
         judged = [Q_RESIDUAL, COSINE_DISTANCE, T_SQUARED]
-        return bool((moved[:, judged] <= self.ordinary[judged]).all(axis=1).any())
+        allowed = np.maximum(self.ordinary, margins.UNEXPLAINED_SHARE * np.array(measured))
+        return bool((moved[:, judged] <= allowed[judged]).all(axis=1).any())
 
 
 @kernel

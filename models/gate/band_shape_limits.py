@@ -119,7 +119,6 @@ class BandShapeLearner:
         limits[band_shape.NOISE] = max(
             limits[band_shape.NOISE], band_shape.NOISE_MARGIN * usual[band_shape.NOISE]
         )
-        # A cohort that is itself past a ceiling is still let through.
         limits = np.clip(
             limits,
             margins.FLOORS,
@@ -135,7 +134,7 @@ class BandShapeLearner:
             1 - high[band_shape.BAND_LOSS]
         )
         # A stretch that moves the ends by this much moves the bands about as far as that shift does.
-        stretch = max(margin * high[band_shape.STRETCH], np.sqrt(3) * shift)
+        stretch = max(few_groups * margins.STRETCH_MARGIN * high[band_shape.STRETCH], np.sqrt(3) * shift)
         return np.append(limits, [shift, fading, stretch, *[band_shape.UNLIMITED] * 3, tilt])
 
     def _ordinary(self, held_out: Floats) -> Floats:
@@ -158,12 +157,13 @@ class BandShapeLearner:
         )
         scores = shapes @ axes.T
         scores /= np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-6)
+        stretch_weights, tilt_weights = self._change_weights(templates, deviations)
         return BandShape(
             background=self._background,
             templates=templates,
             sharp_band_filters=_sharp_band_filters(templates, self._fine if fine else self._coarse),
-            stretch_weights=np.array([self._stretch_weights(each) for each in templates]),
-            tilt_weights=self._tilt_weights(templates, deviations.T @ deviations),
+            stretch_weights=stretch_weights,
+            tilt_weights=tilt_weights,
             axes=axes,
             centre=scores.mean(axis=0),
             variance=scores.var(axis=0) + 1e-3,
@@ -173,21 +173,16 @@ class BandShapeLearner:
             bin_cm1=np.array([self._bin_cm1]),
         )
 
-    def _stretch_weights(self, template: Floats) -> Floats:
-        """The least-squares weight of a stretch, beside those of a scale and a shift, in the sharp bands."""
-        slope = np.gradient(template)
-        changes = np.array([slope * np.linspace(-1, 1, len(slope)), slope, template])
-        return np.asarray(self._coarse @ np.linalg.pinv(changes @ self._coarse)[:, 0])
-
-    def _tilt_weights(self, templates: Floats, products: Floats) -> Floats:
-        """Generalised least squares: a tilt is read from what varies least between the training spectra."""
-        effects = templates * self._places
+    def _change_weights(self, templates: Floats, deviations: Floats) -> tuple[Floats, Floats]:
+        """Generalised least squares: a stretch and a tilt are read from what varies least in training."""
+        slopes, ends = np.gradient(templates, axis=1), np.linspace(-1, 1, templates.shape[1])
+        effects = np.stack([slopes * ends, templates * self._places, slopes, templates], axis=1)
         effects -= effects @ self._background.T @ self._background
-        ridge = margins.TILT_SHRINKAGE * np.trace(products) / len(products) + 1e-12
-        spread = products + ridge * np.eye(len(products))
-        weighted = np.linalg.solve(spread, np.vstack([effects, templates]).T).T.reshape(2, *templates.shape)
-        pairs = zip(weighted.swapaxes(0, 1), np.stack([effects, templates], axis=1), strict=True)
-        return np.array([(np.linalg.pinv(own @ changes.T) @ own)[0] for own, changes in pairs])
+        spread = deviations.T @ deviations
+        spread += (margins.SHRINKAGE * np.trace(spread) / len(spread) + 1e-12) * np.eye(len(spread))
+        weighted = np.linalg.solve(spread, effects.reshape(-1, len(spread)).T).T.reshape(effects.shape)
+        weights = np.linalg.pinv(weighted @ effects.mT) @ weighted
+        return weights[:, 0].copy(), weights[:, 1].copy()
 
 
 def _sharpener(bins: int, width_bins: float) -> Floats:

@@ -1,6 +1,7 @@
 """Every number of the gate that was tuned on measured cohorts.
 
-They shape what training learns. A trained model holds its own limits, so changing one leaves it as it is.
+A trained model holds its own limits, so a change here only rewords its refusals. The few numbers that go
+into its statistics stand beside their kernels, where the known-answer check guards them.
 """
 
 # Band shapes.
@@ -29,9 +30,12 @@ PAST_CEILING = 1.25
 SHIFT_FLOOR_CM1, SHIFT_FLOOR_BINS = 3.5, 0.25
 SHIFT_MARGIN = 1.28
 TILT_FLOOR, TILT_MARGIN = 0.28, 1.5
-TILT_SHRINKAGE = 0.3
-# A refusal blames the axis only if, without its shift, the spectrum is within this of the held-out ones.
-ORDINARY_MARGIN = 1.25
+STRETCH_MARGIN = 1.8
+# Of the covariance from which stretch and tilt are estimated.
+SHRINKAGE = 0.3
+# A refusal blames the axis only if, without its shift, the spectrum is within the first of the held-out ones,
+# or has only the second left of its misfit.
+ORDINARY_MARGIN, UNEXPLAINED_SHARE = 1.25, 0.1
 
 # The distance of the features from their mean: its margins, and its bounds as shares of their length.
 DISTANCE_MARGIN, MIN_DISTANCE_MARGIN = 2.5, 1.4
@@ -40,6 +44,13 @@ DISTANCE_OF_LENGTH = (0.5, 1.0)
 # A model that has not seen a changed bench needs room for small changes, which would all look odd.
 RESIDUAL_MARGIN, MIN_RESIDUAL = 0.85, 0.05
 ROBUST_RESIDUAL_MARGIN, ROBUST_MIN_RESIDUAL = 0.62, 0.01
+
+# Which cause a refusal names. Within this cosine distance, once aligned, it could be the right sample.
+ALIKE = 0.2
+# The axis is suspected from these shares of the shift's limit, and never for less than MIN_BLAMED_CM1.
+CLEAN_NOISE_SHARE, CLEAN_SHIFT_SHARE, NOISY_SHIFT_SHARE, MIN_BLAMED_CM1 = 0.1, 0.6, 2.0, 1.5
+# With less than this share of the usual sharp bands, only a substrate is there.
+SUBSTRATE_SHARPNESS = 0.4
 
 
 def margin_for(group_count: float) -> float:
