@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, ValidationError
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from ramanlive.errors import DeviceError, RamanliveError, describe_faults
@@ -52,12 +53,18 @@ async def _refuse_invalid(request: Request, error: Exception) -> Response:
     )
 
 
+async def _refuse_with_status(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    return problem(error.status_code, error.detail, error.headers)
+
+
 async def _refuse_for_disk(request: Request, error: Exception) -> Response:
     assert isinstance(error, OSError)
     return problem(507, f"the station's PC cannot do this: {error.strerror or error}")
 
 
 def handle_problems(app: FastAPI) -> None:
+    app.add_exception_handler(HTTPException, _refuse_with_status)
     app.add_exception_handler(OSError, _refuse_for_disk)
     app.add_exception_handler(RamanliveError, _refuse)
     app.add_exception_handler(ClientDisconnect, _refuse)

@@ -3,6 +3,7 @@
 RAMANLIVE_EXAMPLES sets how many each operation gets.
 """
 
+import json
 import os
 from collections import Counter
 
@@ -18,8 +19,18 @@ from ramanlive.api.app import describe_api
 from ramanlive.api.context import Context
 
 EXAMPLES = int(os.environ.get("RAMANLIVE_EXAMPLES", 3))
+
+
+def without_tuples(node):
+    """schemathesis turns `prefixItems` in a reply into an older form, which it then refuses."""
+    if "prefixItems" in node:
+        node["items"] = {"anyOf": node.pop("prefixItems")}
+    return node
+
+
+DOCUMENT = json.loads(json.dumps(describe_api().openapi()), object_hook=without_tuples)
 # Without its security entry, which would spend the invalid requests on leaving out the token.
-SCHEMA = schemathesis.openapi.from_dict(describe_api().openapi() | {"security": []})
+SCHEMA = schemathesis.openapi.from_dict(DOCUMENT | {"security": []})
 OPERATIONS = {result.ok().label: result.ok() for result in SCHEMA.get_all_operations()}
 # A stream never ends.
 del OPERATIONS["GET /v1/events"]
