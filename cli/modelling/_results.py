@@ -20,7 +20,7 @@ def result_rows(path: Path, start: int, spectra: Spectra, diagnoses: Sequence["D
     becomes `input_label`."""
     columns: Row = {
         "spectrum": range(start + 1, start + 1 + len(spectra)),
-        "file": [str(path)] * len(spectra),
+        "file": [str(path).encode(errors="replace").decode()] * len(spectra),
     }
     for name, column in spectra.columns.items():
         taken = name in _OWN_NAMES or name.startswith("probability_")

@@ -81,7 +81,7 @@ def command(
             printed.write(f'],"verdicts":{orjson.dumps(decided).decode()}}}\n' if specimens else "]}\n")
         elif decided:
             printed.writelines(f"Specimen {each['specimen']}: {verdict_line(each)}\n" for each in decided)
-            note(decided[0]["statement"])
+            printed.write(decided[0]["statement"] + "\n")
         if scratch:
             write_csv(scratch, model.info.classes, lambda: _with_verdicts(kept, decided))
         printed.seek(0)
