@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 from browsing import DESKTOP, TABLET, add_old_scans, expect_verdict, fill, go, press, result, scan, visiting
 from playwright.sync_api import expect
-from rig import eventually, serving, sim_station
+from rig import TOKEN, eventually, serving, sim_station
 
 VIEWS = ("Map", "Microscope", "Tray", "Calibrate", "Collect", "Models", "Monitor", "History", "Diagnose")
 
@@ -117,6 +117,8 @@ def test_a_restart_is_announced_and_the_page_carries_on(browser, tmp_path):
                 scan(page, "afterwards")
                 expect(result(page)).to_contain_text("Probability")
             with service("another record", port=port, ready=False) as station, serving(station):
+                fill(page, "Token", TOKEN)
+                press(page, "Sign in")
                 expect(result(page)).to_contain_text("Laser not armed")
                 expect(page.get_by_label("Sample")).to_be_empty()
 

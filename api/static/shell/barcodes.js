@@ -4,7 +4,7 @@
 const PAUSE_MS = 150;
 // In the id field itself, a reader's hiccup taken for a pause would cut the id short.
 const ID_PAUSE_MS = 1000;
-const READER_MS_PER_KEY = 50;
+const READER_MS_PER_KEY = 60;
 // Two digits could be a number that was typed in haste.
 const BARCODE = /^(?!\d\d$)../;
 const TEXT_FIELD = "input:is(:not([type]), [type=text], [type=search]), textarea";
@@ -59,7 +59,7 @@ export function steerBarcodes(ownField, otherField) {
   function onLastKey(event) {
     const { target, key, timeStamp } = event;
     const { control, text = "", firstAt } = burst ?? {};
-    const read = control === target && BARCODE.test(text) && timeStamp - firstAt <= READER_MS_PER_KEY * text.length;
+    const read = control === target && BARCODE.test(text) && timeStamp - firstAt <= READER_MS_PER_KEY * (text.length - 1);
     const kept = target.matches("[data-barcode]") && target.value === text;
     if ((read && !kept) || viewChanged) {
       if (read) divert();
