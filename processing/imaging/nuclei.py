@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Literal
 
 import numpy as np
@@ -26,7 +27,7 @@ _SMOOTHING, _LANDSCAPE_SMOOTHING = 0.04, 0.09
 _BACKGROUND, _NEARBY = 3.0, 0.4
 _MIN_AREA, _MAX_AREA, _MIN_WIDTH, _HOLE = 0.14, 5.0, 0.2, 0.12
 _SMOOTHING_PER_NOISE = 8
-_MIN_CONTRAST_TO_NOISE = 5.0
+_MIN_CONTRAST_TO_NOISE = 4.5
 # Shares: of a typical nucleus's brightness, of the brightness nearby, and of the lower of two summits.
 _STEEP = 0.5
 _FAINTEST, _EDGE, _NECK = 0.3, 0.5, 0.865
@@ -53,7 +54,7 @@ def find_nuclei(picture: NDArray[Any], diameter_px: float, polarity: Polarity = 
         )
     binning = max(round(diameter_px / _WORKING_DIAMETER_PX), 1)
     diameter = diameter_px / binning
-    signal, noise = _above_background(binned(picture, binning), diameter, polarity)
+    signal, noise = _above_background(binned(_without_hot_pixels(picture), binning), diameter, polarity)
     # A smooth slope in whole grey levels is a staircase, with no noise to show for it.
     noise = max(noise, 0.3 if picture.dtype.kind in "iu" else 0)
     brightness = _relative_brightness(signal, noise, diameter)
@@ -63,6 +64,13 @@ def find_nuclei(picture: NDArray[Any], diameter_px: float, polarity: Polarity = 
         depth * np.minimum(brightness, 1).clip(_EDGE), _LANDSCAPE_SMOOTHING * diameter
     )
     return _measure(_part(landscape, inside, diameter), depth, diameter, binning)
+
+
+def _without_hot_pixels(picture: NDArray[Any]) -> NDArray[Any]:
+    """No pixel beyond all its four neighbours. On a large picture, a median filter would take seconds."""
+    padded = np.pad(picture, 1, mode="reflect")
+    around = padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
+    return np.asarray(np.clip(picture, reduce(np.minimum, around), reduce(np.maximum, around)))
 
 
 def binned(picture: NDArray[Any], size: int) -> Image:
@@ -80,7 +88,7 @@ def _above_background(image: Image, diameter: float, polarity: Polarity) -> tupl
     """Nuclei as positive heights over the slide's own level, and the noise that is left."""
     noise = 1.4826 * float(np.median(np.abs(np.diff(image[:: max(len(image) // 256, 1)], 2)))) / math.sqrt(6)
     # Rounding is all the noise that a blank or computed picture has.
-    noise = max(noise, 1e-4 * float(np.abs(image).max()), 1e-20)
+    rounding = max(1e-4 * float(np.abs(image).max()), 1e-20)
     image = image - _shading(image, diameter)
     soft = scipy.ndimage.gaussian_filter(image, diameter / 8)
     if polarity == "auto":
@@ -102,9 +110,11 @@ def _above_background(image: Image, diameter: float, polarity: Polarity) -> tupl
     smoothing = float(
         np.clip(_SMOOTHING_PER_NOISE * noise / max(contrast, 1e-30), _SMOOTHING * diameter, diameter / 8)
     )
-    return scipy.ndimage.gaussian_filter(image, smoothing) - floor, noise / max(
-        2 * math.sqrt(math.pi) * smoothing, 1
-    )
+    signal = scipy.ndimage.gaussian_filter(image, smoothing) - floor
+    # Measured anew, since JPEG and colour cameras give noise that smoothing lowers less than it should.
+    # The lowest quarter is bare slide, and for normal noise these two lie one standard deviation apart.
+    left = float(np.ptp(np.percentile(signal[::2, ::2], [5, 25])))
+    return signal, max(left, rounding)
 
 
 def _shading(image: Image, diameter: float) -> Image:

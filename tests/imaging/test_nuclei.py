@@ -44,6 +44,12 @@ def test_an_empty_field_has_none(noise, fall):
     assert find_nuclei(picture, 20).centres_px.shape == (0, 2)
 
 
+@pytest.mark.parametrize("diameter_px", [10, 28])
+def test_noise_that_is_shared_between_pixels_is_no_nucleus(diameter_px):
+    noise = ndimage.gaussian_filter(np.random.default_rng(2).normal(0, 30, (300, 400)), 1)
+    assert not find_nuclei(100 + noise, diameter_px).single.any()
+
+
 @pytest.mark.parametrize("change", CHANGES)
 def test_measured_nuclei_are_found(measured, change):
     recall, precision = score(measured / "images" / "nuclei", change)

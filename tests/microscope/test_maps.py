@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
-from rig import eventually, rest_scan
+from rig import cohort, eventually, rest_scan
+
+from ramanlive.models import TrainSettings, train
+from ramanlive.simulators import CLASSES
 
 GRID = {"x_um": -490, "y_um": -490, "step_um": 20, "columns": 50, "rows": 50}
 
@@ -81,3 +84,20 @@ def test_regions_give_their_spectra_a_class_for_training(client, bench):
         "healthy": (32, 1),
         "high grade": (9, 1),
     }
+
+
+def test_a_quantity_is_mapped_too(client, station, bench):
+    grades = [float(CLASSES.index(label)) for label in cohort().columns["label"]]
+    spectra = cohort().replace(columns={"grade": grades, "group": cohort().columns["group"]})
+    model = train(spectra, TrainSettings(kind="plsr", target="grade", components=5, range=(450, 1800)))
+    station.models.activate(station.models.add(model.to_bytes(), "grades", "tester"), "tester")
+    bench.place("tissue section", 0)
+    grid = GRID | {"step_um": 50, "columns": 20, "rows": 20, "adaptive": True}
+    items = map_of(client, rest_scan(client, sample="T1", grid=grid))["items"]
+    pairs = [
+        (each["value"], CLASSES.index(bench.truth.class_at(each["x_um"], each["y_um"])))
+        for each in items
+        if "value" in each and not each["measured"]
+    ]
+    assert len(pairs) > 200
+    assert np.corrcoef(np.transpose(pairs))[0, 1] > 0.8
