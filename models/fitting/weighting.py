@@ -6,12 +6,12 @@ from ramanlive.arrays import Floats, Ints
 from ramanlive.models.fitting.training_set import TrainingSet
 
 COOLEST, WARMEST = 1e-3, 2.0
-TRUST = 8.0
-MIN_SHARE = 0.1
+# How fast a share falls with its loss, and the least that is kept. Kinds err differently, so mix more freely.
+WITHIN_KIND, BETWEEN_KINDS = (8.0, 0.1), (1.5, 0.4)
 NEWTON_STEPS = 30
 
 
-def choose_weights(scores: Floats, held_out: TrainingSet, families: Ints) -> Floats:
+def choose_weights(scores: Floats, held_out: TrainingSet, families: Ints, kinds: Ints) -> Floats:
     """A weight for each of (candidates, n, outputs) scores: the best of each family shares in the answer."""
     weights = np.zeros(len(scores))
     if not len(held_out):
@@ -23,12 +23,19 @@ def choose_weights(scores: Floats, held_out: TrainingSet, families: Ints) -> Flo
         return weights
     factors, losses = np.array([fit_temperature(candidate, held_out) for candidate in scores]).T
     best = np.array([np.where(families == family, losses, np.inf).argmin() for family in np.unique(families)])
-    # The more groups there are, the more a difference in loss can be trusted.
-    trust = TRUST * np.sqrt(len(np.unique(held_out.groups)))
-    shares = np.exp(-trust * (losses[best] - losses.min()))
-    shares[shares < MIN_SHARE] = 0
-    weights[best] = factors[best] * shares / shares.sum()
+    groups = len(np.unique(held_out.groups))
+    by_kind = [best[kinds[best] == kind] for kind in np.unique(kinds)]
+    kind_shares = _shares(np.array([losses[own].min() for own in by_kind]), groups, *BETWEEN_KINDS)
+    for own, share in zip(by_kind, kind_shares, strict=True):
+        weights[own] = factors[own] * share * _shares(losses[own], groups, *WITHIN_KIND)
     return weights * fit_temperature(np.tensordot(weights, scores, 1), held_out)[0]
+
+
+def _shares(losses: Floats, group_count: int, trust: float, least: float) -> Floats:
+    """The more groups there are, the more a difference in loss can be trusted."""
+    shares = np.exp(-trust * np.sqrt(group_count) * (losses - losses.min()))
+    shares[shares < least] = 0
+    return np.asarray(shares / shares.sum())
 
 
 def fit_temperature(scores: Floats, held_out: TrainingSet) -> tuple[float, float]:

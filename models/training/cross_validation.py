@@ -130,7 +130,7 @@ class Validation:
             held_out &= tuner.gates.shapes.usable(rows)
             samples = tuner.samples(np.flatnonzero(held_out).repeat(tuner.bench_count))
             scores = scores[:, held_out].reshape(len(scores), -1, scores.shape[-1])
-            self._weights[key] = choose_weights(scores, samples, tuner.families)
+            self._weights[key] = choose_weights(scores, samples, tuner.families, tuner.kind_codes)
         return self._weights[key]
 
     def inner(self, rows: Bools) -> list[Split]:

@@ -95,6 +95,9 @@ class Tuner:
             for index, each in enumerate(self.candidates)
         ]
         self.families: Ints = np.unique(names, return_inverse=True)[1]
+        self.kind_codes: Ints = np.unique([each.kind.name for each in self.candidates], return_inverse=True)[
+            1
+        ]
 
     def relabelled(self, labels: Labels) -> Self:
         other = copy.copy(self)
