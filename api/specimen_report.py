@@ -10,7 +10,7 @@ from ramanlive import __version__
 from ramanlive.api.specimen_plots import class_colours, class_map, spectra_chart
 from ramanlive.station.replies import Document
 from ramanlive.station.station import Station
-from ramanlive.station.store.calibration_failures import failures_around
+from ramanlive.station.store.calibrations import failures_around
 from ramanlive.station.store.diagnoses import inspect_diagnosis
 
 if TYPE_CHECKING:

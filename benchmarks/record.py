@@ -22,7 +22,7 @@ from ramanlive.formats import table_text
 from ramanlive.station.station import Station
 from ramanlive.station.store.audit import Writer, digest, to_json
 from ramanlive.station.store.database import FILE_NAME, Store
-from ramanlive.station.store.packing import pack, unpack
+from ramanlive.station.store.measurements import pack, unpack
 
 FORMAT_1 = Path(__file__).parents[1] / "tests" / "reliability" / "record-format-1.sqlite.xz"
 PER_SCAN, MAP_POINTS, SENT_SINGLY = 20, 10_000, 1000

@@ -23,7 +23,7 @@ from ramanlive.station.requests import Acquisition
 from ramanlive.station.settings import Settings
 from ramanlive.station.store.audit import to_json
 from ramanlive.station.store.database import Store
-from ramanlive.station.store.packing import pack
+from ramanlive.station.store.measurements import pack
 from ramanlive.station.tokens import STATION
 
 # Dark current doubles every 6 °C or so: one degree moves it by a tenth.

@@ -16,6 +16,7 @@ from ramanlive.reasons import Reason
 from ramanlive.station.changes import Changes
 from ramanlive.station.errors import NotReady
 from ramanlive.station.measurement import Measurement, Row
+from ramanlive.station.replies import Document
 from ramanlive.station.replies.calibrations import (
     CalibrationEntry,
     CalibrationKind,
@@ -23,7 +24,7 @@ from ramanlive.station.replies.calibrations import (
     CalibrationStatus,
     EntryState,
 )
-from ramanlive.station.store.database import Store
+from ramanlive.station.store.database import Rows, Store
 from ramanlive.station.store.measurements import Archive, save_measurement
 from ramanlive.station.tokens import STATION
 
@@ -273,3 +274,13 @@ class Calibrations:
         )
         made_at, latest_time = datetime.fromisoformat(made["at"]), datetime.fromisoformat(latest)
         return Lifetime(made_at, latest_time, self._max_age_h, ended, end_is_recorded=ended is not None)
+
+
+def failures_around(record: Rows, since: str, until: str) -> list[Document]:
+    """From `since` up to the first calibration or check that passed after `until`, newest first."""
+    sql = (
+        "SELECT id, at, kind, standard, error FROM calibrations WHERE NOT passed AND at >= ?1"
+        " AND id < coalesce((SELECT min(id) FROM calibrations"
+        " WHERE passed AND kind != 'intensity' AND at > ?2), id + 1) ORDER BY id DESC"
+    )
+    return [dict(row) for row in record.rows(sql, since, until)]

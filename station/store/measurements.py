@@ -17,8 +17,9 @@ from ramanlive.reasons import Reason
 from ramanlive.station.measurement import Measurement, Row, Setup
 from ramanlive.station.store.audit import Writer, to_json
 from ramanlive.station.store.database import Reader
-from ramanlive.station.store.packing import pack, unpack
 from ramanlive.station.store.scans import scan_row
+
+_TYPES = ("<u2", "<f4", "<f8")
 
 
 def save_measurement(writer: Writer, measurement: Measurement) -> int:
@@ -114,3 +115,20 @@ class Archive:
 
     def _model(self, model_id: int) -> Row[Model]:
         return Row(model_id, load_model(self.reader.row("models", model_id)["file"]))
+
+
+def pack(values: Floats) -> bytes:
+    """In the narrowest type that loses nothing: three characters that name it, then the values."""
+    for name in _TYPES[:-1]:
+        with np.errstate(invalid="ignore", over="ignore"):
+            narrow = values.astype(name)
+        if (narrow == values).all():
+            return name.encode() + narrow.tobytes()
+    return _TYPES[-1].encode() + values.astype(_TYPES[-1], copy=False).tobytes()
+
+
+def unpack(packed: bytes) -> Floats:
+    name = packed[:3].decode()
+    if name not in _TYPES:
+        raise ValueError(f"unknown array type {name!r}")
+    return np.frombuffer(packed, name, offset=3).astype(np.float64)

@@ -15,7 +15,7 @@ from ramanlive.station.errors import NotReady, StoreError
 from ramanlive.station.requests import ScanRequest
 from ramanlive.station.store import schema
 from ramanlive.station.store.database import FILE_NAME, Store
-from ramanlive.station.store.packing import pack, unpack
+from ramanlive.station.store.measurements import pack, unpack
 from ramanlive.station.store.specimens import Placement
 from ramanlive.station.store.upkeep.verify import verify
 
