@@ -84,6 +84,20 @@ def test_everything_of_the_patient_goes_and_the_rest_stays(tmp_path):
     assert verify(tmp_path).problems == [f"scans {not_theirs['id']} was altered"]
 
 
+def test_a_reprocessing_that_began_from_an_erased_scan_keeps_the_patient_of_its_other_spectra(tmp_path):
+    with file_lab(tmp_path) as lab:
+        [own] = lab.upload(cells("healthy", 2), sample="S1", patient="Ann")
+        [misfiled] = lab.upload(cells("high grade", 3), sample="S1", patient="Ann")
+        again = lab.ended(lab.post(f"scans/{misfiled['id']}/reprocess"))
+        lab.correct(misfiled, patient="Bea")
+        erase(lab, "Bea")
+        assert [each["patient"] for each in lab.items("diagnoses", scan_id=again["id"])] == ["Ann"] * 2
+        assert lab.ended(again)["specimen_id"] == own["specimen_id"]
+        erase(lab, "Ann")
+        assert lab.items("scans") == []
+    assert verify(tmp_path).problems == []
+
+
 def test_the_reply_names_the_models_that_learned_from_the_patient(tmp_path):
     with file_lab(tmp_path) as lab:
         lab.upload(cohort()[:3], patient="Trained")

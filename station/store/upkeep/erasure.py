@@ -17,6 +17,7 @@ from ramanlive.station.replies import Document
 from ramanlive.station.store.audit import ERASED, Writer, to_json
 from ramanlive.station.store.database import Rows, Store
 from ramanlive.station.store.measurements import Archive
+from ramanlive.station.store.scans import ORIGIN
 from ramanlive.station.store.schema import UNSEALED
 from ramanlive.station.store.specimens import IN_FORCE
 from ramanlive.station.store.upkeep.upgrade import BACKUP_PREFIX, UPGRADED
@@ -137,6 +138,7 @@ class _Erasure:
         self._delete("measurements", measurements)
         emptied = repeats - self._ids(f"SELECT scan_id FROM diagnoses WHERE scan_id {_AMONG}", repeats)
         self._delete("scans", own | emptied | reports)
+        self._give_new_origins(repeats - emptied - reports)
         self._delete("specimens", specimens)
         self._delete("patients", {self._patient_id, *others} - self._ids("SELECT patient_id FROM specimens"))
         self._forget_names((moved_away | repeats) - emptied - reports)
@@ -188,6 +190,12 @@ class _Erasure:
 
     def _rows_of(self, table: str, scan_ids: set[int]) -> list[sqlite3.Row]:
         return self._writer.rows(f"SELECT * FROM {table} WHERE scan_id {_AMONG}", to_json(list(scan_ids)))
+
+    def _give_new_origins(self, scan_ids: set[int]) -> None:
+        """A reprocessing that began from an erased scan may hold others' spectra, which must stay theirs."""
+        for scan_id in sorted(scan_ids - self._ids("SELECT scan_id FROM reprocessings")):
+            origin_id = min(self._ids(f"SELECT {ORIGIN} FROM diagnoses d WHERE scan_id = ?", scan_id))
+            self._writer.insert("reprocessings", scan_id=scan_id, origin_id=origin_id)
 
     def _forget_names(self, scan_ids: set[int]) -> None:
         """These scans stay, without what they were first called. Their placements say whose they are now."""
