@@ -21,6 +21,7 @@ from ramanlive.station.errors import Busy, NotReady
 from ramanlive.station.requests import LiveRequest, ScanRequest
 from ramanlive.station.specimens.exports import scan_spectra
 from ramanlive.station.station import Station
+from ramanlive.station.store.scans import add_scan
 
 
 @pytest.fixture
@@ -154,6 +155,15 @@ def test_the_queue_is_bounded_and_a_queued_scan_aborts_at_once(slow):
     aborted = ended(slow, running)
     assert (aborted["state"], aborted["done"]) == ("aborted", len(diagnoses_of(slow, aborted)))
     assert ended(slow, queued[1])["state"] == "completed"
+
+
+def test_a_retry_is_known_after_an_upgrade(station):
+    as_released = ScanRequest(sample="S1").model_dump(
+        mode="json", exclude_none=True, exclude={"fields", "until_sure"}
+    )
+    with station.store.transaction("tester") as writer:
+        scan_id = add_scan(writer, "scan", as_released, 1, "completed", key="order-17", result={})
+    assert station.submit(ScanRequest(sample="S1"), "tester", "order-17") == scan_id
 
 
 def test_one_idempotency_key_fires_once(slow):
