@@ -28,6 +28,8 @@ _WHY = {
     "unfamiliar": "they are unlike all the others",
 }
 
+BATCHES = ("date", "calibration", "operator")
+
 Omission = tuple[int, str]
 
 
@@ -65,6 +67,17 @@ class Cohort:
                 "only some labelled scans are intensity-calibrated: withdraw the labels of one kind"
             )
         return cls(merge(parts), scan_ids, omitted)
+
+    def require_batches(self, column: str) -> None:
+        """In the station's terms, since nobody can fill in a column here."""
+        if column not in BATCHES:
+            raise InputError(f"a station's batch is one of {', '.join(BATCHES)}, not {column!r}")
+        values = self.spectra.columns[column]
+        if lacking := sorted({scan for scan, value in zip(self.scan_ids, values, strict=True) if not value}):
+            raise InputError(
+                f"the {column} of {len(lacking)} labelled scans is not known, as for scan {lacking[0]}, "
+                "which came from a file: train without a batch, or take their classes away"
+            )
 
     def left_out(self, model: Model | None) -> list[LeftOut]:
         """What never reached the training, and what the training of `model` set aside."""

@@ -48,6 +48,8 @@ def main(data_dir: Path, scratch: Path) -> int:
             cohort = Cohort.gather(archive, request.labels, independent=request.settings.independent)
             spectra = cohort.spectra
             _tell(left_out=[each.model_dump() for each in cohort.left_out(None)])
+            if request.settings.batch:
+                cohort.require_batches(request.settings.batch)
             one_each = len(set(spectra.columns["group"])) == len(spectra)
             settings = request.settings.model_copy(
                 update={"independent": request.settings.independent and one_each}

@@ -109,6 +109,26 @@ def test_a_calibration_that_predicts_the_class_is_named(tmp_path):
     assert "trusted" in info["warnings"][0]
 
 
+def test_a_batch_is_held_out_whole_and_scans_that_lack_it_are_named(tmp_path):
+    with sim_station(tmp_path) as station, serving(station) as client:
+        for day in range(3):
+            station.devices.simulator.place("polystyrene")
+            rest_scan(client, "/v1/calibrations", standard="polystyrene")
+            for number, name in enumerate([*CLASSES] * 2):
+                station.devices.simulator.place(name)
+                label(
+                    client,
+                    rest_scan(client, sample="S1", patient=f"{day}-{number}", count=3),
+                    name,
+                    f"{day}-{number}",
+                )
+        trained = client.get(f"/v1/models/{train(client, batch='calibration')['model_id']}").json()
+        assert list(trained["info"]["validation"]["per_batch"]) == ["no. 2", "no. 3", "no. 4"]
+        [from_a_file] = upload(client, cohort()[:2])
+        with pytest.raises(InputError, match=f"date of 1 labelled .* scan {from_a_file['id']},"):
+            Cohort.gather(station.archive, None, independent=False).require_batches("date")
+
+
 def test_scans_from_two_lasers_are_refused(tmp_path):
     with sim_station(tmp_path, ready=False) as station, serving(station) as client:
         upload(client, cohort()[::2])
