@@ -1,6 +1,7 @@
 """Which spectra are one specimen, which ids are the same, and which spectra are copies of one measurement."""
 
 import hashlib
+import re
 import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ramanlive.arrays import Bools, Ints
+from ramanlive.errors import InputError
 from ramanlive.spectra import Spectra
+
+# A bare "sample" often names each spectrum.
+_ID_HEADING = re.compile(
+    r"(?i)(patient|subject|donor|participant|animal|mouse|sample(?=.)|specimen)[ _.-]?(id|no\.?|number|#)?"
+)
 
 
 def id_key(text: str) -> str:
@@ -29,7 +36,7 @@ def id_text(column: NDArray[Any]) -> NDArray[np.str_]:
 class Specimen:
     """`patient` and `name` are as first written, and empty if not given. Equality ignores letter case.
 
-    `source` is the file, which stands for the specimen when there is no id at all.
+    `source` is the file or folder, which stands for the specimen when there is no id at all.
     """
 
     patient: str = field(compare=False)
@@ -51,7 +58,8 @@ def specimen_rows(
     """The rows of each specimen, in order of first appearance. The label plays no part.
 
     Rows that share `group` and `specimen` are one specimen. A missing column counts as empty, so a patient
-    without specimen ids has one specimen, and so has a file without either.
+    without specimen ids has one specimen, and so has a file without either. Of a collection of files, each
+    subfolder is one.
     `patient` and `name` take the place of those columns.
     """
     columns = [
@@ -60,13 +68,36 @@ def specimen_rows(
         else id_text(spectra.columns[column]).tolist()
         for column, given in (("group", patient), ("specimen", name))
     ]
-    as_written: dict[tuple[str, str], list[int]] = {}
+    files = spectra.columns["file"].tolist() if "file" in spectra.columns else [""] * len(spectra)
+    folders = {file: str(file).replace("\\", "/").rpartition("/")[0] for file in set(files)}
+    columns.append([folders[file] for file in files])
+    as_written: dict[tuple[str, str, str], list[int]] = {}
     for row, ids in enumerate(zip(*columns, strict=True)):
         as_written.setdefault(ids, []).append(row)
     found: dict[Specimen, list[int]] = {}
-    for ids, rows in as_written.items():
-        found.setdefault(Specimen(*ids, source), []).extend(rows)
+    for (patient_id, specimen_id, folder), rows in as_written.items():
+        place = source if patient_id or specimen_id else "/".join(filter(None, (source, folder)))
+        found.setdefault(Specimen(patient_id, specimen_id, place), []).extend(rows)
     return {specimen: np.sort(rows) for specimen, rows in found.items()}
+
+
+class UndeclaredIds:
+    """Keeps several patients from sharing a verdict because nobody named their column."""
+
+    def __init__(self) -> None:
+        self._seen: dict[tuple[Specimen, str], set[str]] = {}
+
+    def check(self, spectra: Spectra, specimen: Specimen, rows: Ints) -> None:
+        """Call it with each part of the input."""
+        for name in () if specimen.patient or specimen.name else spectra.columns:
+            if _ID_HEADING.fullmatch(name):
+                seen = self._seen.setdefault((specimen, name), set())
+                seen.update(map(id_key, filter(None, id_text(spectra.columns[name][rows]).tolist())))
+                if len(seen) > 1:
+                    raise InputError(
+                        f"{specimen} would get one verdict, but its column {name!r} has several values: "
+                        "name it with --group if these are patients, or else with --specimen"
+                    )
 
 
 def spectrum_keys(spectra: Spectra) -> list[bytes]:

@@ -17,7 +17,7 @@ from ramanlive.spectra import Spectra
 FINGERPRINT_CM1 = (400.0, 1800.0)
 END_MARGIN_CM1 = 5.0
 MIN_POINTS, MAX_POINTS = 16, 4096
-MAX_CLASSES = 100
+MAX_CLASSES, MIN_QUANTITY_VALUES = 100, 6
 # The truth of a specimen with several classes and no order among them. No verdict is right for it.
 MIXED = -1
 
@@ -71,12 +71,12 @@ class Labels:
 def text_column(spectra: Spectra, name: str) -> NDArray[np.str_]:
     """A column that every spectrum must fill."""
     if name not in spectra.columns:
-        raise InputError(f"the data has no {name!r} column (it has: {', '.join(spectra.columns) or 'none'})")
+        raise InputError(_no_column(spectra, name))
     text = id_text(spectra.columns[name])
     if (blank := text == "").any():
         raise InputError(
             f"{blank.sum()} spectra have no {name}, first spectrum {blank.argmax() + 1}: "
-            "fill it in or remove them"
+            f'fill it in, or leave them out with --where "{name}!="'
         )
     return text
 
@@ -94,6 +94,8 @@ def read_labels(
 
     Without a group column each specimen is its own group, and without specimen ids too, each spectrum.
     """
+    if target not in spectra.columns:
+        raise InputError(f"{_no_column(spectra, target)}: name the one to predict with --target")
     text = text_column(spectra, target)
     values: NDArray[Any]
     if quantitative:
@@ -105,9 +107,17 @@ def read_labels(
         classes = classes or tuple(name for name in names.tolist() if name not in wholes)
         by_name = {name: code for code, name in enumerate(classes)}
         by_number = {_number(name): code for name, code in by_name.items() if np.isfinite(_number(name))}
-        codes = {name: by_name.get(name, by_number.get(_number(name), -1)) for name in names.tolist()}
+        spellings = Counter(map(id_key, classes))
+        by_key = {id_key(name): code for name, code in by_name.items() if spellings[id_key(name)] == 1}
+        codes = {
+            name: by_name.get(name, by_key.get(id_key(name), by_number.get(_number(name), -1)))
+            for name in names.tolist()
+        }
         if unknown := [name for name, code in codes.items() if code < 0]:
-            raise InputError(f"the model does not know the class {unknown[0]!r}: it has {', '.join(classes)}")
+            raise InputError(
+                f"the model does not know the class {unknown[0]!r}: it has {', '.join(classes)}. "
+                "Map it to one with --rename, or leave it out with --where"
+            )
         values = np.array(list(codes.values()), dtype=np.int64)[values]
     found, specimens = specimen_rows(spectra), np.arange(len(text))
     named = any(specimen.name for specimen in found)
@@ -122,8 +132,9 @@ def training_labels(spectra: Spectra, settings: TrainSettings) -> Labels:
     labels = read_labels(spectra, settings.target, quantitative=settings.quantitative)
     if "group" not in spectra.columns and not settings.independent:
         raise InputError(
-            "the data has no 'group' column, so spectra of one patient could be on both sides of a fold: "
-            "add it, or declare with --independent that every spectrum comes from a different subject"
+            f"{_no_column(spectra, 'group')}, so spectra of one patient could be on both sides of a fold: "
+            "name the patient's with --group or --names, or declare with --independent that every spectrum "
+            "comes from a different subject"
         )
     if "group" not in spectra.columns:
         labels = replace(labels, groups=np.arange(len(spectra)), specimens=np.arange(len(spectra)))
@@ -136,6 +147,11 @@ def training_labels(spectra: Spectra, settings: TrainSettings) -> Labels:
         raise InputError(
             f"{settings.target!r} has {len(labels.classes)} classes, over the limit of {MAX_CLASSES}: "
             "for a quantity use --kind plsr"
+        )
+    if _is_quantity(labels):
+        raise InputError(
+            f"{settings.target!r} holds {len(labels.classes)} different numbers, most of them in one group "
+            "only, so they cannot be classes: for a quantity use --kind plsr"
         )
     if settings.sensitivity:
         labels.code_of(settings.sensitivity[0])
@@ -192,10 +208,21 @@ def choose_grid(shift_cm1: Floats, settings: TrainSettings) -> Floats:
         grid = inner if len(inner) >= max(0.9 * len(grid), MIN_POINTS) else grid
     if len(grid) < MIN_POINTS:
         raise InputError(
-            f"a model needs at least {MIN_POINTS} points, but the range holds {len(grid)}: "
+            f"it takes at least {MIN_POINTS} points, but the range holds {len(grid)}: "
             f"the data runs from {shift_cm1[0]:g} to {shift_cm1[-1]:g} cm⁻¹"
         )
     return grid if len(grid) <= MAX_POINTS else np.linspace(grid[0], grid[-1], MAX_POINTS)
+
+
+def _no_column(spectra: Spectra, name: str) -> str:
+    return f"the data has no {name!r} column (it has: {', '.join(spectra.columns) or 'none'})"
+
+
+def _is_quantity(labels: Labels) -> bool:
+    if len(labels.classes) < MIN_QUANTITY_VALUES or not np.isfinite(list(map(_number, labels.classes))).all():
+        return False
+    seen = np.unique(np.column_stack([labels.target, labels.groups]), axis=0)[:, 0]
+    return bool(np.median(np.bincount(seen)) == 1)
 
 
 def _codes(values: NDArray[Any]) -> Ints:

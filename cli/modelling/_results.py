@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ramanlive.arrays import Ints
 from ramanlive.formats.tables import write_table
 from ramanlive.spectra import Spectra
 
@@ -15,11 +16,11 @@ _ANSWER = ("outcome", "label", "probabilities", "reasons", "quantity", "uncertai
 _OWN_NAMES = {*_ANSWER, "spectrum", "value", "reason", "message", "verdict", "verdict_reason"}
 
 
-def result_rows(path: Path, start: int, spectra: Spectra, diagnoses: Sequence["Diagnosis"]) -> list[Row]:
+def result_rows(path: Path, numbers: Ints, spectra: Spectra, diagnoses: Sequence["Diagnosis"]) -> list[Row]:
     """`spectrum` counts from 1 in each input. An input column with a name of ours, such as the true `label`,
     becomes `input_label`."""
     columns: Row = {
-        "spectrum": range(start + 1, start + 1 + len(spectra)),
+        "spectrum": numbers.tolist(),
         "file": [str(path).encode(errors="replace").decode()] * len(spectra),
     }
     for name, column in spectra.columns.items():

@@ -12,6 +12,7 @@ from typing import IO, TYPE_CHECKING, Annotated, Any
 import orjson
 from typer import Argument, Option
 
+from ramanlive.arrays import Ints
 from ramanlive.cli._diagnosis_text import diagnosis_line, verdict_line
 from ramanlive.cli._options import with_data_options
 from ramanlive.cli._output import JsonFlag, note, print_json
@@ -19,8 +20,8 @@ from ramanlive.cli.modelling._outputs import check_distinct
 from ramanlive.cli.modelling._results import Row, result_rows, write_csv
 from ramanlive.errors import InputError
 from ramanlive.files import replacing
-from ramanlive.formats import DataOptions, read_each
-from ramanlive.specimens import Specimen, specimen_rows, spectrum_keys
+from ramanlive.formats import DataOptions, read_numbered
+from ramanlive.specimens import Specimen, UndeclaredIds, specimen_rows, spectrum_keys
 from ramanlive.spectra import Spectra
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def command(
     check_distinct([model_file, *files], [output])
     model = load_model(model_file)
     if seal_to:
-        return _seal(model, (spectra for _, spectra in _chunks(files, options)), seal_to, as_json=as_json)
+        return _seal(model, (spectra for _, spectra, _ in _chunks(files, options)), seal_to, as_json=as_json)
     specimens = _Specimens() if verdicts or until_sure else None
     # Nothing is given out until every file has been read, and a large map does not fill the memory.
     with (
@@ -95,12 +96,14 @@ class _Specimens:
     def __init__(self) -> None:
         self._numbers: dict[Specimen, int] = {}
         self._diagnoses: dict[Specimen, dict[bytes, Diagnosis]] = defaultdict(dict)
+        self._ids = UndeclaredIds()
 
     def add(self, path: Path, spectra: Spectra, diagnoses: list["Diagnosis"]) -> list[int]:
         """The place of each spectrum's specimen among the verdicts."""
         keys, owners = spectrum_keys(spectra), [0] * len(spectra)
         for specimen, rows in specimen_rows(spectra, str(path)).items():
             number, own = self._numbers.setdefault(specimen, len(self._numbers)), self._diagnoses[specimen]
+            self._ids.check(spectra, specimen, rows)
             for row in rows.tolist():
                 own.setdefault(keys[row], diagnoses[row])
                 owners[row] = number
@@ -118,24 +121,22 @@ class _Specimens:
         return decided
 
 
-def _chunks(files: list[Path], options: DataOptions) -> Iterator[tuple[Path, Spectra]]:
-    for path, spectra in read_each(files, options):
+def _chunks(files: list[Path], options: DataOptions) -> Iterator[tuple[Path, Spectra, Ints]]:
+    for path, spectra, numbers in read_numbered(files, options):
         try:
             spectra.shift_cm1  # noqa: B018
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        yield path, spectra
+        yield path, spectra, numbers
 
 
 def _diagnosed(
     model: "Model", files: list[Path], options: DataOptions, specimens: _Specimens | None, *, explain: bool
 ) -> Iterator[tuple[list[Row], list[int]]]:
-    done: dict[Path, int] = defaultdict(int)
-    for path, spectra in _chunks(files, options):
+    for path, spectra, numbers in _chunks(files, options):
         inspection = model.inspect(spectra) if explain else None
         diagnoses = inspection.diagnoses if inspection else model.classify(spectra)
-        rows = result_rows(path, done[path], spectra, diagnoses)
-        done[path] += len(spectra)
+        rows = result_rows(path, numbers, spectra, diagnoses)
         if inspection:
             for row, bands, position in zip(rows, inspection.bands, inspection.positions, strict=True):
                 row.update(bands=[band.to_dict() for band in bands], position=position)

@@ -73,6 +73,20 @@ def _read_with_key(data: Path, key: Path, options: DataOptions, target: str) -> 
     spectra = read_dataset(
         data, replace(options, target=None, group=None, specimen=None, where=(), rename=())
     )
-    columns, unmeasured = join_key(spectra.columns, len(spectra), table, heading)
+    in_data, in_key = ({name.casefold() for name in each} for each in (spectra.columns, table))
+    # The key may call the data's patients `group`, and may leave out what a filter does.
+    roles = [
+        name if name and name.casefold() in in_data - in_key else None
+        for name in (options.group, options.specimen)
+    ]
+    spectra = DataOptions(group=roles[0], specimen=roles[1]).apply(spectra)
+    filters = [
+        text
+        for text, condition in zip(options.where, options.conditions, strict=True)
+        if condition.column.casefold() in in_data - {heading.casefold()}
+    ]
+    columns, unmeasured = join_key(
+        spectra.columns, DataOptions(where=filters).passes(spectra), table, heading
+    )
     options = replace(options, names=None, target=heading)
     return options.apply(spectra.replace(columns=columns), target_as=target), unmeasured

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ramanlive.arrays import Bools
 from ramanlive.errors import InputError
 from ramanlive.files import PathLike
 from ramanlive.formats._text.cells import as_columns, as_text
@@ -89,10 +90,14 @@ class DataOptions:
         own = (each for each in self.conditions if each.column.casefold() == column)
         return all((_key(value) in each.keys) == each.keep for each in own)
 
+    def passes(self, spectra: Spectra) -> Bools:
+        """Which spectra the filters keep."""
+        return Selection(self).of(spectra, "")[1]
+
     def apply(self, spectra: Spectra, *, file: str = "", target_as: str | None = None) -> Spectra:
         """The rows and columns asked for, of spectra that are already read. `file` is for `names`."""
         selection = Selection(self, target_as)
-        chosen = selection.of(spectra, file)
+        chosen, _ = selection.of(spectra, file)
         selection.check()
         return chosen
 
@@ -117,12 +122,13 @@ class Selection:
         self._seen: dict[str, dict[str, str]] = defaultdict(dict)
         self._kept = 0
 
-    def of(self, part: Spectra, file: str) -> Spectra:
-        options = self._options
+    def of(self, part: Spectra, file: str) -> tuple[Spectra, Bools]:
+        """The part as asked for, and which of its rows those are."""
+        options, kept = self._options, np.ones(len(part), bool)
         if not any(
             (options.names, options.group, options.specimen, options.target, options.where, options.rename)
         ):
-            return part
+            return part, kept
         part = part[:]
         columns = part.columns
         if options.names:
@@ -130,7 +136,6 @@ class Selection:
         source = options.target and _spelling(part, options.target)
         roles = {"group": options.group, "specimen": options.specimen, self.target: options.target}
         columns |= {role: _text(column_of(part, name)) for role, name in roles.items() if name}
-        kept = np.ones(len(part), bool)
         for condition in options.conditions:
             wanted = condition.keys
             if condition.column.casefold() in (self.target.casefold(), (options.target or "").casefold()):
@@ -144,7 +149,7 @@ class Selection:
         if source not in (None, "", self.target, "group", "specimen"):
             del columns[str(source)]  # A copy of the class would pass for a batch that predicts it.
         self._kept += int(kept.sum())
-        return part if kept.all() else part[kept]
+        return part if kept.all() else part[kept], kept
 
     def check(self) -> None:
         """A value that no row has is a typing mistake, which would otherwise lose a class in silence."""

@@ -5,6 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from ramanlive.arrays import Ints
 from ramanlive.files import PathLike
 from ramanlive.formats._assemble import columns_with_facts, with_facts, with_numeric_columns
 from ramanlive.formats._datasets import read_any, with_defaults
@@ -42,7 +45,7 @@ def read_dataset(
     The target column keeps its name, or gets `target_as`. `file_name` stands for the path's in `names`.
     """
     options = _options(options, said)
-    parts = [part for _, part in _chosen([path], options, target_as, file_name)]
+    parts = [part for _, part, _ in _chosen([path], options, target_as, file_name)]
     with naming(path):
         return with_numeric_columns(with_facts(join(parts)), keep=target_as or options.target)
 
@@ -56,10 +59,21 @@ def read_each(
     **said: Any,
 ) -> Iterator[tuple[Path, Spectra]]:
     """The chunks of several inputs, each with the input that it came from."""
-    for path, part in _chosen(paths, _options(options, said), target_as, file_name):
+    chunks = read_numbered(paths, _options(options, said), target_as, file_name)
+    return ((path, chunk) for path, chunk, _ in chunks)
+
+
+def read_numbered(
+    paths: Sequence[PathLike],
+    options: DataOptions,
+    target_as: str | None = None,
+    file_name: str | None = None,
+) -> Iterator[tuple[Path, Spectra, Ints]]:
+    """`read_each`, with each spectrum's number in its input: from 1, counting those that are filtered out."""
+    for path, part, numbers in _chosen(paths, options, target_as, file_name):
         with naming(path):
             chunk = with_facts(part)
-        yield path, chunk
+        yield path, chunk, numbers
 
 
 def read_chunks(path: PathLike, options: DataOptions | None = None, **said: Any) -> Iterator[Spectra]:
@@ -78,7 +92,7 @@ def read_many(
     """Several files or collections as one set, with a `file` column. Carried columns stay text."""
     parts = [
         with_defaults(part, {"file": str(path)})
-        for path, part in _chosen(paths, _options(options, said), target_as)
+        for path, part, _ in _chosen(paths, _options(options, said), target_as)
     ]
     return with_facts(join(parts, resample=resample))
 
@@ -99,13 +113,14 @@ def _chosen(
     options: DataOptions,
     target_as: str | None = None,
     file_name: str | None = None,
-) -> Iterator[tuple[Path, Spectra]]:
+) -> Iterator[tuple[Path, Spectra, Ints]]:
     selection = Selection(options, target_as)
     for path in map(Path, paths):
-        name = file_name or str(path.absolute())
+        name, first = file_name or str(path.absolute()), 1
         for part in read_any(path, options):
             with naming(path):
-                chosen = selection.of(part, name)
+                chosen, kept = selection.of(part, name)
             if len(chosen):
-                yield path, chosen
+                yield path, chosen, first + np.flatnonzero(kept)
+            first += len(part)
     selection.check()

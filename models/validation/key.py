@@ -7,18 +7,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ramanlive.arrays import Bools
 from ramanlive.errors import InputError
 from ramanlive.specimens import id_key, id_text
 
 Columns = Mapping[str, NDArray[Any]]
 
 
-def join_key(columns: Columns, count: int, key: Columns, target: str) -> tuple[dict[str, NDArray[Any]], int]:
-    """The columns of `count` spectra with the key's added, and how many of the key's rows match none.
+def join_key(
+    columns: Columns, needed: Bools, key: Columns, target: str
+) -> tuple[dict[str, NDArray[Any]], int]:
+    """The spectra's columns with the key's added, and how many of the key's rows match none.
 
     Rows match on every column that both have, in any letter case, or on `spectrum`, which counts from 1.
-    With no such column the key needs one row for each spectrum, in order.
+    With no such column the key needs one row for each spectrum, in order. A spectrum that is not `needed`,
+    as a filter will drop it, may be missing from the key.
     """
+    count = len(needed)
     own = {"spectrum": np.arange(1, count + 1), **columns}
     spelling = {id_key(name): name for name in own if id_key(name) != id_key(target)}
     shared = {name: spelling[id_key(name)] for name in key if id_key(name) in spelling}
@@ -39,12 +44,13 @@ def join_key(columns: Columns, count: int, key: Columns, target: str) -> tuple[d
         if labels[row_of.setdefault(ids, row)] != labels[row]:
             raise InputError(f"the key gives {_shown(key, shared, row)} two values of {target}")
     rows = np.array([row_of.get(ids, -1) for ids in zip(*ours, strict=True)])
-    if (lacking := rows < 0).any():
+    if (lacking := needed & (rows < 0)).any():
         first = _shown(own, shared.values(), int(lacking.argmax()))
         raise InputError(
             f"the key has no row for {lacking.sum()} spectra, first {first}: none may be left out"
         )
-    return kept | {name: column[rows] for name, column in added.items()}, len(row_of) - len(np.unique(rows))
+    unmeasured = len(row_of) - len(np.unique(rows[rows >= 0]))
+    return kept | {name: column[rows] for name, column in added.items()}, unmeasured
 
 
 def _ids(name: str, in_key: NDArray[Any], in_data: NDArray[Any]) -> tuple[list[str], list[str]]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ramanlive.acquisition.interfaces import Arrival, Inbox
 from ramanlive.errors import InputError
 from ramanlive.processing.calibration import Calibration, Transfer
-from ramanlive.specimens import Specimen, id_text, specimen_rows
+from ramanlive.specimens import Specimen, UndeclaredIds, id_text, specimen_rows
 from ramanlive.spectra import Spectra
 from ramanlive.station.errors import NotFound, NotReady
 from ramanlive.station.limits import MAX_NAME_CHARS, MAX_SPECTRA_PER_SCAN
@@ -135,7 +135,7 @@ class Imports:
         label: str | None = None,
     ) -> dict[Specimen, list[FileRow]]:
         """Diagnosed before the transaction, which holds up every other write."""
-        model, total = self._intake.models.active, 0
+        model, total, ids = self._intake.models.active, 0, UndeclaredIds()
         rows: dict[Specimen, list[FileRow]] = {}
         for chunk in chunks:
             if (total := total + len(chunk)) > MAX_SPECTRA_PER_SCAN:
@@ -147,6 +147,7 @@ class Imports:
             has_labels = not label and "label" in chunk.columns
             labels = id_text(chunk.columns["label"]).tolist() if has_labels else [label or ""] * len(chunk)
             for specimen, own in specimen_rows(chunk, name, patient=patient, name=sample).items():
+                ids.check(chunk, specimen, own)
                 rows.setdefault(specimen, []).extend(
                     FileRow(results[row], labels[row][:MAX_NAME_CHARS]) for row in own.tolist()
                 )

@@ -220,9 +220,8 @@ class Filing:
             # Without patients, "slide 1" in two subfolders are two specimens.
             names = [f"{folder}/{specimen.name}", specimen.name] if folder and not patient else []
         else:
-            names = [
-                folder or (file.name if len(file.rows) <= 1 else f"{file.name} {specimen.patient}".strip())
-            ]
+            own = f"{specimen.source} {specimen.patient}".strip()
+            names = [folder or (file.name if len(file.rows) <= 1 else own)]
         if home and self._is_more_of(specimen, home):
             there = specimens.placement_of(writer, home.scan_id)
             if patient and not there.patient:

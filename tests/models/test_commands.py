@@ -192,3 +192,36 @@ def test_bad_input_gets_one_line_and_leaves_nothing(cli, folder, arguments, caus
     assert (outcome.code, outcome.out, outcome.err.count("\n")) == (2, "", 1)
     assert cause in outcome.err
     assert not list(folder.glob("*out.rlm*"))
+
+
+def test_subfolders_do_not_share_a_verdict(cli, unseen, tmp_path):
+    for row in range(16):
+        (tmp_path / f"P{row // 8}").mkdir(exist_ok=True)
+        write(tmp_path / f"P{row // 8}" / f"{row}.csv", unseen[row : row + 1].replace(columns={}))
+    verdicts = cli("classify", "model.rlm", tmp_path, "--verdicts", "--json").json["verdicts"]
+    assert [(each["specimen"][-2:], each["label"]) for each in verdicts] == [("P0", "benign"), ("P1", "high")]
+
+
+def test_patients_do_not_share_a_verdict_because_their_column_was_not_named(cli, unseen, tmp_path):
+    write(tmp_path / "own.csv", unseen.replace(columns={"Patient ID": unseen.columns["group"]}))
+    command = "classify", "model.rlm", tmp_path / "own.csv", "--verdicts", "--json"
+    assert "'Patient ID' has several values" in cli(*command).err
+    assert len(cli(*command, "--group", "patient id").json["verdicts"]) == 18
+    assert len(cli(*command, "--where", "patient id=Patient-1-3").json["verdicts"]) == 1
+
+
+def test_a_filter_leaves_the_spectra_their_numbers(cli):
+    rows = cli("classify", "model.rlm", "unseen.csv", "--where", "group=Patient-1-2", "--json").json
+    assert [row["spectrum"] for row in rows["diagnoses"]] == list(range(17, 25))
+
+
+@pytest.mark.parametrize("keyed", [9, 18])
+def test_a_key_may_leave_out_what_a_filter_does_and_spell_things_its_own_way(cli, unseen, tmp_path, keyed):
+    patients, labels = unseen.columns["group"], np.char.upper(unseen.columns["label"])
+    write(tmp_path / "own.csv", unseen.replace(columns={"donor": patients, "day": np.arange(144) // 72}))
+    rows = [f"{patient},{label}" for patient, label in zip(patients[::8], labels[::8], strict=True)]
+    (tmp_path / "key.csv").write_text("\n".join(["group,label", *rows[:keyed]]))
+    options = "--key", tmp_path / "key.csv", "--group", "donor", "--where", "day=0", "--json"
+    figures = cli("evaluate", "model.rlm", tmp_path / "own.csv", *options).json
+    assert (figures["groups"], figures["warnings"]) == (9, [])
+    assert figures["balanced_accuracy"] > 0.9

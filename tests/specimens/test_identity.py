@@ -167,3 +167,16 @@ def test_an_upload_takes_the_data_options(lab):
     assert [(scan["label"], scan["done"]) for scan in scans] == [("normal", 2), ("t", 1)]
     assert lab.verdict("opt", patient="D1")["spectra"] == 3
     assert [point["x_um"] for point in lab.items(f"scans/{scans[0]['id']}/map")] == [0, 1]
+
+
+def test_an_upload_never_merges_subfolders_or_an_unnamed_column_of_patients(lab):
+    parts = [
+        cells("healthy", 5, file="a/1.spc", donor="A"),
+        cells("high grade", 4, file="b/1.spc", donor="A"),
+    ]
+    lab.upload(merge(parts), "folders.csv")
+    assert counted(lab.verdict("folders.csv/a")) == ("healthy", 5)
+    assert counted(lab.verdict("folders.csv/b")) == ("high grade", 4)
+    two = merge([cells("healthy", 3, donor="A"), cells("high grade", 3, donor="B")])
+    assert "'donor' has several values" in lab.send(two).text
+    assert len(lab.upload(two, group_column="donor")) == 2
