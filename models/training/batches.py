@@ -56,7 +56,11 @@ class Batches:
             names = [f"batch {code + 1}" for code in range(len(names))]  # A model file holds no group's id.
         return cls(names, codes, units)
 
-    def metrics(self, labels: Labels, outputs: Floats, answered: Bools) -> dict[str, BatchFigures]:
+    def metrics(
+        self, labels: Labels, outputs: Floats, answered: Bools, called: Ints
+    ) -> dict[str, BatchFigures]:
+        if labels.classes:
+            outputs = np.eye(len(labels.classes))[called]  # With --sensitivity, not always the likeliest.
         found = {}
         for code, name in enumerate(self.names):
             rows = self.codes == code

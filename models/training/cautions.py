@@ -48,9 +48,11 @@ def cohort_warnings(labels: Labels, grid_cm1: Floats, settings: TrainSettings) -
                 "peculiarities, and it scores 0 in validation."
             )
     spellings = Counter(name.casefold() for name in labels.classes)
-    if alike := [repr(name) for name in labels.classes if spellings[name.casefold()] > 1]:
+    for spelling in (each for each, count in spellings.items() if count > 1):
+        alike = [repr(name) for name in labels.classes if name.casefold() == spelling]
         warnings.append(
-            f"The labels {' and '.join(alike)} differ only in letter case, but are separate classes."
+            f"The labels {' and '.join(alike)} differ only in letter case, but are separate classes. "
+            f'To merge them, give --rename "{spelling}={spelling}".'
         )
     if (count := len(np.unique(labels.groups))) < 5:
         warnings.append(f"There are only {count} groups, so the metrics and the gate's limits are rough.")

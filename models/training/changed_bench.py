@@ -75,8 +75,8 @@ def _read_spline(axis: Floats, intensity: Floats, bends: Floats, at: Floats) -> 
     return np.asarray(line - sag * ((1 + before) * bends.take(left, -1) + (1 + past) * bends.take(right, -1)))
 
 
-def bench_metrics(labels: Labels, outputs: Floats, answered: Bools) -> BenchFigures:
-    right = answered & (outputs.argmax(axis=1) == labels.target)
+def bench_metrics(labels: Labels, called: Ints, answered: Bools) -> BenchFigures:
+    right = answered & (called == labels.target)
     sizes = np.bincount(labels.target)
     shares = {"right": right, "wrong": answered & ~right, "refused": ~answered}
     return BenchFigures(

@@ -15,16 +15,17 @@ from ramanlive.models.file.document import encode
 from ramanlive.models.fingerprints import Fingerprints, spectrum_hashes
 from ramanlive.models.gate.band_shape import UNFAMILIAR
 from ramanlive.models.info import Culled, Evidence, MemberInfo, ModelInfo
+from ramanlive.models.metrics import UNTRUSTED
 from ramanlive.models.model import Model
 from ramanlive.models.settings import TrainSettings
 from ramanlive.models.training.batches import check_one_laser, confounder_warnings
 from ramanlive.models.training.cautions import cohort_warnings, duplicate_warnings, model_warnings
-from ramanlive.models.training.changed_bench import bench_metrics
 from ramanlive.models.training.cross_validation import Validation, Workers
 from ramanlive.models.training.permutation import PermutationAndLearningCurve
 from ramanlive.models.training.recipes import grid_for
 from ramanlive.models.training.tuning import Fitted, Tuner
 from ramanlive.models.training.verdicts import score_with_verdicts
+from ramanlive.models.validation.stated_error import as_validated
 from ramanlive.models.verdict.learning import learn_rule
 from ramanlive.reasons import Reason
 from ramanlive.specimens import first_copies
@@ -96,13 +97,10 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Model
     classifier = tuner.classifier(fitted, weights)
     resampled = tuner.processed.resampled
     hashes = spectrum_hashes(resampled)
-    inner, refusals = validation.inner_outputs if settings.tuned else None, validation.refusals | unusable
-    figures = score_with_verdicts(labels, settings, held_out, answered, refusals, validation.blocks, inner)
-    if changed := validation.changed_bench:
-        extras["same_bench"] = bench_metrics(labels, held_out, answered)
-        extras["changed_bench"] = bench_metrics(labels, *changed)
+    refusals = validation.refusals | unusable
+    figures, called = score_with_verdicts(labels, settings, validation, held_out, answered, refusals)
     if tuner.batches:
-        extras["per_batch"] = tuner.batches.metrics(labels, held_out, answered)
+        extras["per_batch"] = tuner.batches.metrics(labels, held_out, answered, called)
     figures = figures.model_copy(update=extras)
     members = [
         MemberInfo(
@@ -114,6 +112,10 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Model
     warnings = confounder_warnings(spectra, labels, settings) + duplicates
     warnings += cohort_warnings(labels, grid_cm1, settings)
     warnings += model_warnings(figures, gate, grid_cm1)
+    if rule := learn_rule(labels, held_out, answered, settings):
+        confounded = any(warning.startswith(UNTRUSTED) for warning in warnings)
+        rule, shortfalls = as_validated(rule, figures, settings, confounded=confounded)
+        warnings += shortfalls
     numbers = np.flatnonzero(distinct).tolist()
     culled = dict.fromkeys(np.flatnonzero(~distinct).tolist(), "duplicate")
     culled |= {numbers[row]: reasons[0].code for row, reasons in unusable.items()}
@@ -131,7 +133,7 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Model
         members=members,
         settings=settings.model_dump(mode="json", exclude={"recipe"}),
         software_version=ramanlive.__version__,
-        verdict_rule=learn_rule(labels, held_out, answered, settings),
+        verdict_rule=rule,
     )
     return ModelContents(
         info=info,

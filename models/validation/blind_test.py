@@ -14,6 +14,7 @@ from ramanlive.models.metrics import Figures, QuantityFigures
 from ramanlive.models.model import Model
 from ramanlive.models.validation.scoring import score
 from ramanlive.models.validation.sealing import unseal
+from ramanlive.models.validation.stated_error import refuted_warnings
 from ramanlive.models.validation.verdicts import rows_by_specimen, with_verdicts
 from ramanlive.specimens import first_copies
 from ramanlive.spectra import Spectra
@@ -69,7 +70,8 @@ def blind_test(
     if "group" not in spectra.columns:
         unit = "specimen" if labels.specimens_named else "spectrum"
         test.figures.warnings.append(
-            f"The data has no groups, so the intervals treat every {unit} as another subject's."
+            f"The data has no groups, so the intervals treat every {unit} as another subject's, and "
+            "nothing shows whether the model was trained on these patients. Name their column with --group."
         )
     return replace(test, sealed_sha256=sealed[1].strip().lower() if sealed else None)
 
@@ -87,7 +89,7 @@ def score_diagnoses(
         model.verdict([diagnoses[row] for row in rows[counted[rows]]]) for rows in rows_by_specimen(labels)
     ]
     figures = with_verdicts(score(labels, outputs, answered, called), labels, verdicts)
-    warnings = list(figures.warnings)
+    warnings = [*(refuted_warnings(rule, figures) if rule else ()), *figures.warnings]
     if figures.groups == 1:
         warnings.append("The data is one group, so the intervals resample its spectra and hold for it alone.")
     if missing := [name for code, name in enumerate(classes) if code not in labels.target[answered]]:

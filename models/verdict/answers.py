@@ -19,7 +19,7 @@ MIN_ANSWERED = 2
 MIN_ANSWERED_SHARE = 0.5
 # With this many answers, the bare slide between scattered cells no longer counts against them.
 ENOUGH_BESIDE_SUBSTRATE = 10
-NO_STATED_ERROR = "This verdict has no stated error. A newly trained model gives one."
+NO_STATED_ERROR = "This verdict has no stated error. Train again, with several patients of each class."
 
 # The reason for giving no verdict, a quantity, or a class's code with the probabilities behind it.
 Finding = Reason | SpecimenQuantity | tuple[int, Floats]

@@ -61,7 +61,7 @@ class QuantityRule(Rule):
     def statement(self) -> str:
         return (
             f"The true value lies outside the interval for at most {in_100(self.error.wrong)} specimens. "
-            f"This was learned on {self.error.patients} groups, and holds for specimens like theirs."
+            + self._basis("groups")
         )
 
     def has_valid_shapes(self, classes: Sequence[str]) -> bool:

@@ -19,7 +19,8 @@ STRAYS_OVER_MEAN = 3
 class Rule(Record):
     """A rule has a limit for each of `sizes`, the number of answered spectra, and interpolates between.
 
-    `max_wrong` and `max_milder` are the errors that its held-out `groups` support.
+    `max_wrong` and `max_milder` are the errors that its held-out `groups` support. `caveat` says why they
+    may not hold for new specimens.
     """
 
     max_wrong: float
@@ -27,6 +28,7 @@ class Rule(Record):
     groups: int
     min_answered: int
     sizes: list[int]
+    caveat: str = ""
 
     def verdict(self, answers: Answers) -> Verdict:
         found = answers.shortfall(self.min_answered) or self._decide(answers)
@@ -45,10 +47,11 @@ class Rule(Record):
     def statement(self) -> str:
         error = self.error
         milder = f", and at most {in_100(error.milder)} too mild a one" if error.milder else ""
-        return (
-            f"At most {in_100(error.wrong)} specimens get a wrong class{milder}. "
-            f"This was learned on {error.patients} patients, and holds for specimens like theirs."
-        )
+        return f"At most {in_100(error.wrong)} specimens get a wrong class{milder}. {self._basis('patients')}"
+
+    def _basis(self, subjects: str) -> str:
+        reach = f"but {self.caveat}" if self.caveat else "and holds for specimens like theirs"
+        return f"This was learned on {self.groups} {subjects}, {reach}."
 
     def has_valid_shapes(self, classes: Sequence[str]) -> bool:
         rising = bool(self.sizes) and bool(np.all(np.diff([0, *self.sizes]) > 0))
