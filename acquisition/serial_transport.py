@@ -16,6 +16,7 @@ SERIAL_OPTIONS = ("baud", "dtr", "rts", "timeout_s")
 
 # Changing a port's timeout reprograms it, so longer waits are made of these.
 _SLICE_S = 0.02
+_LATE_S = 0.5
 _WRITE_TIMEOUT_S = 0.5
 _CLOSE_TIMEOUT_S = 2.0
 
@@ -73,7 +74,10 @@ class SerialTransport:
         deadline = time.monotonic() + timeout_s
         with self._using() as port:
             line = port.read_until(b"\n", MAX_LINE_BYTES)
-            while not line.endswith(b"\n") and time.monotonic() < deadline:
+            # pyserial reads a byte at a time, so on a busy PC time can run out on a reply that has arrived.
+            while not line.endswith(b"\n") and (
+                time.monotonic() < deadline or (port.in_waiting and time.monotonic() < deadline + _LATE_S)
+            ):
                 line += port.read_until(b"\n", MAX_LINE_BYTES)
         return line
 

@@ -79,9 +79,11 @@ def test_a_spoiled_reply_is_an_error_that_names_the_device_and_the_link_recovers
 def test_random_faults_never_give_a_wrong_result(name):
     """RAMANLIVE_FUZZ=100 makes this a hundred times longer."""
     turns = (10 if name == "scpi" else 40) * int(os.environ.get("RAMANLIVE_FUZZ", 1))
-    with wired(name, timeout_s=0.05) as (server, driver):
+    # On Windows a command that has no reply holds up the next until its delayed acknowledgement.
+    timeout_s = QUICK_S if sys.platform == "win32" else 0.05
+    with wired(name, timeout_s=timeout_s) as (server, driver):
         reconnect(driver)
-        server.faults.late_s = 0.07
+        server.faults.late_s = 1.4 * timeout_s
         server.faults.randomise(0.05, seed=turns)
         chance, succeeded = random.Random(turns), 0
         for turn in range(turns):
