@@ -11,6 +11,7 @@ import pytest
 import raw_http
 from rig import cohort, eventually, rest_scan, serving, sim_station
 
+from ramanlive.api.body_limits import BodyLimits
 from ramanlive.api.context import Context
 from ramanlive.api.limits import LARGE_BODY_BYTES, MAX_BODY_BYTES
 from ramanlive.limits import MAX_POINTS
@@ -156,8 +157,13 @@ def test_a_client_that_leaves_frees_its_waiting_place(client, monkeypatch, caplo
 
 def test_large_uploads_at_once_are_bounded_and_small_requests_pass(client, monkeypatch):
     monkeypatch.setattr("ramanlive.api.body_limits.MAX_HELD_BODY_BYTES", 3 * MAX_BODY_BYTES)
-    large = bytes(2 * MAX_BODY_BYTES)
+    large, seen, call = bytes(2 * MAX_BODY_BYTES), [], BodyLimits.__call__
+    monkeypatch.setattr(
+        BodyLimits, "__call__", lambda limits, *rest: seen.append(limits) or call(limits, *rest)
+    )
     with raw_http.begin(client, "POST /v1/models", len(large) + 1, large):
+        # Until it is all in, this upload could be the one that is refused.
+        eventually(lambda: seen and seen[0]._held_bytes == len(large))
         client.post("/v1/classify", json=spectrum()).raise_for_status()
         eventually(lambda: client.post("/v1/models", content=large).status_code == 429)
         assert client.post("/v1/classify", json=spectrum()).status_code == 200
