@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import cast
 
 import serial
 
@@ -76,7 +77,7 @@ class SerialTransport:
             line = port.read_until(b"\n", MAX_LINE_BYTES)
             # pyserial reads a byte at a time, so on a busy PC time can run out on a reply that has arrived.
             while not line.endswith(b"\n") and (
-                time.monotonic() < deadline or (port.in_waiting and time.monotonic() < deadline + _LATE_S)
+                time.monotonic() < deadline or (_has_input(port) and time.monotonic() < deadline + _LATE_S)
             ):
                 line += port.read_until(b"\n", MAX_LINE_BYTES)
         return line
@@ -110,3 +111,8 @@ def _is_socket(address: str) -> bool:
 def _close_quietly(port: serial.SerialBase) -> None:
     with suppress(OSError):
         port.close()
+
+
+def _has_input(port: serial.SerialBase) -> bool:
+    # Every kind of port has it, but pyserial's base class does not declare it.
+    return bool(cast(serial.Serial, port).in_waiting)
