@@ -120,11 +120,8 @@ def test_exports_bear_the_samples_name_and_come_back_as_the_same_specimen(page, 
         assert "Élodie-1" in download.value.suggested_filename
         download.value.save_as(saved := tmp_path / download.value.suggested_filename)
         assert len(read(saved)) == 2
-        assert (
-            saved.read_bytes().startswith(b"\xef\xbb\xbf")
-            if link == "CSV"
-            else b"%C3" not in saved.read_bytes()
-        )
+        text = saved.read_text(encoding="utf-8")
+        assert text.startswith("\ufeff") if link == "CSV" else "##TITLE=Élodie 1" in text
     go(page, "Collect")
     drop(page, "Drop spectra", *((path.name, path.read_bytes()) for path in tmp_path.glob("*Élodie*")))
     expect(page.locator(".imports li:not(.hint)")).to_have_count(2)
