@@ -63,7 +63,7 @@ def test_the_keyboard_alone_scans_reopens_stops_and_arms(page, station):
     enter()
     tab_to(page.get_by_role("link", name="K1"))
     enter()
-    expect(page.locator(".result")).to_contain_text("Probability")
+    expect_verdict(page, "K1")
     tab_to(page.get_by_role("button", name="Reprocess"))
 
 

@@ -112,10 +112,12 @@ def test_a_dragged_area_is_mapped_and_its_regions_are_labelled(page, client):
 def test_the_guide_aligns_the_camera(page, station):
     picture, view = open_live(page), station.bench.view
     expect(page.get_by_text("Align the camera to see")).to_be_visible()
+    expect(page.locator(".headline")).to_have_text("Camera not aligned")
     unfold(page, "Align camera")
     press(page, "Mark the spot myself")
     picture.drag((0.5, 0.5), (0.5, 0.5))
     expect(page.get_by_text("Click to go there")).to_be_visible()
+    expect(page.locator(".headline")).to_have_text("Ready")
     assert view.alignment.spot_px == pytest.approx((320, 240), abs=3)
     unfold(page, "Align camera")
     press(page, "Align")

@@ -13,7 +13,7 @@ from rig import eventually, serving, sim_station
 pytestmark = pytest.mark.usefixtures("no_plots")
 
 SEEDS = range(int(os.environ.get("RAMANLIVE_PAGE_RUNS", 2)))
-STEPS = 80
+STEPS = 60
 # Each look at a result card is noted in the page itself, so that none is missed between two steps.
 WATCH_RESULTS = """
 const fetched = window.fetch;
@@ -78,12 +78,24 @@ def test_no_result_is_shown_under_a_wrong_id_and_nothing_arms_the_laser(browser,
                 client.post(f"/v1/scans/{running.id}/abort")
             page.wait_for_timeout(700)
 
+        def scan_a_slide():
+            page.get_by_role("link", name="Diagnose").click()
+            if running := station.scans.running:
+                client.post(f"/v1/scans/{running.id}/abort")
+            page.get_by_label("Spectra", exact=True).fill(chance.choice("123"))
+            read_barcode()
+            if chance.random() < 0.3:
+                read_barcode()
+            with suppress(Error):
+                page.wait_for_selector(".result[aria-busy=false]", timeout=5000)
+
         steps = {
+            scan_a_slide: 5,
             read_barcode: 6,
             click: 5,
             lambda: keys.type(chance.choice(["2", "x", "\n", "\t", "\n\n", "3\n"])): 3,
             lambda: page.get_by_role("link", name="Diagnose").click(): 2,
-            wait_for_the_bench: 5,
+            wait_for_the_bench: 3,
             stop_and_read_at_the_power: 1,
             page.reload: 1,
         }
@@ -103,6 +115,7 @@ def test_no_result_is_shown_under_a_wrong_id_and_nothing_arms_the_laser(browser,
                 or not re.search(r"\d{4}|S", each["sample"])
                 or edited(each, barcodes)
             )
+        print(len(barcodes), "barcodes,", len(scans(client)), "scans,", len(looks), "results seen")
         assert len(looks) >= 3
         for subject, headline, report, typed, strip in looks:
             assert typed in ("", subject) or strip.startswith(f"Next: {typed}.")

@@ -34,6 +34,7 @@ def test_a_patient_and_fields_go_with_one_specimen_only(page, client, keys):
 def test_an_id_of_another_day_or_of_a_patient_raises_the_question(page, client, keys):
     rest_scan(client, sample="Élodie-1", patient="P1", count=2)
     rest_scan(client, sample="old", count=2)
+    fill(page, "Spectra", 1)
     keys.read("élodie-1")
     expect(page.get_by_text("Élodie-1 of patient P1 was measured on")).to_be_visible()
     press(page, "Yes, the same")
@@ -53,11 +54,12 @@ def test_an_id_of_another_day_or_of_a_patient_raises_the_question(page, client, 
 
 
 def test_the_headline_is_the_verdict_and_a_scan_stops_when_sure(page, client):
-    expect(page.get_by_label("Until sure")).to_be_checked()
-    scan(page, "S1", 30, until_sure=True)
+    fill(page, "Sample", "S1")
+    press(page, "Scan")
+    expect(page.locator(".headline")).to_have_text("high grade")
     (ended,) = scans(client)
-    assert ended["done"] < 30
-    expect(page.get_by_text(f"Sure after {ended['done']} of 30")).to_be_visible()
+    assert ended["done"] < 10
+    expect(page.get_by_text(f"Sure after {ended['done']} of 10")).to_be_visible()
     scan(page, "S2", 30)
     place(page, "healthy")
     scan(page, "S2", 1)

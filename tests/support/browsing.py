@@ -111,11 +111,11 @@ def expect_verdict(page, sample):
     expect(page.locator(".result[aria-busy=false] .subject")).to_have_text(sample)
 
 
-def scan(page, sample, spectra=1, *, until_sure=False):
+def scan(page, sample, spectra=1):
     """Returns once the scan has ended and its verdict is on show."""
     page.get_by_label("Sample").fill(sample)
     fill(page, "Spectra", spectra)
-    page.get_by_label("Until sure").set_checked(until_sure)
+    page.get_by_label("Until sure").uncheck()
     page.get_by_role("button", name="Scan").click()
     expect_verdict(page, sample)
 

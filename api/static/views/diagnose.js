@@ -11,8 +11,11 @@ import { outcome, recordLink, ScanList } from "../components/scan-list.js";
 import { cannotTrigger } from "../shell/readiness.js";
 import { watchLive } from "./live-view.js";
 
+// One spectrum is too few for a verdict.
+const USUAL_SPECTRA = 10;
+
 export class DiagnoseView {
-  #count = numberInput(1, { min: 1, max: 1_000_000, step: 1, required: true });
+  #count = numberInput(USUAL_SPECTRA, { min: 1, max: 1_000_000, step: 1, required: true });
   #untilSure = el("input", { type: "checkbox", checked: true });
   #liveButton = button(".repeats", "Live view", () => (this.#live ? this.#entry.clear() : this.#showLive()));
   #settings = el("div.row.writes", this.#liveButton);
@@ -45,6 +48,8 @@ export class DiagnoseView {
     this.element = el("div.view", el("div.toolbar", form, this.#settings, progress.element), pause, middle);
     remember("diagnose", { count: this.#count, untilSure: this.#untilSure });
     onStatus((status) => {
+      // A replayed file's next spectra may be another specimen's.
+      if (source(status) === "replay") this.#count.defaultValue = 1;
       this.#settings.hidden = source(status) !== "spectrometer";
       if (!cannotTrigger(status) || source(status) === null) arrivals.remove();
       else if (!arrivals.parentNode) {
