@@ -47,7 +47,7 @@ async def get_tray(tray_id: Id, context: TheContext, wait: Wait = 0) -> Response
     trays, scans = context.station.trays, context.station.scans
     scan_ids = [scan["id"] for scan in (await run_in_threadpool(trays.describe, tray_id))["items"]]
     await context.until(
-        lambda: all(map(scans.has_news, scan_ids)) or bool(scans.running and scans.running.prompt), wait
+        lambda: all(map(scans.has_news, scan_ids)) or bool((now := scans.running) and now.prompt), wait
     )
     return reply(await run_in_threadpool(trays.describe, tray_id))
 

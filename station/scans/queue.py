@@ -79,9 +79,9 @@ class Scans:
 
     def submit(self, request: BenchRequest, operator: str, key: str | None, admit: Callable[[], None]) -> int:
         """Queue a scan if `admit` does not raise. A repeated `key` gives the first scan's id."""
-        settings = request.model_dump(mode="json", exclude_none=True)
+        settings = _settings(request)
         with self._admission:
-            if earlier_id := stored.scan_with_key(self._store, key, request.kind, settings):
+            if earlier_id := self.started_by(request, key):
                 return earlier_id
             admit()
             if self.queued >= self._queue_length:
@@ -95,6 +95,10 @@ class Scans:
                 self._queue_state.notify_all()
         self._changes.announce()
         return scan.id
+
+    def started_by(self, request: BenchRequest, key: str | None) -> int | None:
+        """The scan that this request started when it was first sent with `key`."""
+        return stored.scan_with_key(self._store, key, request.kind, _settings(request)) if key else None
 
     def begin(
         self,
@@ -193,7 +197,7 @@ class Scans:
     def answer(self, scan_id: int) -> None:
         scan = self._open.get(scan_id)
         if scan is None or scan.prompt is None:
-            self._store.row("scans", scan_id, "id")
+            stored.scan_row(self._store, scan_id)
             raise NotReady(f"scan {scan_id} is not waiting for anything")
         scan.prompt = None
 
@@ -269,3 +273,7 @@ class Scans:
             self.finish(
                 scan, DeviceError("the service stopped during this scan; its finished spectra are kept")
             )
+
+
+def _settings(request: BenchRequest) -> Document:
+    return request.model_dump(mode="json", exclude_none=True)

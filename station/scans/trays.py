@@ -1,9 +1,10 @@
 """A tray: a worklist of slides, each of which becomes a scan of its own."""
 
 import itertools
+import threading
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -109,38 +110,36 @@ class Trays:
     scans: Scans
     admit: Callable[[BenchRequest], None]
     queue_length: int
+    _starting: threading.Lock = field(default_factory=threading.Lock)
 
     def start(self, tray: TrayRequest, operator: str, key: str | None) -> int:
-        """The whole tray is queued, or none of it."""
+        """The whole tray is queued, or none of it. A repeated `key` changes nothing."""
         requests = tray.scans()
-
-        def admit_all() -> None:
-            for request in requests:
-                try:
-                    self.admit(request)
-                except InputError as error:
-                    raise InputError(f"{request.sample}: {error}") from None
-            if self.scans.queued:
-                raise NotReady("other scans are waiting: let them end, or abort them, before a tray starts")
-            if len(requests) > self.queue_length:
-                raise Busy(
-                    f"a tray holds {self.queue_length} slides: set queue_length higher in station.toml"
-                )
-
-        scan_ids: list[int] = []
-        try:
-            for number, request in enumerate(requests):
-                check = partial(self.admit, request) if number else admit_all
-                scan_ids.append(self.scans.submit(request, operator, key and f"{key} {number}", check))
-            with self.store.transaction(operator) as writer:
-                stored.add_tray(writer, scan_ids)
-            # A Stop while the tray was being queued has missed its later slides.
-            if any(self.scans.describe(each)["state"] == "aborted" for each in scan_ids):
-                self.abort(scan_ids[0], operator)
-        except RamanliveError:
-            for scan_id in reversed(scan_ids):
-                self.scans.abort(scan_id, operator)
-            raise
+        keys = [key and f"{key} {number}" for number in range(len(requests))]
+        with self._starting:
+            earlier = list(map(self.scans.started_by, requests, keys))
+            if earlier[0]:
+                if earlier != stored.tray_scans(self.store, earlier[0]):
+                    raise InputError(
+                        "this Idempotency-Key was used for another tray, or one that was refused"
+                    )
+                return earlier[0]
+            self._admit_all(requests)
+            scan_ids: list[int] = []
+            try:
+                for request, own_key in zip(requests, keys, strict=True):
+                    scan_ids.append(
+                        self.scans.submit(request, operator, own_key, partial(self.admit, request))
+                    )
+                with self.store.transaction(operator) as writer:
+                    stored.add_tray(writer, scan_ids)
+                # A Stop while the tray was being queued has missed its later slides.
+                if any(self.scans.describe(each)["state"] == "aborted" for each in scan_ids):
+                    self.abort(scan_ids[0], operator)
+            except RamanliveError:
+                for scan_id in reversed(scan_ids):
+                    self.scans.abort(scan_id, operator)
+                raise
         return scan_ids[0]
 
     def abort(self, tray_id: int, operator: str) -> None:
@@ -152,3 +151,14 @@ class Trays:
         if not (items := [self.scans.describe(each) for each in stored.tray_scans(self.store, tray_id)]):
             raise NotFound(f"id {tray_id} is not among the trays")
         return {"id": tray_id, "finished": all(scan["finished_at"] for scan in items), "items": items}
+
+    def _admit_all(self, requests: list[ScanRequest]) -> None:
+        for request in requests:
+            try:
+                self.admit(request)
+            except InputError as error:
+                raise InputError(f"{request.sample}: {error}") from None
+        if self.scans.queued:
+            raise NotReady("other scans are waiting: let them end, or abort them, before a tray starts")
+        if len(requests) > self.queue_length:
+            raise Busy(f"a tray holds {self.queue_length} slides: set queue_length higher in station.toml")

@@ -106,3 +106,18 @@ def test_a_worklist_reads_as_people_save_it(tmp_path, text, encoding):
 def test_a_doubtful_worklist_names_the_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("settings", [{"aligned": False, "time_scale": 20}])
+def test_a_repeated_key_leaves_a_running_tray_as_it_is(client):
+    def send(slides):
+        body = {"slides": slides, "scan": {"count": 5000}}
+        return client.post("/v1/trays", json=body, headers={"Idempotency-Key": "k"})
+
+    tray = send(SLIDES).json()
+    client.post(f"/v1/scans/{tray['items'][1]['id']}/abort")
+    fourth = {"sample": "T4", "x_um": 0, "y_um": 0}
+    for other in (SLIDES[:2], [*SLIDES[:2], fourth], [*SLIDES, fourth]):
+        assert send(other).status_code == 422
+    again = send(SLIDES).json()
+    assert [bool(each["finished_at"]) for each in again["items"]] == [False, True, False]
