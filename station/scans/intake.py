@@ -102,8 +102,10 @@ class Intake:
         if key:
             # A client may use one key, such as an order number, on several routes.
             key = f"{ScanKind.CLASSIFY}:{key}"
-            sent = to_json([spectra.axis, spectra.intensity, spectra.laser_nm, placement])
-            request["sha256"] = hashlib.sha256(sent.encode()).hexdigest()
+            columns = {name: column.tolist() for name, column in spectra.columns.items()}
+            about = [spectra.axis.size, spectra.laser_nm, spectra.intensity_corrected, columns, placement]
+            sent = to_json(about).encode() + spectra.axis.tobytes() + spectra.intensity.tobytes()
+            request["sha256"] = hashlib.sha256(sent).hexdigest()
 
         def save(writer: Writer, results: list[Diagnosed]) -> list[Document]:
             if earlier_id := scan_with_key(writer, key, ScanKind.CLASSIFY, request):

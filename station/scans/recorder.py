@@ -119,14 +119,16 @@ class Recorder:
             for work in batch:
                 self._record([work])
         else:
-            for work, documents in zip(batch, results, strict=True):
+            for work, (documents, first_id) in zip(batch, results, strict=True):
                 if work.on_commit:
                     _tell(work.on_commit, documents)
-                self.tell(documents)
+                # A retry is answered with diagnoses that were stored before.
+                self.tell([document for document in documents if document["id"] >= first_id])
                 work.done.set_result(documents)
             self._changes.announce()
 
-    def _commit(self, batch: list[Work]) -> list[list[Document]]:
+    def _commit(self, batch: list[Work]) -> list[tuple[list[Document], int]]:
+        """For each work, its diagnoses, and the id at which its new ones begin."""
         answered: list[Diagnosed] = []
         for model, works in groupby(batch, lambda work: work.model):
             answered += diagnosed([measurement for work in works for measurement in work.measurements], model)
@@ -134,8 +136,8 @@ class Recorder:
         results = []
         with self._store.transaction(STATION) as writer:
             for work in batch:
-                writer.operator = work.operator
-                results.append(work.save(writer, list(islice(in_order, len(work.measurements)))))
+                writer.operator, first_id = work.operator, writer.next_id("diagnoses")
+                results.append((work.save(writer, list(islice(in_order, len(work.measurements)))), first_id))
         return results
 
 

@@ -1,3 +1,4 @@
+from lab import cells, file_lab
 from prometheus_client.parser import text_string_to_metric_families
 from rig import client_of, rest_scan, serving, sim_station, station_settings
 
@@ -32,3 +33,11 @@ def test_a_station_without_devices_leaves_their_gauges_out(tmp_path):
         values = scrape(client)
     assert values["ramanlive_diagnoses_total", "refused"] == 0
     assert not [name for name, *_ in values if "laser" in name or "calibration" in name]
+
+
+def test_a_retry_is_counted_once(tmp_path):
+    with file_lab(tmp_path) as lab:
+        spectra = cells("healthy", 3)
+        assert lab.classify(spectra, "once").json() == lab.classify(spectra, "once").json()
+        assert lab.classify(spectra, "once", refused=["saturated"] * 3).status_code == 422
+        assert scrape(lab.client)["ramanlive_diagnoses_total", "classified"] == 3
