@@ -58,7 +58,10 @@ def _against_first(measurements: Sequence[Measurement]) -> Floats:
     spectra = [as_spectra([replace(each, intensity=None, transfer=None)]) for each in measurements]
     grid_cm1 = np.arange(spectra[0].axis[0], spectra[0].axis[-1])
     rows = np.array([np.interp(grid_cm1, each.axis, each.intensity[0]) for each in spectra])
-    rows /= [[each.details["exposure_s"] * (each.details["power_mw"] or 1)] for each in measurements]
+    # A spectrometer that measures from a template may tell neither.
+    rows /= [
+        [(each.details.get("exposure_s") or 1) * (each.details.get("power_mw") or 1)] for each in measurements
+    ]
     bands = gaussian_filter1d(rows, _SMOOTHING_CM1) - gaussian_filter1d(rows, _BACKGROUND_CM1 / 4)
     size, slope = np.linalg.lstsq(np.c_[bands[0], -np.gradient(bands[0])], bands.T)[0]
     return np.asarray(np.c_[100 * size, slope / np.maximum(size, 0.01)])

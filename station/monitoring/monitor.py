@@ -27,7 +27,7 @@ class Monitor:
         self._models = models
         self._changes = changes
         self._summary = lru_cache(SCANS_LOOKED_AT)(self._summarise)
-        self._chart = lru_cache(16)(self._draw)
+        self._charts: dict[tuple[str, tuple[ControlRun, ...], int | None], ControlChart] = {}
         self._lock = threading.Lock()
         self._closing = threading.Event()
         self.alarms: list[Alarm] = []
@@ -37,10 +37,10 @@ class Monitor:
     def look(self) -> Monitoring:
         with self._lock:
             model = self._models.active
-            charts = [
-                self._chart(control, tuple(runs), model and model.id)
-                for control, runs in control_runs(self._archive.reader).items()
-            ]
+            controls = control_runs(self._archive.reader)
+            wanted = ((control, tuple(runs), model and model.id) for control, runs in controls.items())
+            self._charts = {each: self._charts.get(each) or self._draw(*each) for each in wanted}
+            charts = list(self._charts.values())
             recent, alarms = judge_recent(model.value, self._subjects(model.id)) if model else (None, [])
             alarms += filter(None, map(control_alarm, charts))
             if alarms != self.alarms:

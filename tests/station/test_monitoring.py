@@ -1,13 +1,17 @@
 """The model in use: control charts, alarms, live scores and a second instrument."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from rig import cell_model, cohort, diagnoses_of, eventually, finish, rest_scan, scan, serving, sim_station
 
 from ramanlive.formats import table_text
 from ramanlive.simulators import CLASSES
+from ramanlive.station.monitoring.controls import control_chart
 from ramanlive.station.monitoring.westgard import broken_rules
 from ramanlive.station.requests import ControlRequest
+from ramanlive.station.store.monitoring import control_runs
 from ramanlive.station.store.upkeep.verify import verify
 
 
@@ -165,3 +169,12 @@ def test_a_transfer_carries_the_model_to_a_second_instrument_and_outlasts_a_rest
         assert station.status().transfer_id == made["id"]
         assert client.delete("/v1/transfer").json()["transfer_id"] is None
     assert verify(tmp_path / "second").problems == []
+
+
+def test_a_control_is_charted_without_its_exposure_and_power(tmp_path):
+    """A spectrometer that measures from a template tells neither."""
+    with sim_station(tmp_path) as station:
+        finish(station, ControlRequest(control="pool", exposure_s=0.1))
+        [runs] = control_runs(station.store).values()
+        measured = replace(station.archive.measurement(runs[0].measurement_id), details={"exposure_s": None})
+    assert control_chart("pool", runs, [measured], None).series[0].points[0].value == pytest.approx(100)
