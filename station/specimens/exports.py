@@ -23,7 +23,7 @@ from ramanlive.station.measurement import (
 from ramanlive.station.replies import Document
 from ramanlive.station.replies.scans import ScanKind
 from ramanlive.station.store.cohort import scans_in_force
-from ramanlive.station.store.diagnoses import diagnosis_documents
+from ramanlive.station.store.diagnoses import diagnosis_documents, measurements_of
 from ramanlive.station.store.measurements import Archive
 from ramanlive.station.store.scans import attribution, scan_row
 
@@ -49,21 +49,18 @@ def scan_spectra(archive: Archive, scan_id: int) -> Iterator[Spectra]:
     scan = scan_row(archive.reader, scan_id)
     if scan["kind"] in (ScanKind.LAMP, ScanKind.BLANK):
         yield as_far_as_calibrated([archive.reference(scan_id, scan["kind"])])
+    # In a reprocessing, the other scans of the specimen may have other classes.
+    labelled = set(measurements_of(archive.reader, scan["origin_id"] or scan_id))
     for chunk in archive.of_scan(scan_id):
         documents = iter(diagnosis_documents(archive.reader, list(chunk)))
         for batch in batches(list(chunk.values())):
             own = [next(documents) for _ in batch]
-            # In a reprocessing, the other scans of the specimen may have other classes.
-            label = (
-                None
-                if scan["origin_id"] and len({each["measured_at"] for each in own}) > 1
-                else scan["label"]
-            )
             answers = {
+                "label": [scan["label"] if each.id in labelled else None for each in batch],
                 "diagnosis_id": [each["id"] for each in own],
                 "diagnosis": [each["label"] or each["outcome"] for each in own],
             }
-            yield _exported(batch, own, {"label": [label] * len(batch)} | answers)
+            yield _exported(batch, own, answers)
 
 
 def cohort_spectra(archive: Archive) -> Iterator[Spectra]:

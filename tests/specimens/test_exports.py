@@ -119,3 +119,11 @@ def test_a_key_scores_the_stored_answers_as_evaluate_does(tmp_path, cli):
         assert "was trained on" in unblind("sample,label\nseen,healthy\n").text
         lab.activate(cell_model(5))
         assert unblind(key.getvalue()).status_code == 409
+
+
+def test_a_reprocessing_exports_no_spectrum_with_the_class_of_another_scan(lab, tmp_path):
+    known = ["healthy"] * 2 + ["high grade"] * 2
+    first, _ = lab.upload(cells("healthy", 4, label=known), "two classes.csv", sample="two classes")
+    both = lab.ended(lab.post(f"scans/{first['id']}/reprocess"))
+    (path := tmp_path / "both.csv").write_bytes(lab.client.get(f"/v1/scans/{both['id']}/export").content)
+    assert read(path).columns["label"].tolist() == ["healthy", "healthy", "", ""]
