@@ -23,6 +23,7 @@ from ramanlive.api.routes.diagnoses import refuse_unknown
 from ramanlive.api.routes.scans import Labelling
 from ramanlive.errors import InputError
 from ramanlive.station import requests
+from ramanlive.station.errors import NotReady
 from ramanlive.station.limits import MAX_NAME_CHARS
 from ramanlive.station.replies import Items
 from ramanlive.station.replies.diagnoses import Verdict
@@ -104,9 +105,11 @@ def label_scans(body: LabellingMany, station: TheStation, operator: OperatorName
 
 @router.post("/erasures", response_model=Erasure)
 def erase(body: ErasureRequest, station: TheStation, operator: OperatorName) -> Response:
-    """Remove a patient from the record for good. Only the owner may, and only while no scan runs."""
+    """Remove a patient from the record for good. Only the owner may, while no scan or training runs."""
     if operator != OWNER:
         raise HTTPException(403, "only the owner's token may erase a patient")
+    if station.trainer.running:
+        raise NotReady("a running training may be learning from the patient: wait for it, or abort it")
     erasure = erase_patient(station.store, station.archive, body.patient, body.reason, operator)
     station.changes.announce()
     return reply(erasure)

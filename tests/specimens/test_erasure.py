@@ -185,3 +185,12 @@ def test_a_patient_of_the_first_release_is_erased_and_the_kept_seal_still_checks
         [(entry,)] = connection.execute("SELECT min(row_id) FROM audit WHERE table_name = 'audit'")
         connection.executescript(f"UPDATE audit SET operator = 'nobody' WHERE id = {entry}")
     assert verify(tmp_path).problems == [f"audit {entry} was altered"]
+
+
+def test_no_erasure_while_a_training_may_be_learning_from_the_patient(tmp_path):
+    with file_lab(tmp_path) as lab:
+        patient = lab.upload(cohort())[0]["patient"]
+        lab.post("training", name="next")
+        assert lab.client.post("/v1/erasures", json={"patient": patient, "reason": "why"}).status_code == 409
+        lab.post("training/abort")
+        assert erase(lab, patient)["scans"]
