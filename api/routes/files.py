@@ -142,7 +142,7 @@ async def run_blind_test(
         test = score_against_key(station.store, station.archive, model, path, operator, **options)
         if format == "json":
             return reply(test.figures.model_dump())
-        model_name = station.store.row("models", model.id, "name")["name"]
+        model_name = station.models.describe(model.id).name
         page = blind_test_html(model.value, test, name=model_name, data=f"the record, with the key {name}")
         return HTMLResponse(page, headers={"Content-Disposition": 'attachment; filename="blind-test.html"'})
 

@@ -87,7 +87,7 @@ def list_pictures(scan_id: Id, station: TheStation) -> Response:
 @router.get("/pictures/{picture_id}", response_class=Response, responses=_IMAGE)
 def get_picture(picture_id: Id, station: TheStation, preview: bool = False) -> Response:
     """A PNG as the camera gave it, or with `preview`, a JPEG for the eye."""
-    png = station.store.row("pictures", picture_id, "png")["png"]
+    png = stored.picture_png(station.store, picture_id)
     if preview:
         return Response(as_preview(read_picture(png, f"picture {picture_id}")), media_type="image/jpeg")
     return Response(png, media_type="image/png")

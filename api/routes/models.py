@@ -42,7 +42,7 @@ def get_model(model_id: Id, station: TheStation) -> ModelEntry:
 def download_model(model_id: Id, station: TheStation) -> Response:
     headers = {"Content-Disposition": f'attachment; filename="model-{model_id}.rlm"'}
     return Response(
-        station.store.row("models", model_id)["file"], headers=headers, media_type="application/octet-stream"
+        station.models.table.file(model_id), headers=headers, media_type="application/octet-stream"
     )
 
 

@@ -11,13 +11,12 @@ import orjson
 from ramanlive import __version__
 from ramanlive.errors import InputError
 from ramanlive.models import Diagnosis, Model
-from ramanlive.station.errors import NotFound
 from ramanlive.station.measurement import Measurement, Row, as_spectra, diagnose, keys_of
 from ramanlive.station.replies import Document
 from ramanlive.station.store.audit import Writer, to_json
 from ramanlive.station.store.database import Rows
 from ramanlive.station.store.measurements import Archive, save_measurement
-from ramanlive.station.store.scans import ORIGIN, attribution, scan_row
+from ramanlive.station.store.scans import ORIGIN, SCANS, attribution
 
 _SHOWN = (
     f"SELECT d.id, document, CASE WHEN r.id THEN {ORIGIN} ELSE d.scan_id END AS origin"
@@ -94,11 +93,10 @@ def measurements_of(record: Rows, scan_id: int) -> list[int]:
 
 
 def _attributed(record: Rows, rows: list[sqlite3.Row]) -> dict[int, str]:
-    endings = {}
-    for origin in {row[2] for row in rows}:
-        # An erasure may have come between the two reads.
-        with suppress(NotFound):
-            endings[origin] = to_json(attribution(scan_row(record, origin)))[1:]
+    sql = f"{SCANS} WHERE scans.id IN (SELECT value FROM json_each(?))"
+    origins = record.rows(sql, to_json(list({row[2] for row in rows}))) if rows else []
+    # An erasure may have come between the two reads, and taken some.
+    endings = {scan["id"]: to_json(attribution(scan))[1:] for scan in origins}
     # Format 1 kept the sample in the text. Otherwise no parser is needed, which a poller feels.
     return {
         diagnosis_id: to_json(orjson.loads(text) | orjson.loads("{" + endings[origin]))

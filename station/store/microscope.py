@@ -10,7 +10,7 @@ from ramanlive.arrays import Floats, Ints
 from ramanlive.processing.imaging.alignment import Alignment
 from ramanlive.station.replies import Document
 from ramanlive.station.store.audit import Writer, to_json
-from ramanlive.station.store.database import Rows
+from ramanlive.station.store.database import Reader, Rows
 from ramanlive.station.store.scans import SCANS
 
 
@@ -27,6 +27,10 @@ def last_alignment(record: Rows, devices: str) -> Alignment | None:
 
 def add_picture(writer: Writer, scan_id: int, document: Document, png: bytes) -> None:
     writer.insert("pictures", at=writer.at, scan_id=scan_id, document=to_json(document), png=png)
+
+
+def picture_png(record: Reader, picture_id: int) -> bytes:
+    return bytes(record.row("pictures", picture_id, "png")["png"])
 
 
 def pictures_of(record: Rows, scan_id: int) -> list[Document]:
@@ -101,10 +105,9 @@ def region_labels(record: Rows, scan_id: int) -> dict[int, str | None]:
 
 
 def add_tray(writer: Writer, scan_ids: list[int]) -> None:
-    """A tray has the id of its first scan. A repeated request adds nothing."""
+    """A tray has the id of its first scan."""
     for scan_id in scan_ids:
-        if not writer.rows("SELECT 1 FROM tray_slides WHERE scan_id = ?", scan_id):
-            writer.insert("tray_slides", tray_id=scan_ids[0], scan_id=scan_id)
+        writer.insert("tray_slides", tray_id=scan_ids[0], scan_id=scan_id)
 
 
 def tray_scans(record: Rows, tray_id: int) -> list[int]:

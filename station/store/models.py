@@ -50,6 +50,9 @@ class ModelTable:
     def row(self, model_id: int) -> sqlite3.Row:
         return self._store.row("models", model_id, _SHOWN)
 
+    def file(self, model_id: int) -> bytes:
+        return bytes(self._store.row("models", model_id, "file")["file"])
+
     def rows(self) -> list[sqlite3.Row]:
         return self._store.rows(f"SELECT {_SHOWN} FROM models ORDER BY id DESC")
 
