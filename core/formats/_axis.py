@@ -10,6 +10,7 @@ from ramanlive.formats._text.headers import HeadingUnit
 from ramanlive.spectra import AxisUnit
 
 ABSOLUTE_CM1 = 5000  # Wavenumbers that all lie above this are not shifts.
+STEADY_POINTS = 16
 _DETECTORS_NM = ((150, 1250), (780, 2700))  # Silicon, and InGaAs.
 _FINE_STEP = 0.6  # Spectrometers sample finer than this in nm, and coarser in cm⁻¹.
 _MIN_WINDOW_POINTS = 50
@@ -28,7 +29,7 @@ def counts_up(values: Floats) -> bool:
 
 def steady(values: Floats) -> bool:
     """In order and in near-equal steps for longer than intensities are."""
-    if values.size < 16 or not monotonic(values):
+    if values.size < STEADY_POINTS or not monotonic(values):
         return False
     with np.errstate(all="ignore"):
         steps = np.abs(np.diff(values))

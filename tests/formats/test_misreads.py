@@ -87,6 +87,13 @@ def test_the_row_and_column_numbers_of_pandas_and_r_are_no_data(export, header, 
     assert_array_equal([spectra.shift_cm1, *spectra.intensity], [AXIS, A])
 
 
+@pytest.mark.parametrize("count", [3, 5, 15, 16, 17])
+@pytest.mark.parametrize("header", [["", "0", "1"], ["", "shift", "i"], ["Unnamed: 0", "a", "b"]])
+def test_row_numbers_are_no_axis_in_a_short_file_either(export, header, count):
+    spectra = read(export(header, *points(range(count), AXIS[:count], A[:count])))
+    assert_array_equal([spectra.shift_cm1, *spectra.intensity], [AXIS[:count], A[:count]])
+
+
 def test_axes_may_follow_their_intensities(export):
     first, second = read_chunks(export(["A", "Wavenumber", "B", "Wavenumber"], *points(A, AXIS, B, AXIS + 3)))
     assert_array_equal([first.axis, *first.intensity, second.axis, *second.intensity], [AXIS, A, AXIS + 3, B])

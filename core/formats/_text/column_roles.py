@@ -7,7 +7,7 @@ import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
-from ramanlive.formats._axis import ABSOLUTE_CM1, counts_up, monotonic, steady
+from ramanlive.formats._axis import ABSOLUTE_CM1, STEADY_POINTS, counts_up, monotonic, steady
 from ramanlive.formats._text.dialect import Dialect
 from ramanlive.formats._text.headers import (
     IDENTITIES,
@@ -24,6 +24,7 @@ _STAGES = [re.compile(name, re.I) for name in (r"dark subtracted( #\d+)?", "proc
 _INTENSITY = re.compile(r"intens|count|signal", re.I)
 _HAS_WORDS = re.compile(r"[^\W_]")
 _MAP_PLACE = re.compile(r"\((?P<x_px>\d+)/(?P<y_px>\d+)\)\s*$")  # Ends the names in WITec's tables.
+_INDEX_TITLES = ("", "index", "unnamed: 0")
 _POSITIONS = {"x": "x_um", "y": "y_um", "z": "z_um"}
 
 
@@ -194,6 +195,11 @@ def _unnamed_axes(sample: _Sample) -> list[int]:
         if len(used) > 3 and even[2]:
             raise InputError("columns 2 and 3 could both be the axis: add a header that names them")
         return [used[1]]  # Row numbers or pixels, then the axis.
+    # Too few rows for even steps to tell: pandas and R leave their row numbers without a heading.
+    unheaded = sample.titles[used[0]].lower() in _INDEX_TITLES and sample.titles[used[1]]
+    small = max(leading[0].size, len(used)) < STEADY_POINTS
+    if unheaded and small and counts_up(leading[0]) and monotonic(leading[1]):
+        return [used[1]]
     if len(used) % 2 == 0 and (np.array_equal(leading[0], leading[2]) or even == [True, False] * 2):
         return used[::2]
     return [used[0]]
@@ -210,9 +216,7 @@ def _in_step(sample: _Sample, index: int, other: int) -> bool:
     if rows.size != values.size or rows[-1] == rows[0]:
         return False
     near, far = ((values[at] - values[0]) / (rows[at] - rows[0]) for at in (15, -1))
-    return bool(
-        abs(far - near) < 0.2 * abs(near) and sample.titles[index].lower() in ("", "index", "unnamed: 0")
-    )
+    return bool(abs(far - near) < 0.2 * abs(near) and sample.titles[index].lower() in _INDEX_TITLES)
 
 
 def _stage_columns(sample: _Sample) -> list[int]:

@@ -41,6 +41,9 @@ def simplify_headers(lines: list[str], filled: list[int], dialect: Dialect, give
             if opening == [0, 1] and _numbers_columns(lines, filled[at : at + 25], dialect):
                 lines[filled.pop(at)] = "\n"
                 return
+            if [cell.strip() for cell in cells] == ["", "0", "1"]:  # Two columns, too short to show an axis.
+                lines[position] = dialect.delimiter.join(("", "x", "y")) + "\n"
+                return
             if numeric:  # The data has begun.
                 return
             numeric = True
