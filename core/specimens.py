@@ -13,10 +13,9 @@ from ramanlive.arrays import Bools, Ints
 from ramanlive.errors import InputError
 from ramanlive.spectra import Spectra
 
-# A bare "sample" often names each spectrum.
-_ID_HEADING = re.compile(
-    r"(?i)(patient|subject|donor|participant|animal|mouse|sample(?=.)|specimen)[ _.-]?(id|no\.?|number|#)?"
-)
+_ID = r"[ _.-]?(?:id|no\.?|number|#)"
+_PATIENT_HEADING = re.compile(rf"(?i)(?:patient|subject|donor|participant|animal|mouse)(?:{_ID})?")
+_SPECIMEN_HEADING = re.compile(rf"(?i)(?:sample|specimen){_ID}")  # A bare "sample" often names each spectrum.
 
 
 def id_key(text: str) -> str:
@@ -89,14 +88,15 @@ class UndeclaredIds:
 
     def check(self, spectra: Spectra, specimen: Specimen, rows: Ints) -> None:
         """Call it with each part of the input."""
-        for name in () if specimen.patient or specimen.name else spectra.columns:
-            if _ID_HEADING.fullmatch(name):
+        has_id = specimen.patient or specimen.name
+        for name in spectra.columns:
+            if _PATIENT_HEADING.fullmatch(name) or (_SPECIMEN_HEADING.fullmatch(name) and not has_id):
                 seen = self._seen.setdefault((specimen, name), set())
                 seen.update(map(id_key, filter(None, id_text(spectra.columns[name][rows]).tolist())))
                 if len(seen) > 1:
                     raise InputError(
-                        f"{specimen} would get one verdict, but its column {name!r} has several values: "
-                        "name it with --group if these are patients, or else with --specimen"
+                        f"{str(specimen)!r} would get one verdict, but its column {name!r} has several "
+                        "values: name it with --group if these are patients, or else with --specimen"
                     )
 
 

@@ -136,6 +136,10 @@ def training_labels(spectra: Spectra, settings: TrainSettings) -> Labels:
             "name the patient's with --group or --names, or declare with --independent that every spectrum "
             "comes from a different subject"
         )
+    if id_key(settings.target) == "group" and np.array_equal(
+        text_column(spectra, settings.target), text_column(spectra, "group")
+    ):
+        raise InputError("the column 'group' holds the class here, so name the patient's with --group")
     if "group" not in spectra.columns:
         labels = replace(labels, groups=np.arange(len(spectra)), specimens=np.arange(len(spectra)))
     if settings.independent and len(np.unique(labels.groups)) < len(spectra):

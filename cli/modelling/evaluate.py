@@ -39,6 +39,8 @@ def command(
         raise InputError("--sealed and --sha256 go together")
     check_distinct([model_file, data, key, sealed], [report])
     model = load_model(model_file)
+    if model.info.target != "label":
+        options = replace(options, target=options.target or model.info.target)
     with replacing(report) if report else nullcontext() as scratch:
         if key:
             spectra, unmeasured = _read_with_key(data, key, options, model.info.target)

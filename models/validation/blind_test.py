@@ -66,7 +66,15 @@ def blind_test(
         raise InputError(f"the model is for another bench: {mismatch}")
     check_unseen(model, spectra, allow_same_group_ids=allow_same_group_ids)
     diagnoses = unseal(*sealed, model, spectra) if sealed else model.classify(spectra)
-    test = score_diagnoses(model, labels, diagnoses, first_copies(spectra, within=labels.specimens))
+    distinct = first_copies(spectra, within=labels.specimens)
+    # Blank rows are all alike, but each is a refusal.
+    rows = np.flatnonzero(distinct | ~(np.ptp(spectra.intensity, axis=1) > 0))
+    labels = replace(
+        labels, target=labels.target[rows], groups=labels.groups[rows], specimens=labels.specimens[rows]
+    )
+    test = score_diagnoses(model, labels, [diagnoses[row] for row in rows], distinct[rows])
+    if copies := len(spectra) - len(rows):
+        test.figures.warnings.append(f"{copies} spectra are copies of others, and count once.")
     if "group" not in spectra.columns:
         unit = "specimen" if labels.specimens_named else "spectrum"
         test.figures.warnings.append(

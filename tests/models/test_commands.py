@@ -225,3 +225,23 @@ def test_a_key_may_leave_out_what_a_filter_does_and_spell_things_its_own_way(cli
     figures = cli("evaluate", "model.rlm", tmp_path / "own.csv", *options).json
     assert (figures["groups"], figures["warnings"]) == (9, [])
     assert figures["balanced_accuracy"] > 0.9
+
+
+def test_a_column_called_group_may_be_the_studys_arm(cli, training, unseen, tmp_path):
+    for name, spectra in (("training", training), ("unseen", unseen)):
+        arms = {"Group": spectra.columns["label"], "Patient": spectra.columns["group"]}
+        write(tmp_path / f"{name}.csv", spectra.replace(columns=arms))
+    model, blind = tmp_path / "new.rlm", tmp_path / "unseen.csv"
+    command = "train", tmp_path / "training.csv", "-o", model, "--components", 5, "--target", "Group"
+    assert "name the patient's with --group" in cli(*command).err
+    assert cli(*command, "--group", "Patient").code == 0
+    assert "'Patient' has several values" in cli("classify", model, blind, "--verdicts").err
+    assert cli("evaluate", model, blind, "--group", "Patient", "--json").json["balanced_accuracy"] > 0.9
+
+
+def test_a_blind_test_counts_a_repeated_spectrum_once(cli, unseen, tmp_path):
+    write(tmp_path / "twice.csv", unseen[np.r_[:144, :50]])
+    once, twice = (
+        cli("evaluate", "model.rlm", data, "--json").json for data in ("unseen.csv", tmp_path / "twice.csv")
+    )
+    assert twice == once | {"warnings": ["50 spectra are copies of others, and count once."]}
