@@ -9,11 +9,11 @@ from fastapi_offline import FastAPIOffline
 
 from ramanlive import __version__
 from ramanlive.api import page, routes
-from ramanlive.api.access import Access
-from ramanlive.api.body_limits import BodyLimits
 from ramanlive.api.connections import Connections
 from ramanlive.api.context import Context
-from ramanlive.api.departures import Departures
+from ramanlive.api.middleware.access import Access
+from ramanlive.api.middleware.body_limits import BodyLimits
+from ramanlive.api.middleware.departures import Departures
 from ramanlive.api.problems import Problem, handle_problems
 from ramanlive.api.routes.metrics import Metrics
 from ramanlive.api.sign_in import SignInCode

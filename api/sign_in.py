@@ -7,7 +7,7 @@ import time
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from ramanlive.api.access import cookie_name
+from ramanlive.api.middleware.access import cookie_name
 from ramanlive.station.tokens import SIGN_IN_LIFETIME_S, Tokens
 
 CODE_LIFETIME_S = 3600

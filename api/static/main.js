@@ -11,7 +11,7 @@ import { HistoryView } from "./views/history.js";
 import { MapView } from "./views/map.js";
 import { MicroscopeView } from "./microscope/microscope-view.js";
 import { TrayView } from "./microscope/tray-view.js";
-import { ModelsView } from "./views/models.js";
+import { ModelsView } from "./views/models/models.js";
 import { MonitorView } from "./views/monitor.js";
 import { clearNotice } from "./shell/notice.js";
 import { RecordView } from "./views/record.js";

@@ -1,5 +1,6 @@
 """Wavenumber and intensity calibration, and transfer between instruments."""
 
+from ramanlive.processing.calibration.bands.standards import STANDARDS, Standard, find_standard
 from ramanlive.processing.calibration.certificates import (
     CERTIFICATES,
     Certificate,
@@ -11,7 +12,6 @@ from ramanlive.processing.calibration.file import Calibration, PeakReport
 from ramanlive.processing.calibration.intensity import IntensityCalibration, calibrate_intensity
 from ramanlive.processing.calibration.loading import load_calibration
 from ramanlive.processing.calibration.references import check_blank
-from ramanlive.processing.calibration.standards import STANDARDS, Standard, find_standard
 from ramanlive.processing.calibration.transfer import Transfer, fit_transfer
 from ramanlive.processing.calibration.wavenumber import calibrate, check_lamp
 

@@ -7,10 +7,10 @@ from pydantic import Field, model_validator
 
 from ramanlive.arrays import Bools, Floats
 from ramanlive.errors import CalibrationError, InputError
-from ramanlive.processing.calibration.band_positions import one_spectrum
+from ramanlive.processing.calibration.bands.peaks import abrupt_runs, bridge, local_noise
+from ramanlive.processing.calibration.bands.positions import one_spectrum
 from ramanlive.processing.calibration.certificates import Certificate, find_certificate
 from ramanlive.processing.calibration.detector import check_same_dispersion, check_same_laser
-from ramanlive.processing.calibration.peaks import abrupt_runs, bridge, local_noise
 from ramanlive.processing.calibration.stored import CalibrationFile
 from ramanlive.spectra import Spectra
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ramanlive.errors import CalibrationError
-from ramanlive.processing.calibration.band_positions import one_spectrum
-from ramanlive.processing.calibration.matching import at_points, cm1_per_point
-from ramanlive.processing.calibration.peaks import find_peaks
+from ramanlive.processing.calibration.bands.matching import at_points, cm1_per_point
+from ramanlive.processing.calibration.bands.peaks import find_peaks
+from ramanlive.processing.calibration.bands.positions import one_spectrum
 from ramanlive.spectra import Spectra
 
 # Cells show the CH₂ deformation with amide I or amide III, or else the two bands of carotenoids.

@@ -6,7 +6,9 @@ import numpy as np
 
 from ramanlive.arrays import Bools, Floats
 from ramanlive.errors import CalibrationError, InputError
-from ramanlive.processing.calibration.band_positions import MeasuredBand, peaks_of, sight_bands
+from ramanlive.processing.calibration.bands.positions import MeasuredBand, peaks_of, sight_bands
+from ramanlive.processing.calibration.bands.recognition import recognise_anywhere, recognise_near
+from ramanlive.processing.calibration.bands.standards import Standard, find_standard, neon_lines
 from ramanlive.processing.calibration.curves import (
     Anchors,
     Curve,
@@ -18,8 +20,6 @@ from ramanlive.processing.calibration.curves import (
 )
 from ramanlive.processing.calibration.detector import check_same_laser, check_same_points
 from ramanlive.processing.calibration.file import Calibration, PeakReport, rough_axis
-from ramanlive.processing.calibration.recognition import recognise_anywhere, recognise_near
-from ramanlive.processing.calibration.standards import Standard, find_standard, neon_lines
 from ramanlive.spectra import Spectra, vacuum_wavenumber_cm1
 
 DEFAULT_TOLERANCE_CM1 = 1.5

@@ -12,7 +12,7 @@ from ramanlive.processing import Pipeline, Recipe
 
 # The figures in the docs and the limits here come from the same code.
 _spec = importlib.util.spec_from_file_location(
-    "accuracy", Path(__file__).parents[2] / "benchmarks" / "processing_accuracy.py"
+    "accuracy", Path(__file__).parents[2] / "benchmarks" / "validation" / "processing_accuracy.py"
 )
 accuracy = importlib.util.module_from_spec(_spec)
 _spec.loader.exec_module(accuracy)

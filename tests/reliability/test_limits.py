@@ -11,9 +11,9 @@ import pytest
 import raw_http
 from rig import cohort, eventually, rest_scan, serving, sim_station
 
-from ramanlive.api.body_limits import BodyLimits
 from ramanlive.api.context import Context
 from ramanlive.api.limits import LARGE_BODY_BYTES, MAX_BODY_BYTES
+from ramanlive.api.middleware.body_limits import BodyLimits
 from ramanlive.limits import MAX_POINTS
 from ramanlive.station.limits import MAX_REPROCESSING, MAX_SPECTRA_PER_REQUEST, MAX_VALUES_PER_REQUEST
 from ramanlive.station.scans.recorder import Work
@@ -156,7 +156,7 @@ def test_a_client_that_leaves_frees_its_waiting_place(client, monkeypatch, caplo
 
 
 def test_large_uploads_at_once_are_bounded_and_small_requests_pass(client, monkeypatch):
-    monkeypatch.setattr("ramanlive.api.body_limits.MAX_HELD_BODY_BYTES", 3 * MAX_BODY_BYTES)
+    monkeypatch.setattr("ramanlive.api.middleware.body_limits.MAX_HELD_BODY_BYTES", 3 * MAX_BODY_BYTES)
     large, seen, call = bytes(2 * MAX_BODY_BYTES), [], BodyLimits.__call__
     monkeypatch.setattr(
         BodyLimits, "__call__", lambda limits, *rest: seen.append(limits) or call(limits, *rest)

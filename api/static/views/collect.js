@@ -10,7 +10,7 @@ import { IdField } from "../components/id-field.js";
 import { recordLink, ScanList, when } from "../components/scan-list.js";
 import { clearNotice, notify, warn } from "../shell/notice.js";
 import { FileImport } from "./file-import.js";
-import { labelledTable } from "./training-data.js";
+import { labelledTable } from "./models/training-data.js";
 
 export class CollectView {
   idField = new IdField({ type: "search", placeholder: "Part of an id or patient" });

@@ -8,7 +8,7 @@ import { on, onStatus, source } from "../lib/events.js";
 import { Run } from "../lib/scan-follower.js";
 import { paced } from "../lib/throttle.js";
 import { ScanProgress } from "../components/progress.js";
-import { liveScoreTable } from "./model-comparison.js";
+import { liveScoreTable } from "./models/model-comparison.js";
 
 const MARKS = {
   baseline: ["Sets the limits", COLOURS.grey, "○", "circle-open"],

@@ -6,15 +6,15 @@ import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import CalibrationError
-from ramanlive.processing.calibration.matching import (
+from ramanlive.processing.calibration.bands.matching import (
     Match,
     at_points,
     cm1_per_point,
     matches_anywhere,
     matches_near,
 )
-from ramanlive.processing.calibration.peaks import Peaks
-from ramanlive.processing.calibration.standards import Standard
+from ramanlive.processing.calibration.bands.peaks import Peaks
+from ramanlive.processing.calibration.bands.standards import Standard
 
 _MIN_LIKENESS = 0.85
 _EVIDENCE_NEAR = 12.0

@@ -1,8 +1,8 @@
 // Models scored on the station's own labelled scans.
 
-import { get } from "../lib/api.js";
-import { button, el, fill, table } from "../lib/dom.js";
-import { counted, percent, significant } from "../lib/format.js";
+import { get } from "../../lib/api.js";
+import { button, el, fill, table } from "../../lib/dom.js";
+import { counted, percent, significant } from "../../lib/format.js";
 
 const ROWS = [
   ["Patients", ({ groups }) => groups],

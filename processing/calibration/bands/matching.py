@@ -11,8 +11,8 @@ from itertools import combinations
 import numpy as np
 
 from ramanlive.arrays import Floats, Ints
-from ramanlive.processing.calibration.peaks import Peaks
-from ramanlive.processing.calibration.standards import Standard
+from ramanlive.processing.calibration.bands.peaks import Peaks
+from ramanlive.processing.calibration.bands.standards import Standard
 
 _MAX_OFFSET_CM1 = 100.0
 # Linear, quadratic and cubic errors as shares of the span: of an axis that has drifted, and of a crude one.

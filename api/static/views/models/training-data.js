@@ -1,7 +1,7 @@
 // What has been labelled so far, and what a training leaves out.
 
-import { el, table } from "../lib/dom.js";
-import { counted, sentence, spectra } from "../lib/format.js";
+import { el, table } from "../../lib/dom.js";
+import { counted, sentence, spectra } from "../../lib/format.js";
 
 const COUNTS = { "#Patients": ({ groups }) => groups.toLocaleString(), "#Scans": ({ scans }) => scans.toLocaleString(), "#Spectra": ({ spectra }) => spectra.toLocaleString() };
 

@@ -1,6 +1,6 @@
 """Right, wrong and inconclusive verdicts on held-out patients.
 
-uv run python benchmarks/verdicts.py [people] [focal] [cohorts] [--kind pc-lda] [--cohorts 200]
+uv run python benchmarks/validation/verdicts.py [people] [focal] [cohorts] [--kind pc-lda] [--cohorts 200]
 
 RAMANLIVE_TEST_DATA names the folder of measured spectra.
 """
@@ -19,7 +19,7 @@ from ramanlive.models import TrainSettings, evaluate, train
 from ramanlive.specimens import specimen_rows
 from ramanlive.station.demo import simulate_cohort
 
-DATA = Path(os.environ.get("RAMANLIVE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+DATA = Path(os.environ.get("RAMANLIVE_TEST_DATA", Path(__file__).parents[3] / "shared" / "data"))
 # The orders only serve to compose focal specimens.
 COHORTS = {
     "Saliva": ("saliva_covid.csv", (401, 1600), ("CTRL", "COV-", "COV+")),

@@ -1,6 +1,6 @@
 """Finding nuclei, autofocus, cell scans and adaptive maps, against measured data and the simulator's truth.
 
-uv run python benchmarks/microscope.py [nuclei] [focus] [cells] [duty] [tissue] [cartilage] [speed]
+uv run python benchmarks/validation/microscope.py [nuclei] [focus] [cells] [duty] [tissue] [cartilage] [speed]
 """
 
 import itertools
@@ -29,13 +29,13 @@ from ramanlive.station.demo import simulate_cohort
 from ramanlive.station.microscope.microscope import FIRST_STEP_UM
 from ramanlive.station.requests import ScanRequest
 
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
+sys.path.append(str(Path(__file__).parents[2] / "tests" / "support"))
 import nuclei_fields
 import rig
 import scope_rig
 from micro_manager import demo_configuration
 
-DATA = Path(os.environ.get("RAMANLIVE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+DATA = Path(os.environ.get("RAMANLIVE_TEST_DATA", Path(__file__).parents[3] / "shared" / "data"))
 NEVER = threading.Event()
 SLIDES_PER_CLASS = 6
 

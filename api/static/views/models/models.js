@@ -1,14 +1,14 @@
 // Train, judge, activate and roll back models.
 
-import { get, post, upload, url } from "../lib/api.js";
-import { button, el, fill, table } from "../lib/dom.js";
-import { dropZone } from "../components/drop-zone.js";
-import { dateAndTime, sentence } from "../lib/format.js";
+import { get, post, upload, url } from "../../lib/api.js";
+import { button, el, fill, table } from "../../lib/dom.js";
+import { dropZone } from "../../components/drop-zone.js";
+import { dateAndTime, sentence } from "../../lib/format.js";
 import { modelComparison } from "./model-comparison.js";
 import { modelSummary, score } from "./model-summary.js";
-import { clearNotice, notify, warn } from "../shell/notice.js";
-import { paced } from "../lib/throttle.js";
-import { on, onStatus, station } from "../lib/events.js";
+import { clearNotice, notify, warn } from "../../shell/notice.js";
+import { paced } from "../../lib/throttle.js";
+import { on, onStatus, station } from "../../lib/events.js";
 import { TrainingForm } from "./training-form.js";
 
 export class ModelsView {

@@ -1,6 +1,6 @@
 """How often the drift and refusal alarms ring, on new patients with and without a tilted response.
 
-    python benchmarks/drift_alarm.py
+    python benchmarks/validation/drift_alarm.py
 
 Half of a cohort's patients train a model. Random sets of 10 to 20 of the others stand for recent specimens.
 The measured cohorts need the public spectra at RAMANLIVE_TEST_DATA.
@@ -17,7 +17,7 @@ from ramanlive.models import train
 from ramanlive.station.demo import simulate_cohort
 from ramanlive.station.monitoring.drift import MIN_SUBJECTS, RECENT_SUBJECTS, Summary, judge_recent
 
-DATA = Path(os.environ.get("RAMANLIVE_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+DATA = Path(os.environ.get("RAMANLIVE_TEST_DATA", Path(__file__).resolve().parents[3] / "shared" / "data"))
 TILTS = (0.0, 0.1, 0.2, 0.4)
 SPLITS, DRAWS = 4, 50
 

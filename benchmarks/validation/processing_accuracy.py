@@ -1,6 +1,6 @@
 """How well the despiker and EMSC do on measured spectra.
 
-uv run python benchmarks/processing_accuracy.py DATA_FOLDER
+uv run python benchmarks/validation/processing_accuracy.py DATA_FOLDER
 """
 
 import re

@@ -1,6 +1,6 @@
 """Each kind and selector on the measured cohorts, as `train` validates it, and the selectors on corn.
 
-uv run python benchmarks/methods.py [METHOD ...]
+uv run python benchmarks/validation/methods.py [METHOD ...]
 
 RAMANLIVE_TEST_DATA names the folder of measured spectra.
 """
@@ -16,7 +16,7 @@ from ramanlive.models import TrainSettings, select_variables, train
 from ramanlive.models.kinds import KINDS
 from ramanlive.models.selection import SELECTORS
 
-DATA = Path(os.environ.get("RAMANLIVE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")) / "labelled"
+DATA = Path(os.environ.get("RAMANLIVE_TEST_DATA", Path(__file__).parents[3] / "shared" / "data")) / "labelled"
 RANGES_CM1 = {"ecoli_growth_phase": (600, 1800), "saliva_covid": (401, 1600), "serum_covid": (600, 1800)}
 
 

@@ -1,6 +1,6 @@
 """How well calibration works, and how often it accepts the wrong sample.
 
-    python benchmarks/calibration_accuracy.py [measured] [simulated] [generated] [refusals] [transfer] [speed]
+    python benchmarks/validation/calibration_accuracy.py [measured] [simulated] [generated] [refusals] [transfer] [speed]
 
 The measured parts need the public spectra at RAMANLIVE_TEST_DATA.
 """
@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests" / "support"))
 
 import calibration_checks as checks  # noqa: E402

@@ -1,10 +1,10 @@
 // Start a training on the labelled scans, and follow it.
 
-import { get, post } from "../lib/api.js";
-import { button, check, el, field, fill, form, nameInput, numberInput, numberOf, setOptions, setProgress, setText } from "../lib/dom.js";
-import { onStatus } from "../lib/events.js";
-import { dateAndTime } from "../lib/format.js";
-import { clearNotice, warn } from "../shell/notice.js";
+import { get, post } from "../../lib/api.js";
+import { button, check, el, field, fill, form, nameInput, numberInput, numberOf, setOptions, setProgress, setText } from "../../lib/dom.js";
+import { onStatus } from "../../lib/events.js";
+import { dateAndTime } from "../../lib/format.js";
+import { clearNotice, warn } from "../../shell/notice.js";
 import { labelledTable, leftOutList } from "./training-data.js";
 
 // Never green: only its validation says whether a model is any good.

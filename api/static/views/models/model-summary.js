@@ -1,7 +1,7 @@
 // A model's validation in brief. The full report is a page of its own.
 
-import { button, el, facts, field, fill, setOptions, table } from "../lib/dom.js";
-import { percent, significant, span } from "../lib/format.js";
+import { button, el, facts, field, fill, setOptions, table } from "../../lib/dom.js";
+import { percent, significant, span } from "../../lib/format.js";
 import { leftOutList } from "./training-data.js";
 
 /** The headline metric with its 95% interval. */

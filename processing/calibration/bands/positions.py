@@ -6,9 +6,9 @@ import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import CalibrationError
-from ramanlive.processing.calibration.matching import Match, at_points, cm1_per_point
-from ramanlive.processing.calibration.peaks import Peaks, find_peaks, fit_centre
-from ramanlive.processing.calibration.standards import Standard
+from ramanlive.processing.calibration.bands.matching import Match, at_points, cm1_per_point
+from ramanlive.processing.calibration.bands.peaks import Peaks, find_peaks, fit_centre
+from ramanlive.processing.calibration.bands.standards import Standard
 from ramanlive.processing.frames import combine_frames
 from ramanlive.spectra import Spectra
 

@@ -1,0 +1,1 @@
+"""Find the certified bands of a standard in its spectrum."""
