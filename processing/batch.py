@@ -17,7 +17,7 @@ _SAMPLE_VALUES = 6_000_000
 
 
 @dataclass
-class Summary:
+class BatchSummary:
     """`refused` counts spectra by reason code."""
 
     spectra: int = 0
@@ -35,7 +35,7 @@ class Batch:
     def __init__(self, recipe: Recipe, chunks: Callable[[], Iterable[Spectra]]) -> None:
         self._recipe = recipe
         self._chunks = chunks
-        self.summary = Summary()
+        self.summary = BatchSummary()
         self.messages: dict[str, str] = {}
 
     def results(self, *, survey: bool) -> Iterator[Spectra]:
@@ -44,7 +44,7 @@ class Batch:
         A `survey` is a first pass, for the common range, all the columns, and what the steps learn from.
         Without one, a chunk on another axis than the first raises `UnlikeChunks`.
         """
-        self.summary = Summary()
+        self.summary = BatchSummary()
         pipeline, names = self._survey() if survey or self._recipe.learns else (None, {})
         first, surveyed = None, pipeline is not None
         for chunk in self._chunks():

@@ -11,7 +11,14 @@ from ramanlive.simulators.illumination import Focus
 from ramanlive.simulators.materials import REFERENCES
 from ramanlive.simulators.microscope import SimulatedCamera, SimulatedFocusDrive, SimulatedShutter
 from ramanlive.simulators.slides import MIXED_SLIDE, MixedSlide, Slide, Smear, Uniform
-from ramanlive.simulators.specimens import SCATTERED, TISSUE_SECTION, TRAY, Scattered, TissueSection, Tray
+from ramanlive.simulators.specimens import (
+    SCATTERED,
+    TISSUE_SECTION,
+    TRAY,
+    LoadedTray,
+    Scattered,
+    TissueSection,
+)
 from ramanlive.simulators.spectrograph import Spectrograph
 
 _PATIENTS_SLIDES = (*CLASSES, *SCATTERED, TISSUE_SECTION, TRAY)
@@ -84,7 +91,7 @@ class SimulatedBench:
             return Scattered(CLASSES[SCATTERED.index(name)], rng)
         if name == TISSUE_SECTION:
             return TissueSection(rng, self._cell_rng)
-        return Tray(rng) if name == TRAY else Smear(name, rng, self._cell_rng)
+        return LoadedTray(rng) if name == TRAY else Smear(name, rng, self._cell_rng)
 
 
 class Truth:

@@ -136,7 +136,7 @@ class TissueSection(Slide):
         return np.asarray((self._heights * waves).sum(axis=1) - self._levels)
 
 
-class Tray(Slide):
+class LoadedTray(Slide):
     """Four slides, one in each quadrant: the three scattered ones, and a forgotten blank at +x, +y."""
 
     backlash_um = BACKLASH_UM

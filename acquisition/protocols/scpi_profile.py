@@ -62,7 +62,7 @@ class Axis(Values):
     unit: Literal["nm", "um", "m"] = "nm"
 
 
-class Spectrum(Values):
+class SpectrumReply(Values):
     full_scale: Positive | Query | None = None
     discard: int = Field(1, ge=0, le=10)
     dbm: bool = False
@@ -83,7 +83,7 @@ class Profile(_Table):
     exposure: Exposure | None = None
     sweep: Sweep | None = None
     axis: Axis
-    spectrum: Spectrum
+    spectrum: SpectrumReply
 
     @model_validator(mode="after")
     def _can_measure(self) -> Self:

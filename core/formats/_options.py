@@ -92,11 +92,11 @@ class DataOptions:
 
     def passes(self, spectra: Spectra) -> Bools:
         """Which spectra the filters keep."""
-        return Selection(self).of(spectra, "")[1]
+        return OptionFilter(self).of(spectra, "")[1]
 
     def apply(self, spectra: Spectra, *, file: str = "", target_as: str | None = None) -> Spectra:
         """The rows and columns asked for, of spectra that are already read. `file` is for `names`."""
-        selection = Selection(self, target_as)
+        selection = OptionFilter(self, target_as)
         chosen, _ = selection.of(spectra, file)
         selection.check()
         return chosen
@@ -113,7 +113,7 @@ class _Condition:
         return {*map(_key, self.values), _key(",".join(self.values))}  # A value may hold a comma.
 
 
-class Selection:
+class OptionFilter:
     """Applies options to one part after another, and then says if any of them matched nothing."""
 
     def __init__(self, options: DataOptions, target_as: str | None = None) -> None:

@@ -13,7 +13,7 @@ from ramanlive.formats._assemble import columns_with_facts, with_facts, with_num
 from ramanlive.formats._datasets import read_any, with_defaults
 from ramanlive.formats._detect import naming, read_file
 from ramanlive.formats._join import join
-from ramanlive.formats._options import DataOptions, Selection
+from ramanlive.formats._options import DataOptions, OptionFilter
 from ramanlive.spectra import Spectra
 
 _NOTHING_SAID = DataOptions()
@@ -114,7 +114,7 @@ def _chosen(
     target_as: str | None = None,
     file_name: str | None = None,
 ) -> Iterator[tuple[Path, Spectra, Ints]]:
-    selection = Selection(options, target_as)
+    selection = OptionFilter(options, target_as)
     for path in map(Path, paths):
         name, first = file_name or str(path.absolute()), 1
         for part in read_any(path, options):

@@ -16,7 +16,7 @@ from ramanlive.models.file.upgrades import Arrays
 from ramanlive.models.fingerprints import SKETCH_SIZE, Fingerprints
 from ramanlive.models.gate import Gate
 from ramanlive.models.gate.band_shape import BandShape
-from ramanlive.models.gate.context import Context, context_recipe
+from ramanlive.models.gate.context import ContextCheck, context_recipe
 from ramanlive.models.gate.distance import FeatureDistance
 from ramanlive.models.gate.residuals import Residuals
 from ramanlive.models.info import Evidence, ModelInfo
@@ -102,7 +102,7 @@ def _assemble(fields: Any, arrays: Arrays) -> ModelContents:
     context = None
     if "context_cm1" in arrays:
         wide = Pipeline.restore(context_recipe(), _grid(arrays["context_cm1"]), folder("context_recipe"))
-        context = Context(wide, BandShape(**folder("context")))
+        context = ContextCheck(wide, BandShape(**folder("context")))
     members = tuple(
         Member(member.recipe, PREDICTORS[name](**folder(f"member{index}")), member.weight)
         for index, (name, member) in enumerate(zip(document.predictors, document.info.members, strict=True))

@@ -7,7 +7,7 @@ import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.models.gate.band_shape import BandShape
-from ramanlive.models.gate.context import Context, sound_rows
+from ramanlive.models.gate.context import ContextCheck, sound_rows
 from ramanlive.models.gate.distance import OUT_OF_REACH, FeatureDistance
 from ramanlive.models.gate.residuals import ODD_IN_PLACES, Residuals
 from ramanlive.reasons import Reason
@@ -21,7 +21,7 @@ class Gate:
     band_shape: BandShape
     distance: FeatureDistance
     residuals: Residuals
-    context: Context | None
+    context: ContextCheck | None
 
     def around(self, spectra: Spectra) -> Floats | None:
         """What `refusals` needs of the spectra outside a narrow range."""

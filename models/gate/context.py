@@ -11,7 +11,7 @@ from ramanlive.processing.steps import Despike
 
 
 @dataclass(frozen=True, eq=False)
-class Context:
+class ContextCheck:
     """The band-shape check on a wider grid than the classifier's. `pipeline` brings spectra to it."""
 
     pipeline: Pipeline

@@ -45,7 +45,7 @@ class Workers:
         return results
 
 
-class HeldOut(NamedTuple):
+class HeldOutOutputs(NamedTuple):
     """Each row's held-out probabilities or quantity, and whether it was answered."""
 
     outputs: Floats
@@ -74,13 +74,13 @@ class Validation:
         self._trials: dict[bytes, tuple[Floats, Bools]] = {}
         self._weights: dict[bytes, Floats] = {}
         self.refusals: dict[int, tuple[Reason, ...]] = {}
-        self.changed_bench: HeldOut | None = None
+        self.changed_bench: HeldOutOutputs | None = None
 
     @property
     def fit_count(self) -> int:
         return len(self._trainings) + len(self._refits)
 
-    def run(self, workers: Workers) -> HeldOut:
+    def run(self, workers: Workers) -> HeldOutOutputs:
         """The answers on the same bench. Those on a changed one are left in `changed_bench`."""
         tuner, rows = self._tuner, self._rows
         everyone = np.arange(len(tuner.candidates))
@@ -114,7 +114,7 @@ class Validation:
                 if not bench:
                     self.refusals[row] = (reason,)
         same, *changed = (
-            HeldOut(self._outputs(scores[:, bench]), answered[:, bench].copy())
+            HeldOutOutputs(self._outputs(scores[:, bench]), answered[:, bench].copy())
             for bench in range(tuner.bench_count)
         )
         self.changed_bench = changed[0] if changed else None
@@ -140,10 +140,10 @@ class Validation:
         halves[rows] = assign_folds(self._tuner.samples(rows), 2)
         return splits_of(halves, rows)
 
-    def inner_outputs(self, rows: Bools) -> HeldOut:
+    def inner_outputs(self, rows: Bools) -> HeldOutOutputs:
         """Answers to `rows` from their inner folds, before the gate. It needs tuning, and `run` first."""
         scores, held_out = self._inner_scores(rows)
-        return HeldOut(self._outputs(np.tensordot(self.weights(rows), scores[:, :, 0], 1)), held_out)
+        return HeldOutOutputs(self._outputs(np.tensordot(self.weights(rows), scores[:, :, 0], 1)), held_out)
 
     def _inner_scores(self, rows: Bools) -> tuple[Floats, Bools]:
         tuner, labels = self._tuner, self._tuner.labels

@@ -12,7 +12,7 @@ from ramanlive.models.fitting.folds import Split
 from ramanlive.models.fitting.training_set import half_changed
 from ramanlive.models.gate import Gate, margins
 from ramanlive.models.gate.band_shape_limits import BandShapeLearner
-from ramanlive.models.gate.context import Context, context_recipe, sound_rows
+from ramanlive.models.gate.context import ContextCheck, context_recipe, sound_rows
 from ramanlive.models.gate.distance import FeatureDistance
 from ramanlive.models.gate.residuals import Residuals
 from ramanlive.models.training.changed_bench import Copies, on_benches
@@ -81,7 +81,7 @@ class GateLearner:
         ]
         context = None
         if (wide := self._context) and (sound := rows & wide.shapes.has_shape).sum() > 1:
-            context = Context(wide.pipeline, wide.shapes.fit(sound, splits))
+            context = ContextCheck(wide.pipeline, wide.shapes.fit(sound, splits))
         return Gate(
             self.shapes.fit(rows, splits),
             FeatureDistance.fit(tables, rows),

@@ -9,7 +9,7 @@ from ramanlive.arrays import Bools, Floats
 from ramanlive.models.cohort import Labels
 from ramanlive.models.fitting.folds import assign_folds
 from ramanlive.models.metrics import LearningPoint, PermutationTest
-from ramanlive.models.training.cross_validation import HeldOut, Validation, Workers
+from ramanlive.models.training.cross_validation import HeldOutOutputs, Validation, Workers
 from ramanlive.models.training.tuning import Tuner
 from ramanlive.models.validation.scoring import headline, score
 
@@ -61,7 +61,7 @@ class PermutationAndLearningCurve:
                     score=value,
                     interval=score(tuner.labels, *answers).interval,
                 )
-                for rows, answers in (*runs, (self._rows, HeldOut(held_out, answered)))
+                for rows, answers in (*runs, (self._rows, HeldOutOutputs(held_out, answered)))
                 if np.isfinite(value := headline(tuner.labels, *answers))
             ]
         return fields

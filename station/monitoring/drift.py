@@ -11,7 +11,7 @@ from ramanlive.models import Diagnosis, Model
 from ramanlive.models.verdict.answers import BENCH_CODES
 from ramanlive.spectra import Spectra
 from ramanlive.station.replies.bench import Alarm
-from ramanlive.station.replies.monitoring import Drift, RecentSpecimens
+from ramanlive.station.replies.monitoring import RecentSpecimens, SpecimenDrift
 
 MIN_SUBJECTS, RECENT_SUBJECTS = 10, 20
 # An alarm needs a change that is both beyond chance and large enough to matter.
@@ -68,7 +68,7 @@ def judge_recent(model: Model, subjects: Sequence[Summary]) -> tuple[RecentSpeci
     ), alarms
 
 
-def _drift(model: Model, means: Floats) -> Drift:
+def _drift(model: Model, means: Floats) -> SpecimenDrift:
     evidence = model.parts.evidence
     spread = np.sqrt(np.square(evidence.class_spreads).mean(axis=0))
     spread = np.maximum(spread, 0.01 * spread.max())
@@ -79,7 +79,7 @@ def _drift(model: Model, means: Floats) -> Drift:
     shift = away.mean(axis=0)
     variance = away.var(axis=0, ddof=1).mean() * (1 / len(away) + 1 / model.info.validation.groups)
     spreads = float(np.sqrt(np.square(shift).mean()))
-    return Drift(
+    return SpecimenDrift(
         standard_errors=spreads / max(float(np.sqrt(variance)), 1e-6),
         spreads=spreads,
         largest_at_cm1=model.parts.pipeline.axis[np.abs(shift).argmax()],

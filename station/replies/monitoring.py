@@ -32,7 +32,7 @@ class ControlChart(Reply):
     series: list[ControlSeries]
 
 
-class Drift(Reply):
+class SpecimenDrift(Reply):
     """How far the mean of recent specimens lies from the training set, leaving out class differences."""
 
     standard_errors: float
@@ -44,7 +44,7 @@ class RecentSpecimens(Reply):
     subjects: int = Field(description="Patients, or specimens where the patient is not known.")
     refused: float | None
     refused_in_validation: float
-    drift: Drift | None = Field(description="None while there are too few.")
+    drift: SpecimenDrift | None = Field(description="None while there are too few.")
 
 
 class Monitoring(Reply):

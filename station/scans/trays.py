@@ -25,7 +25,7 @@ from ramanlive.station.store.database import Store
 MAX_SLIDES = 1000
 
 
-class Slide(Request):
+class WorklistSlide(Request):
     sample: Name
     patient: Name | None = None
     fields: Fields = Field({})
@@ -35,7 +35,7 @@ class Slide(Request):
 
 
 class Worklist(Request):
-    slides: Annotated[list[Slide], Field(min_length=1, max_length=MAX_SLIDES)]
+    slides: Annotated[list[WorklistSlide], Field(min_length=1, max_length=MAX_SLIDES)]
 
 
 class TrayRequest(Worklist):
@@ -46,7 +46,7 @@ class TrayRequest(Worklist):
 
     def scans(self) -> list[ScanRequest]:
         """Refuses slides that share an id or a place: one's cells would count for the other."""
-        if taken := sorted(self.scan.keys() & Slide.model_fields.keys()):
+        if taken := sorted(self.scan.keys() & WorklistSlide.model_fields.keys()):
             raise InputError(f"give {taken[0]} for each slide, not for the scan")
         try:
             usual = ScanRequest(sample="slide", **self.scan)
@@ -73,11 +73,11 @@ class TrayRequest(Worklist):
         return [_scan_of(slide, usual, width_um) for slide in self.slides]
 
 
-def _apart_um(one: Slide, other: Slide) -> float:
+def _apart_um(one: WorklistSlide, other: WorklistSlide) -> float:
     return max(abs(one.x_um - other.x_um), abs(one.y_um - other.y_um))
 
 
-def _scan_of(slide: Slide, usual: ScanRequest, width_um: float) -> ScanRequest:
+def _scan_of(slide: WorklistSlide, usual: ScanRequest, width_um: float) -> ScanRequest:
     def shifted(x_um: float = 0, y_um: float = 0) -> tuple[float, float]:
         return slide.x_um + x_um, slide.y_um + y_um
 
@@ -94,9 +94,11 @@ def _scan_of(slide: Slide, usual: ScanRequest, width_um: float) -> ScanRequest:
 def worklist_from(path: Path) -> Worklist:
     slides = []
     for line, cells in read_worklist(path):
-        own = {name: cells.pop(name) for name in Slide.model_fields if name in cells and name != "fields"}
+        own = {
+            name: cells.pop(name) for name in WorklistSlide.model_fields if name in cells and name != "fields"
+        }
         try:
-            slides.append(Slide.model_validate(own | {"fields": cells}))
+            slides.append(WorklistSlide.model_validate(own | {"fields": cells}))
         except ValidationError as error:
             raise InputError(f"line {line}: {describe_invalid(error)}") from None
     if not 0 < len(slides) <= MAX_SLIDES:
