@@ -160,8 +160,8 @@ class ScanRequest(Acquisition):
     bleach_s: Exposure | None = Field(
         None, description="Light each place this long first, to fade fluorescence."
     )
-    until_sure: StrictBool = Field(
-        False,
+    until_sure: StrictBool | None = Field(
+        None,
         description="End once more spectra would not change the verdict. "
         f"At one place, `count` is then the most to measure: {UNTIL_SURE_SPECTRA} by default.",
     )

@@ -132,19 +132,10 @@ def scan_with_key(record: Rows, key: str | None, kind: str, request: Document) -
     for earlier in (
         record.rows("SELECT id, kind, request FROM scans WHERE idempotency_key = ?", key) if key else ()
     ):
-        if (earlier["kind"], _asked(orjson.loads(earlier["request"]))) != (kind, _asked(request)):
+        if (earlier["kind"], orjson.loads(earlier["request"])) != (kind, request):
             raise InputError(f"this Idempotency-Key was used for scan {earlier['id']}, a different request")
         return int(earlier["id"])
     return None
-
-
-def _asked(request: Document) -> Document:
-    """Without options that are off, which the release that stored the request may not have had."""
-    return {
-        name: _asked(value) if isinstance(value, dict) else value
-        for name, value in request.items()
-        if value is not False and value != {}
-    }
 
 
 def tally(documents: Iterable[Document], earlier: Document | None = None) -> Document:
