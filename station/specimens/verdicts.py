@@ -175,11 +175,18 @@ class Verdicts:
             )
             notes.append({"code": "left_out", "message": message})
         if not documents:
-            document["reasons"] = notes or [{"code": NO_SPECTRA.code, "message": NO_SPECTRA.message}]
+            document["reasons"] = [*notes] or [{"code": NO_SPECTRA.code, "message": NO_SPECTRA.message}]
         used = [each for each in spectra if each.diagnosis] or spectra
+        scan_ids = sorted({each.scan_id for each in used})
+        for scan_id, total, done in stored.scans_cut_short(self._store, scan_ids):
+            message = (
+                f"Scan {scan_id} was cut short after {done} of {total} spectra. "
+                "This verdict says nothing of the places that it did not reach."
+            )
+            notes.append({"code": "cut_short", "message": message})
         document |= {
             "model_id": model_id,
-            "scan_ids": sorted({each.scan_id for each in used}),
+            "scan_ids": scan_ids,
             "simulated": any(each["simulated"] for each in documents),
             "measured_from": min((each.measured_at for each in used), default=None),
             "measured_until": max((each.measured_at for each in used), default=None),

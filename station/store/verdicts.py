@@ -88,6 +88,14 @@ def is_being_scanned(record: Rows, specimen_id: int) -> bool:
     return bool(record.rows(sql, specimen_id))
 
 
+def scans_cut_short(record: Rows, scan_ids: Sequence[int]) -> list[sqlite3.Row]:
+    sql = (
+        "SELECT id, total, json_extract(result, '$.done') AS done FROM scans"
+        " WHERE id IN (SELECT value FROM json_each(?)) AND state IN ('aborted', 'failed') AND done < total"
+    )
+    return record.rows(sql, to_json(scan_ids))
+
+
 def placements_with_fields(record: Rows, specimen_id: int) -> list[int]:
     sql = (
         "SELECT min(id) FROM placements p WHERE specimen_id = ? AND fields IS NOT NULL AND NOT withdrawn"

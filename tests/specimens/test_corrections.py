@@ -7,6 +7,7 @@ import pytest
 from lab import cells, file_lab
 from rig import cell_model, client_of, eventually
 
+from ramanlive.formats import write
 from ramanlive.spectra import Spectra
 
 
@@ -171,3 +172,13 @@ def test_a_discarded_blank_cannot_be_used(lab):
     )
     lab.correct(blank, withdrawn=True)
     assert "discarded" in lab.client.get(f"/v1/scans/{blank['id']}/export").text
+
+
+def test_a_verdict_says_when_a_scan_was_cut_short(tmp_path):
+    write(path := tmp_path / "cells.csv", cells("healthy", 6))
+    with file_lab(tmp_path, spectrometer=f"replay:{path}") as lab:
+        lab.scan("whole", count=2)
+        assert lab.scan("part", count=10)["state"] == "failed"
+        assert lab.verdict("whole")["notes"] == []
+        [note] = lab.verdict("part")["notes"]
+        assert (note["code"], "after 4 of 10 spectra" in note["message"]) == ("cut_short", True)
