@@ -186,6 +186,9 @@ class Playback(Protocol):
 
     def connect(self) -> DeviceInfo: ...
 
+    def upcoming(self) -> Spectra | None:
+        """What `next_spectrum` would give. Any thread may ask, once it is connected."""
+
     def next_spectrum(self) -> Spectra:
         """Raises `DeviceError` when none is left."""
 
@@ -200,6 +203,9 @@ class Inbox(Protocol):
 
     def arrivals(self, is_known: Callable[[str, bytes], bool], cancel: threading.Event) -> Iterator[Arrival]:
         """Each finished file whose name and hash are not known, old ones first, until `cancel` is set."""
+
+    def holds(self, name: str) -> bool:
+        """Whether the file was there when `arrivals` last looked."""
 
     def unread(self, name: str) -> bytes | None:
         """What a file holds, if `arrivals` has yet to deal with that version. Any thread may ask."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
@@ -24,6 +24,8 @@ from ramanlive.station.wording import in_bench_words
 
 Value = TypeVar("Value")
 
+# The instrument behind a watched folder or a replayed file.
+FILES = "files"
 NUMERIC_DETAILS = ("x_um", "y_um", "exposure_s")
 _REFUSAL_COLUMNS = (CODE_COLUMN, SPAN_COLUMN)
 # An export names each spectrum by its key, so that it is known again after resampling or rounding.
@@ -63,10 +65,20 @@ class Setup:
     def key(self) -> str:
         return hashlib.sha256(self.description.encode() + self.axis.tobytes()).hexdigest()
 
+    @property
+    def spectrometer(self) -> str | None:
+        """What its transfers are kept under. An upload may come from anywhere."""
+        if self.source == "spectrometer":
+            return "{model} {serial}".format_map(self.devices["spectrometer"])
+        return None if self.source == "upload" else FILES
+
 
 @dataclass(eq=False, kw_only=True)
 class Measurement:
-    """`frames` is (frames, points). `objection` is a refusal that the bench's state decided."""
+    """`frames` is (frames, points). `objection` is a refusal that the bench's state decided.
+
+    `transfers` are its spectrometer's, by the SHA-256 of the model that each is for.
+    """
 
     setup: Setup
     frames: Floats
@@ -74,7 +86,7 @@ class Measurement:
     dark: Row[Floats] | None = None
     wavenumber: Row[Calibration] | None = None
     intensity: Row[IntensityCalibration] | None = None
-    transfer: Row[Transfer] | None = None
+    transfers: Mapping[str, Row[Transfer]] = field(default_factory=dict)
     objection: Reason | None = None
     details: dict[str, Any] = field(default_factory=dict)
     id: int | None = None
@@ -89,8 +101,8 @@ class Measurement:
 
     def treatment(self) -> tuple[object, ...]:
         """Measurements with the same treatment can be calibrated as one batch."""
-        calibrations = [each and each.id for each in (self.wavenumber, self.intensity, self.transfer)]
-        return self.setup.key, calibrations, self.objection
+        calibrations = [each and each.id for each in (self.wavenumber, self.intensity)]
+        return self.setup.key, calibrations, self.transfers, self.objection
 
 
 def already_measured(
@@ -98,7 +110,7 @@ def already_measured(
     source: str,
     *,
     wavenumber: Row[Calibration] | None = None,
-    transfer: Row[Transfer] | None = None,
+    transfers: Mapping[str, Row[Transfer]] | None = None,
     **details: Any,
 ) -> list[Measurement]:
     """Spectra from a file or a client, which need no dark and no calibration of this bench."""
@@ -121,7 +133,7 @@ def already_measured(
             frames=spectra.intensity[row : row + 1],
             saturated=None if spectra.saturated is None else spectra.saturated[row],
             wavenumber=wavenumber,
-            transfer=transfer,
+            transfers=transfers or {},
             details=details | {name: values[row] for name, values in carried.items()},
         )
         for row in range(len(spectra))
@@ -149,10 +161,16 @@ def as_spectra(batch: Sequence[Measurement], *, calibrated: bool = True) -> Spec
         intensity_corrected=first.setup.intensity_corrected,
         simulated=first.setup.simulated,
     )
-    for calibration in (first.wavenumber, first.intensity, first.transfer):
+    for calibration in (first.wavenumber, first.intensity):
         if calibrated and calibration:
             spectra = calibration.value.apply(spectra)
     return spectra
+
+
+def as_given_to(model: Model, batch: Sequence[Measurement]) -> Spectra:
+    """Only the model that a transfer was made for sees it. Exports and training get the bench's own."""
+    spectra, transfer = as_spectra(batch), batch[0].transfers.get(model.sha256)
+    return transfer.value.apply(spectra) if transfer else spectra
 
 
 def as_far_as_calibrated(batch: Sequence[Measurement]) -> Spectra:
@@ -211,7 +229,7 @@ def _diagnose_batch(batch: list[Measurement], model: Model | None) -> Sequence[D
     objection = batch[0].objection
     if objection is None and model is not None:
         try:
-            spectra = as_spectra(batch)
+            spectra = as_given_to(model, batch)
             # A client's bare arrays may come from the simulator as well as not.
             simulated = None if batch[0].setup.source == "upload" else spectra.simulated
             mismatch = bench_mismatch(model, None, None, simulated)

@@ -10,10 +10,12 @@ from ramanlive.acquisition.interfaces import DeviceInfo, Inbox, Playback, Spectr
 from ramanlive.errors import DeviceError, RamanliveError
 from ramanlive.station.bench.bench import Bench
 from ramanlive.station.bench.devices import Devices, open_devices
+from ramanlive.station.bench.file_bench import FileBench
 from ramanlive.station.bench.laser_guard import LaserGuard
 from ramanlive.station.bench.links import Link
 from ramanlive.station.changes import Changes
 from ramanlive.station.errors import NotReady, StoreError
+from ramanlive.station.measurement import FILES
 from ramanlive.station.models.registry import ModelRegistry
 from ramanlive.station.models.trainer import Trainer
 from ramanlive.station.monitoring.monitor import Monitor
@@ -31,7 +33,7 @@ from ramanlive.station.scans.worker import ScanWorker
 from ramanlive.station.settings import Settings
 from ramanlive.station.specimens.corrections import Corrections
 from ramanlive.station.specimens.verdicts import Verdicts
-from ramanlive.station.store.calibrations import FILES, ActiveCalibration, Calibrations
+from ramanlive.station.store.calibrations import Calibrations
 from ramanlive.station.store.database import Store
 from ramanlive.station.store.history import History
 from ramanlive.station.store.measurements import Archive
@@ -83,15 +85,16 @@ class Station:
             link = self.links["spectrometer"] = Link(settings.spectrometer or "", source, changes)
             self._cleanup.callback(link.close)
             link.connect()
-        self.fit = BenchFit(settings, self.devices, self.links, self.bench)
-        self.models = ModelRegistry(store, archive, changes, self.fit.mismatch)
-        if settings.model:
-            self.models.offer(settings.model)
         for_files = None
         if settings.calibration_file:
             for_files = self.calibrations.from_file(settings.calibration_file, STATION)
+        self._file_bench = FileBench(archive, settings.laser_nm, for_files)
+        self.fit = BenchFit(self._file_bench, self.devices, self.links, self.bench)
+        self.models = ModelRegistry(store, archive, changes, self.fit.mismatch)
+        if settings.model:
+            self.models.offer(settings.model)
         self.intake = Intake(store, archive, scans, self.recorder, self.models)
-        self.imports = Imports(self.intake, settings.laser_nm, for_files, lambda: self.calibration.transfer)
+        self.imports = Imports(self.intake, self._file_bench)
         self.history = History(store, archive)
         self.corrections = Corrections(store, changes)
         self.verdicts = Verdicts(store, archive, self.models, changes)
@@ -136,8 +139,11 @@ class Station:
         return (self.bench and self.bench.instrument) or FILES
 
     @property
-    def calibration(self) -> ActiveCalibration:
-        return self.bench.calibration if self.bench else self.calibrations.active(FILES)
+    def spectrometer(self) -> str:
+        """What transfers are kept under."""
+        if (name := self.fit.spectrometer) is None:
+            raise NotReady("no spectrometer is connected")
+        return name
 
     @property
     def guard(self) -> LaserGuard:
@@ -172,7 +178,7 @@ class Station:
 
     def status(self) -> Status:
         bench, running, simulator = self.bench, self.scans.running, self.devices.simulator
-        model, transfer = self.models.summary(), self.calibration.transfer
+        model = self.models.summary()
         return Status(
             software=__version__,
             readiness=readiness(self.fit, self.worker.require_open, model),
@@ -183,7 +189,7 @@ class Station:
             laser=bench and bench.laser_status(),
             temperature_c=bench.detector.temperature_c if bench and bench.detector.link.connected else None,
             calibration=bench and bench.calibration.status(),
-            transfer_id=transfer and transfer.id,
+            transfer_id=self.calibrations.transfer_id(self.fit.spectrometer),
             travel=self.settings.travel,
             model=model,
             queued=self.scans.queued,
@@ -195,7 +201,7 @@ class Station:
     def _source(self) -> Source:
         match self.devices.source:
             case Playback() as playback:
-                return ReplaySource(playback, self.imports, self.intake, self.links["spectrometer"])
+                return ReplaySource(playback, self._file_bench, self.intake, self.links["spectrometer"])
             case Inbox() as inbox:
                 return FolderSource(
                     inbox, self.imports, self.intake, self.links["spectrometer"], self.closing

@@ -1,7 +1,6 @@
 """Make a transfer from scans of this bench and a file of the same samples from another instrument."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from ramanlive.formats import merge
 from ramanlive.processing.calibration import fit_transfer
 from ramanlive.specimens import id_key
 from ramanlive.spectra import Spectra
-from ramanlive.station.measurement import as_spectra, batches
+from ramanlive.station.measurement import Measurement, as_spectra, batches
 from ramanlive.station.replies.calibrations import CalibrationKind
 from ramanlive.station.store.calibrations import Calibrations
 from ramanlive.station.store.measurements import Archive
@@ -22,7 +21,7 @@ MAX_SPECTRA_PER_SCAN = 2000
 def add_transfer(
     archive: Archive,
     calibrations: Calibrations,
-    instrument: str,
+    spectrometer: str,
     scan_ids: Sequence[int],
     target: Spectra,
     operator: str,
@@ -30,7 +29,7 @@ def add_transfer(
     """Keep it like a calibration, also if it fails its check on held-out pairs, which then raises."""
     if not scan_ids:
         raise InputError("choose the scans of the samples that the file holds")
-    scans = [_spectra_of(archive, scan_id) for scan_id in scan_ids]
+    scans = [_spectra_of(archive, scan_id, spectrometer) for scan_id in scan_ids]
     samples = [scan_row(archive.reader, scan_id)["placed_sample"] or "" for scan_id in scan_ids]
     document = error = None
     try:
@@ -38,23 +37,22 @@ def add_transfer(
     except CalibrationError as refusal:
         error = str(refusal)
     transfer_id = calibrations.add(
-        operator, kind=CalibrationKind.TRANSFER, instrument=instrument, document=document, error=error
+        operator, kind=CalibrationKind.TRANSFER, instrument=spectrometer, document=document, error=error
     )
     if error:
         raise CalibrationError(error)
     return transfer_id
 
 
-def _spectra_of(archive: Archive, scan_id: int) -> Spectra:
-    """As this bench measured them, before any earlier transfer."""
-    measurements = []
+def _spectra_of(archive: Archive, scan_id: int, spectrometer: str) -> Spectra:
+    measurements: list[Measurement] = []
     for chunk in archive.of_scan(scan_id):
-        measurements += [replace(each, transfer=None) for each in chunk.values()]
+        measurements += chunk.values()
         if len(measurements) > MAX_SPECTRA_PER_SCAN:
             raise InputError(
                 f"scan {scan_id} has over {MAX_SPECTRA_PER_SCAN} spectra: scan each sample briefly"
             )
-    if not measurements or any(each.setup.source == "upload" for each in measurements):
+    if not measurements or any(each.setup.spectrometer != spectrometer for each in measurements):
         raise InputError(f"scan {scan_id} has no spectra from this bench")
     for refusal in filter(None, (each.objection for each in measurements)):
         raise InputError(f"scan {scan_id} cannot be used. {refusal.message}")

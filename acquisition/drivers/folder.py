@@ -79,6 +79,9 @@ class Folder:
                     yield from self._examine(name, files[name], now, is_known)
             cancel.wait(max(min(_MIN_REST_S, self._settle_s / 2), _REST_PER_LISTING_S * (now - started)))
 
+    def holds(self, name: str) -> bool:
+        return name in self._files
+
     def unread(self, name: str) -> bytes | None:
         seen, path = self._files.get(name), self._path / name
         with suppress(OSError):

@@ -21,6 +21,10 @@ class Replay:
     def connect(self) -> DeviceInfo:
         return DeviceInfo(model="Replay", serial=self._path.name, simulated=self._load().simulated)
 
+    def upcoming(self) -> Spectra | None:
+        spectra, position = self._load(), self._position
+        return spectra[position] if position < len(spectra) else None
+
     def next_spectrum(self) -> Spectra:
         spectra = self._load()
         if self._position == len(spectra):

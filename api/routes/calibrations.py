@@ -90,13 +90,14 @@ def make_transfer(
     ] = None,
     accept: bool = True,
 ) -> CalibrationEntry:
-    """The body is a file of the scans' samples, from the instrument that the model was trained on.
+    """The body is a file of the scans' samples, from the instrument that the active model was trained on.
 
     They pair by sample id where the file has all of them, or else in order. Held-out pairs check the result.
+    No other model gets the transfer, unless it is accepted again while that one is active.
     """
     calibrations = station.calibrations
     transfer_id = add_transfer(
-        station.archive, calibrations, station.instrument, scan_id or [], target, operator
+        station.archive, calibrations, station.spectrometer, scan_id or [], target, operator
     )
     if accept:
         calibrations.accept(transfer_id, operator)
@@ -105,8 +106,8 @@ def make_transfer(
 
 @router.delete("/transfer")
 def drop_transfer(station: TheStation, operator: OperatorName) -> Status:
-    """Go back to this instrument's own spectra."""
-    station.calibrations.choose(CalibrationKind.TRANSFER, station.instrument, None, operator)
+    """Give the active model this instrument's own spectra again."""
+    station.calibrations.choose(CalibrationKind.TRANSFER, station.spectrometer, None, operator)
     return station.status()
 
 

@@ -208,6 +208,7 @@ class Bench:
         with_dark = refusal is None or self.guard is not None
         measurement = self.detector.measure(setup, request, exposure_s, cancel, with_dark=with_dark)
         measurement.objection = refusal or measurement.objection
+        measurement.transfers = self.calibrations.archive.transfers(setup.spectrometer)
         return calibration.attach(measurement)
 
     def _switch_by_hand(self, lit: bool) -> None:

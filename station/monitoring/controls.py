@@ -9,7 +9,7 @@ import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.models import Model
-from ramanlive.station.measurement import Measurement, as_spectra, diagnose
+from ramanlive.station.measurement import Measurement, as_given_to, as_spectra, diagnose
 from ramanlive.station.monitoring.westgard import broken_rules
 from ramanlive.station.replies.bench import Alarm
 from ramanlive.station.replies.monitoring import ControlChart, ControlPoint, ControlSeries
@@ -55,7 +55,7 @@ def _against_first(measurements: Sequence[Measurement]) -> Floats:
     """Each run's bands as a multiple of the first run's, per unit of light, and how far they have moved."""
     from scipy.ndimage import gaussian_filter1d
 
-    spectra = [as_spectra([replace(each, intensity=None, transfer=None)]) for each in measurements]
+    spectra = [as_spectra([replace(each, intensity=None)]) for each in measurements]
     grid_cm1 = np.arange(spectra[0].axis[0], spectra[0].axis[-1])
     rows = np.array([np.interp(grid_cm1, each.axis, each.intensity[0]) for each in spectra])
     # A spectrometer that measures from a template may tell neither.
@@ -72,7 +72,7 @@ def _score(model: Model, measurement: Measurement) -> float | None:
     (diagnosis,) = diagnose([measurement], model)
     if diagnosis.outcome == "refused" or diagnosis.quantity:
         return diagnosis.quantity.value if diagnosis.quantity else None
-    position = model.inspect(as_spectra([measurement])).positions[0]
+    position = model.inspect(as_given_to(model, [measurement])).positions[0]
     return position[0] if position else None
 
 

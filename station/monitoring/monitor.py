@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from ramanlive.errors import InputError, RamanliveError
 from ramanlive.station.changes import Changes
-from ramanlive.station.measurement import as_spectra, batches, diagnose
+from ramanlive.station.measurement import as_given_to, batches, diagnose
 from ramanlive.station.models.registry import ModelRegistry
 from ramanlive.station.monitoring.controls import control_alarm, control_chart
 from ramanlive.station.monitoring.drift import RECENT_SUBJECTS, Summary, judge_recent
@@ -78,7 +78,7 @@ class Monitor:
         for chunk in self._archive.measurements(ids[:: max(len(ids) // SPECTRA_PER_SCAN, 1)]):
             for batch in batches(chunk):
                 try:
-                    summary += Summary.of(model, as_spectra(batch), diagnose(batch, model))
+                    summary += Summary.of(model, as_given_to(model, batch), diagnose(batch, model))
                 except InputError:
                     continue  # Without Raman shifts, it was refused for the bench's sake.
         return summary

@@ -3,17 +3,17 @@
 import hashlib
 import logging
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ramanlive.acquisition.interfaces import Arrival, Inbox
 from ramanlive.errors import InputError
-from ramanlive.processing.calibration import Calibration, Transfer
 from ramanlive.specimens import Specimen, UndeclaredIds, id_text, specimen_rows
 from ramanlive.spectra import Spectra
+from ramanlive.station.bench.file_bench import FileBench
 from ramanlive.station.errors import NotFound, NotReady
 from ramanlive.station.limits import MAX_NAME_CHARS, MAX_SPECTRA_PER_SCAN
-from ramanlive.station.measurement import Measurement, Row, already_measured
+from ramanlive.station.measurement import already_measured
 from ramanlive.station.replies import Document
 from ramanlive.station.replies.scans import ScanKind, ScanState
 from ramanlive.station.scans.intake import Intake
@@ -27,27 +27,10 @@ from ramanlive.station.wording import in_bench_words
 
 
 class Imports:
-    """`laser_nm`, `calibration` and `transfer` are of the bench behind the folder or the replayed file."""
-
-    def __init__(
-        self,
-        intake: Intake,
-        laser_nm: float | None,
-        calibration: Row[Calibration] | None,
-        transfer: Callable[[], Row[Transfer] | None],
-    ) -> None:
+    def __init__(self, intake: Intake, file_bench: FileBench) -> None:
         self._intake = intake
         self._store = intake.store
-        self._laser_nm = laser_nm
-        self._calibration = calibration
-        self._transfer = transfer
-
-    def of_own_bench(self, spectra: Spectra, source: str, **details: object) -> list[Measurement]:
-        if spectra.laser_nm is None and self._laser_nm:
-            spectra = spectra.replace(laser_nm=self._laser_nm)
-        return already_measured(
-            spectra, source, wavenumber=self._calibration, transfer=self._transfer(), **details
-        )
+        self._file_bench = file_bench
 
     def upload(
         self,
@@ -93,7 +76,7 @@ class Imports:
                 if earlier and content is not None and not _starts_with(content, earlier):
                     raise NotFound(f"{file} was saved over, and has no diagnosis yet: ask again shortly")
 
-    def receive(self, arrival: Arrival) -> None:
+    def receive(self, arrival: Arrival, inbox: Inbox) -> None:
         """Spectra and their mark as seen share one commit, so a crash neither repeats nor skips them."""
         self._store.require_space()
         name, error, rows = arrival.name, arrival.error, {}
@@ -106,7 +89,8 @@ class Imports:
             logging.getLogger(__name__).exception("cannot diagnose a watched file")
             error = f"{name} cannot be diagnosed: see the service's log"
         with self._store.transaction(STATION) as writer:
-            file = Incoming(name=name, rows=rows, is_watched=True)
+            is_emptied = files.was_emptied(writer, name.rpartition("/")[0], inbox.holds)
+            file = Incoming(name=name, rows=rows, is_watched=True, subfolder_was_emptied=is_emptied)
             if earlier := files.newest_version(writer, name):
                 continues = _starts_with(arrival.content, earlier)
                 file = replace(file, earlier_scan_id=earlier["scan_id"], continues=continues)
@@ -142,7 +126,7 @@ class Imports:
                 raise InputError(f"it has more than {MAX_SPECTRA_PER_SCAN} spectra: split it")
             if source == "upload":
                 _ = chunk.shift_cm1  # Refuses an axis that gives no shifts.
-            measure = already_measured if source == "upload" else self.of_own_bench
+            measure = already_measured if source == "upload" else self._file_bench.measurements
             results = diagnosed(measure(chunk, source, file=name), model)
             has_labels = not label and "label" in chunk.columns
             labels = id_text(chunk.columns["label"]).tolist() if has_labels else [label or ""] * len(chunk)

@@ -45,8 +45,8 @@ class ReferenceScan(ExposingProcedure[Standard]):
             scan.result = {"measurement_id": save_measurement(writer, measurement)}
 
     def require_calibration(self) -> None:
-        if self.bench.calibration.refusal:
-            raise NotReady(f"the wavenumber calibration is {self.bench.calibration.state}: calibrate first")
+        if refusal := self.bench.calibration.refusal:
+            raise NotReady(f"this needs a valid calibration. {refusal.message}")
 
 
 class LampScan(ReferenceScan[requests.LampRequest]):

@@ -9,6 +9,7 @@ from ramanlive.acquisition.interfaces import DeviceInfo, Inbox, Playback
 from ramanlive.errors import DeviceError
 from ramanlive.station import requests
 from ramanlive.station.bench.bench import Bench
+from ramanlive.station.bench.file_bench import FileBench
 from ramanlive.station.bench.links import Link
 from ramanlive.station.errors import NotReady, StoreError
 from ramanlive.station.microscope.microscope import refresh_view
@@ -77,7 +78,7 @@ class BenchSource(Source):
 @dataclass(frozen=True)
 class ReplaySource(Source):
     playback: Playback
-    imports: Imports
+    file_bench: FileBench
     intake: Intake
     link: Link[DeviceInfo]
 
@@ -88,7 +89,7 @@ class ReplaySource(Source):
     def run(self, scan: Scan) -> None:
         assert isinstance(scan.request, requests.ScanRequest)
         spectra = (self.playback.next_spectrum() for _ in range(scan.request.count))
-        batches = (self.imports.of_own_bench(spectrum, "replay") for spectrum in spectra)
+        batches = (self.file_bench.measurements(spectrum, "replay") for spectrum in spectra)
         with self.link.watching():
             procedures.diagnose_all(self.intake, scan, scan.request, batches)
 
@@ -109,4 +110,4 @@ class FolderSource(Source):
             if self.link.retry():
                 self.intake.store.require_space()
                 for arrival in self.inbox.arrivals(self.imports.is_known, self.closing):
-                    self.imports.receive(arrival)
+                    self.imports.receive(arrival, self.inbox)

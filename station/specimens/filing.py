@@ -45,6 +45,7 @@ class Incoming:
     is_watched: bool = False
     earlier_scan_id: int | None = None
     continues: bool = False
+    subfolder_was_emptied: bool = False
 
 
 class Filing:
@@ -234,8 +235,9 @@ class Filing:
         if current := specimens.specimen_of_file_name(writer, names[0], patient):
             known = specimens.specimen_row(writer, current)
             is_unused = not files.has_spectra(writer, current) and bool(known["patient"]) == bool(patient)
-            # A file that is saved over may be the next patient's, so its folder starts a new specimen.
-            if is_unused or file.continues or (folder and (specimen.name or self._overwritten != current)):
+            # After a file is saved over, or its folder emptied, it may be the next patient's.
+            is_reused = self._overwritten == current or file.subfolder_was_emptied
+            if is_unused or file.continues or (folder and (specimen.name or not is_reused)):
                 return Placement(known["sample"], known["patient"]), names
         sample = names[-1][-MAX_NAME_CHARS:]
         if current or specimens.exact_specimen(writer, sample, patient):

@@ -10,12 +10,11 @@ from typing import Any
 import orjson
 
 from ramanlive.errors import InputError
-from ramanlive.processing.calibration import Calibration, IntensityCalibration, Transfer, load_calibration
-from ramanlive.processing.calibration.loading import KINDS
+from ramanlive.processing.calibration import Calibration, IntensityCalibration, load_calibration
 from ramanlive.reasons import Reason
 from ramanlive.station.changes import Changes
 from ramanlive.station.errors import NotReady
-from ramanlive.station.measurement import Measurement, Row
+from ramanlive.station.measurement import FILES, Measurement, Row
 from ramanlive.station.replies import Document
 from ramanlive.station.replies.calibrations import (
     CalibrationEntry,
@@ -30,8 +29,6 @@ from ramanlive.station.tokens import STATION
 
 # Time servers step a clock by seconds.
 CLOCK_SLACK = timedelta(minutes=5)
-# The instrument behind a watched folder or a replayed file.
-FILES = "files"
 _LAPSED = "calibration.lapsed"
 
 
@@ -63,7 +60,6 @@ class ActiveCalibration:
     max_age_h: float
     wavenumber: Row[Calibration] | None = None
     intensity: Row[IntensityCalibration] | None = None
-    transfer: Row[Transfer] | None = None
     made: sqlite3.Row | None = None
     check: sqlite3.Row | None = None
     lifetime: Lifetime | None = None
@@ -90,13 +86,7 @@ class ActiveCalibration:
 
     def attach(self, measurement: Measurement) -> Measurement:
         measurement.wavenumber, measurement.intensity = self.wavenumber, self.intensity
-        measurement.transfer = self.transfer
         return measurement
-
-    def corrections(self) -> str:
-        """Names those beyond the axis, which can be turned off."""
-        chosen = {"intensity calibration": self.intensity, "transfer": self.transfer}
-        return " or the ".join(name for name, each in chosen.items() if each)
 
     def status(self) -> CalibrationStatus:
         refusal = self.refusal
@@ -145,7 +135,7 @@ class Calibrations:
         """`optional`: the spectrometer's own software calibrates it."""
         self._optional = optional
         self._store = store
-        self._archive = archive
+        self.archive = archive
         self._changes = changes
         self._max_age_h = max_age_h
         self._lock = threading.Lock()
@@ -211,12 +201,22 @@ class Calibrations:
         self.choose(row["kind"], row["instrument"], calibration_id, operator)
 
     def choose(self, kind: str, instrument: str, calibration_id: int | None, operator: str) -> None:
+        """A transfer is chosen for the active model alone: any other would get wrong answers from it."""
+        slot, detail = f"{kind} {instrument}", {"kind": kind, "calibration_id": calibration_id}
+        if kind == CalibrationKind.TRANSFER:
+            if (sha256 := self._active_model_sha256()) is None:
+                raise NotReady("a transfer is for one model: activate the other instrument's model first")
+            slot, detail = f"{kind} {sha256} {instrument}", detail | {"model_sha256": sha256}
         with self._lock, self._store.transaction(operator) as writer:
             self._active.clear()
-            detail = {"kind": kind, "calibration_id": calibration_id}
-            slot = f"{kind} {instrument}"
             writer.insert_signed("choices", "calibration.accept", detail, slot=slot, chosen_id=calibration_id)
         self._changes.announce()
+
+    def transfer_id(self, spectrometer: str | None) -> int | None:
+        """Of the one that the active model gets."""
+        transfers = self.archive.transfers(spectrometer)
+        transfer = transfers.get(self._active_model_sha256() or "") if transfers else None
+        return transfer.id if transfer else None
 
     def from_file(self, path: Path, operator: str) -> Row[Calibration]:
         """Keep the calibration that the settings give for files, once."""
@@ -238,7 +238,11 @@ class Calibrations:
         return [self._describe(row) for row in self._store.rows(sql, before, limit)]
 
     def _describe(self, row: sqlite3.Row) -> CalibrationEntry:
-        state = self.active(row["instrument"]).state_of(row)
+        if row["kind"] == CalibrationKind.TRANSFER and row["passed"]:
+            is_used = self.transfer_id(row["instrument"]) == row["id"]
+            state = EntryState.IN_FORCE if is_used else EntryState.UNUSED
+        else:
+            state = self.active(row["instrument"]).state_of(row)
         return CalibrationEntry(
             **{name: row[name] for name in CalibrationEntry.model_fields.keys() & set(row.keys())},
             active=state not in (EntryState.UNUSED, EntryState.PASSED, EntryState.FAILED),
@@ -246,11 +250,15 @@ class Calibrations:
             result=row["document"] and orjson.loads(row["document"]),
         )
 
+    def _active_model_sha256(self) -> str | None:
+        model_id = self._store.chosen("model")
+        return str(self._store.row("models", model_id, "sha256")["sha256"]) if model_id else None
+
     def _look_up(self, instrument: str, **instead: int) -> ActiveCalibration:
         chosen: dict[str, Any] = {}
-        for kind in KINDS:
+        for kind in (CalibrationKind.WAVENUMBER, CalibrationKind.INTENSITY):
             if calibration_id := instead.get(kind) or self._store.chosen(f"{kind} {instrument}"):
-                chosen[kind] = self._archive.calibration(calibration_id)
+                chosen[kind] = self.archive.calibration(calibration_id)
         if wavenumber := chosen.get("wavenumber"):
             chosen["made"] = self._store.row("calibrations", wavenumber.id)
             chosen["lifetime"] = self._lifetime(chosen["made"])

@@ -11,7 +11,7 @@ import orjson
 from ramanlive import __version__
 from ramanlive.errors import InputError
 from ramanlive.models import Diagnosis, Model
-from ramanlive.station.measurement import Measurement, Row, as_spectra, diagnose, keys_of
+from ramanlive.station.measurement import Measurement, Row, as_given_to, as_spectra, diagnose, keys_of
 from ramanlive.station.replies import Document
 from ramanlive.station.store.audit import Writer, to_json
 from ramanlive.station.store.database import Rows
@@ -49,6 +49,7 @@ def save_diagnoses(writer: Writer, scan_id: int, results: Iterable[Diagnosed]) -
 
 def _save(writer: Writer, scan_id: int, result: Diagnosed) -> Document:
     measurement, model = result.measurement, result.model
+    transfer = measurement.transfers.get(model.value.sha256) if model else None
     links: Document = {"scan_id": scan_id, "model_id": model and model.id}
     document = {
         "id": writer.next_id("diagnoses"),
@@ -63,7 +64,7 @@ def _save(writer: Writer, scan_id: int, result: Diagnosed) -> Document:
         "dark_id": measurement.dark and measurement.dark.id,
         "calibration_id": measurement.wavenumber and measurement.wavenumber.id,
         "intensity_calibration_id": measurement.intensity and measurement.intensity.id,
-        "transfer_id": measurement.transfer and measurement.transfer.id,
+        "transfer_id": transfer and transfer.id,
         "model_sha256": model and model.value.sha256,
         "software": __version__,
     }
@@ -110,7 +111,7 @@ def _attributed(record: Rows, rows: list[sqlite3.Row]) -> dict[int, str]:
 def inspect_diagnosis(archive: Archive, diagnosis_id: int) -> Document:
     """`counts` and `repaired` are on `axis`; `resampled` and `baseline` are on `grid_cm1`."""
     row = archive.reader.row("diagnoses", diagnosis_id)
-    measurement = archive.measurement(row["measurement_id"])
+    measurement = archive.behind(row)
     spectra, repaired = as_spectra([measurement], calibrated=False), measurement.combined[1]
     shown: Document = dict.fromkeys(
         ("grid_cm1", "resampled", "baseline", "processed_cm1", "processed", "position")
@@ -124,7 +125,8 @@ def inspect_diagnosis(archive: Archive, diagnosis_id: int) -> Document:
         repaired = marks[0]
         spectra = spectra.replace(axis=spectra.shift_cm1, axis_unit="cm-1")
         if row["model_id"] and not measurement.objection:
-            inspection = archive.model(row["model_id"]).value.inspect(spectra)
+            model = archive.model(row["model_id"]).value
+            inspection = model.inspect(as_given_to(model, [measurement]))
             processed = inspection.processed
             assert processed.repaired is not None
             assert processed.baseline is not None

@@ -1,7 +1,7 @@
 """What the record already holds of a file: its spectra, and its earlier versions in the watched folder."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ramanlive.station.store.audit import Writer
@@ -68,6 +68,21 @@ def files_of_specimen(record: Rows, specimen_id: int) -> list[str]:
         " WHERE specimen_id = ?"
     )
     return [name for (name,) in record.rows(sql, specimen_id)]
+
+
+def was_emptied(record: Rows, subfolder: str, holds: Callable[[str], bool]) -> bool:
+    """Whether files were taken from it without a fault, and none of them is still there."""
+    # "0" is the character after "/".
+    sql = (
+        "SELECT DISTINCT name FROM watched_files JOIN scans ON scans.id = scan_id"
+        " WHERE name > ?1 || '/' AND name < ?1 || '0' AND error IS NULL LIMIT ?2"
+    )
+    # The first one usually tells, so a full subfolder costs no more than an empty one.
+    for limit in (1, -1):
+        taken = record.rows(sql, subfolder, limit)
+        if not taken or any(holds(name) for (name,) in taken):
+            return False
+    return True
 
 
 def scans_of_growing_file(record: Rows, name: str) -> list[int]:

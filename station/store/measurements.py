@@ -1,8 +1,8 @@
 """Measurements to and from the store's rows."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import orjson
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
 from ramanlive.models import Model, load_model
-from ramanlive.processing.calibration import Calibration
+from ramanlive.processing.calibration import Calibration, Transfer
 from ramanlive.processing.calibration.loading import KINDS
 from ramanlive.reasons import Reason
 from ramanlive.station.measurement import Measurement, Row, Setup
@@ -33,7 +33,6 @@ def save_measurement(writer: Writer, measurement: Measurement) -> int:
         dark_id=measurement.dark and measurement.dark.id,
         wavenumber_id=measurement.wavenumber and measurement.wavenumber.id,
         intensity_id=measurement.intensity and measurement.intensity.id,
-        transfer_id=measurement.transfer and measurement.transfer.id,
         objection=measurement.objection and to_json(measurement.objection),
         details=to_json(measurement.details),
         saturated=np.packbits(saturated).tobytes() if saturated is not None and saturated.any() else None,
@@ -52,14 +51,32 @@ class Archive:
         self.model = lru_cache(4)(self._model)
 
     def measurement(self, measurement_id: int) -> Measurement:
-        return self._measurement(self.reader.row("measurements", measurement_id))
+        return self._measurements([self.reader.row("measurements", measurement_id)])[0]
+
+    def behind(self, diagnosis: sqlite3.Row) -> Measurement:
+        """With the transfer that the diagnosis had, whichever is in force now."""
+        transfers = {}
+        if transfer_id := orjson.loads(diagnosis["document"]).get("transfer_id"):
+            transfers[self.model(diagnosis["model_id"]).value.sha256] = self.calibration(transfer_id)
+        row = self.reader.row("measurements", diagnosis["measurement_id"])
+        return self._measurement(row, transfers)
+
+    def transfers(self, spectrometer: str | None) -> dict[str, Row[Transfer]]:
+        """Those in force, by their model's SHA-256."""
+        sql = "SELECT slot, chosen_id FROM choices WHERE slot GLOB 'transfer *' ORDER BY id"
+        chosen = {tuple(slot.split(" ", 2)[1:]): chosen_id for slot, chosen_id in self.reader.rows(sql)}
+        return {
+            sha256: self.calibration(chosen_id)
+            for (sha256, owner), chosen_id in chosen.items()
+            if chosen_id and owner == spectrometer
+        }
 
     def measurements(self, measurement_ids: Sequence[int]) -> Iterator[list[Measurement]]:
         """A few at a time, in the order given."""
         sql = "SELECT m.* FROM json_each(?) CROSS JOIN measurements m ON m.id = value ORDER BY key"
         for start in range(0, len(measurement_ids), 256):
             rows = self.reader.rows(sql, to_json(measurement_ids[start : start + 256]))
-            yield list(map(self._measurement, rows))
+            yield self._measurements(rows)
 
     def reference(self, scan_id: int, kind: str) -> Measurement:
         """What a lamp or blank scan measured."""
@@ -80,10 +97,14 @@ class Archive:
             scan_id,
             after,
         ):
-            yield {row["diagnosis_id"]: self._measurement(row) for row in rows}
+            yield dict(zip((row["diagnosis_id"] for row in rows), self._measurements(rows), strict=True))
             after = rows[-1]["diagnosis_id"]
 
-    def _measurement(self, row: sqlite3.Row) -> Measurement:
+    def _measurements(self, rows: list[sqlite3.Row]) -> list[Measurement]:
+        transfers = cache(lambda setup_id: self.transfers(self.setup(setup_id).spectrometer))
+        return [self._measurement(row, transfers(row["setup_id"])) for row in rows]
+
+    def _measurement(self, row: sqlite3.Row, transfers: Mapping[str, Row[Transfer]]) -> Measurement:
         setup = self.setup(row["setup_id"])
         saturated = None
         if row["saturated"]:
@@ -96,7 +117,7 @@ class Archive:
             dark=row["dark_id"] and self.dark(row["dark_id"]),
             wavenumber=row["wavenumber_id"] and self.calibration(row["wavenumber_id"]),
             intensity=row["intensity_id"] and self.calibration(row["intensity_id"]),
-            transfer=self.calibration(row["transfer_id"]) if dict(row).get("transfer_id") else None,
+            transfers=transfers,
             objection=row["objection"] and Reason(**orjson.loads(row["objection"])),
             details=orjson.loads(row["details"]),
         )

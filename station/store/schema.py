@@ -64,7 +64,6 @@ MIGRATIONS = [
     """
     ALTER TABLE scans ADD COLUMN salt BLOB;
     ALTER TABLE labels ADD COLUMN salt BLOB;
-    ALTER TABLE measurements ADD COLUMN transfer_id INTEGER REFERENCES calibrations;
     DROP INDEX diagnoses_by_sample;
     CREATE INDEX diagnoses_by_measurement ON diagnoses (measurement_id, model_id);
     CREATE INDEX blanks ON scans (lower(sample)) WHERE kind = 'blank';

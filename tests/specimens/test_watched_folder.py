@@ -114,6 +114,16 @@ def test_a_reused_name_never_gives_the_previous_verdict(lab, save, name):
     assert lab.get("specimens", specimen_id=first["specimen_id"])["label"] == "healthy"
 
 
+def test_nor_does_a_subfolder_that_was_emptied_for_the_next_patient(lab, save, inbox):
+    for number in range(3):
+        save(f"today/a{number}.csv", cells("healthy", 1))
+    for path in (inbox / "today").iterdir():
+        path.unlink()
+    for number in range(2):
+        save(f"today/b{number}.csv", cells("high grade", 1))
+    assert lab.verdict("today").items() >= {"label": "high grade", "spectra": 2}.items()
+
+
 def test_nor_does_it_while_the_new_file_is_still_to_be_read(lab, save, inbox):
     table = cells("healthy", 4)
     save("pending.csv", table[:3])

@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from lab import file_lab
 from rig import cell_model, cohort, diagnoses_of, eventually, finish, rest_scan, scan, serving, sim_station
 
-from ramanlive.formats import table_text
+from ramanlive.formats import merge, table_text, write
 from ramanlive.simulators import CLASSES
+from ramanlive.station.measurement import as_spectra
+from ramanlive.station.models.cohort import Cohort
 from ramanlive.station.monitoring.controls import control_chart
 from ramanlive.station.monitoring.westgard import broken_rules
 from ramanlive.station.requests import ControlRequest
@@ -178,3 +181,59 @@ def test_a_control_is_charted_without_its_exposure_and_power(tmp_path):
         [runs] = control_runs(station.store).values()
         measured = replace(station.archive.measurement(runs[0].measurement_id), details={"exposure_s": None})
     assert control_chart("pool", runs, [measured], None).series[0].points[0].value == pytest.approx(100)
+
+
+@pytest.mark.parametrize("source", ["replay", "folder"])
+def test_only_the_model_that_a_transfer_was_made_for_gets_it(tmp_path, source):
+    def as_here(spectra):
+        return spectra.replace(intensity=spectra.intensity * np.exp((spectra.axis - 1100) / -700), columns={})
+
+    with sim_station(tmp_path / "there") as station:
+        rows = []
+        for name in ("polystyrene", "paracetamol", "cyclohexane", "benzonitrile"):
+            station.devices.simulator.place(name)
+            rows += next(station.archive.of_scan(scan(station)["id"])).values()
+    there = merge([cohort()[:1].replace(columns={}), as_spectra(rows), cohort()[-12:].replace(columns={})])
+    standards, here = there[1:5], as_here(there)
+    (inbox := tmp_path / "inbox").mkdir()
+    write(tmp_path / "here.csv", here)
+    url = f"replay:{tmp_path / 'here.csv'}" if source == "replay" else f"folder:{inbox}?settle_s=0.03"
+    with file_lab(tmp_path / "here", spectrometer=url) as lab:
+
+        def measure(name, start, end):
+            if source == "replay":
+                return lab.scan(name, count=end - start)
+            write(tmp_path / "saving.csv", here[start:end])
+            (tmp_path / "saving.csv").replace(inbox / f"{name}.csv")
+            return lab.scans_of_file(f"{name}.csv")[0]
+
+        def answers(finished):
+            return [(each["transfer_id"], each["label"]) for each in diagnoses_of(lab.station, finished)]
+
+        def reprocessed(finished, model_id):
+            return answers(lab.ended(lab.post(f"scans/{finished['id']}/reprocess", model_id=model_id)))
+
+        early = measure("early", 0, 1)
+        query = {"name": "there.csv", "scan_id": measure("standards", 1, 5)["id"]}
+        made = lab.client.post("/v1/transfer", params=query, content=table_text(standards)).json()["id"]
+        transferred = [(made, each.label) for each in cell_model().classify(there)]
+        untouched = [(None, each.label) for each in cell_model(8).classify(here)]
+        first = measure("first", 5, 11)
+        assert answers(first) == transferred[5:11]
+        assert reprocessed(early, 1) == transferred[:1]
+
+        other_id = lab.activate(cell_model(8))
+        assert (lab.get("status")["transfer_id"], lab.get(f"calibrations/{made}")["state"]) == (
+            None,
+            "unused",
+        )
+        assert answers(measure("second", 11, 17)) == untouched[11:]
+        assert reprocessed(first, other_id) == untouched[5:11]
+        lab.post(f"scans/{first['id']}/labels", label="high grade", group="P1")
+        for_training = Cohort.gather(lab.station.archive, None, independent=False).spectra
+        np.testing.assert_allclose(for_training.intensity, here.intensity[5:11], rtol=1e-5)
+
+        lab.post("models/1/activate")
+        assert lab.get("status")["transfer_id"] == made
+        lab.client.delete("/v1/transfer").raise_for_status()
+    assert verify(tmp_path / "here").problems == []

@@ -91,6 +91,24 @@ def test_a_replay_that_is_used_up_is_not_ready(tmp_path):
         assert "restart to play it again" in station.status().readiness.advice
 
 
+def test_a_replay_is_checked_like_a_bench(tmp_path):
+    spectra = cohort()[:1]
+    write(path := tmp_path / "cells.csv", spectra)
+    replay = {"ready": False, "spectrometer": f"replay:{path}", "laser": None, "stage": None}
+    with sim_station(tmp_path, **replay) as station:
+        activate(station, cell_model())
+        scan(station)
+        assert station.status().readiness.code == "replay_ended"
+    write(path, spectra.replace(axis=spectra.axis[:400], intensity=spectra.intensity[:, :400]))
+    with sim_station(tmp_path, **replay) as station:
+        assert station.status().readiness.code == "wrong_bench"
+        with pytest.raises(NotReady, match=r"it needs .* and this bench measures 232 to"):
+            activate(station, cell_model())
+    write(path, spectra.replace(axis=range(spectra.axis.size), axis_unit="pixel"))
+    with sim_station(tmp_path, **replay) as station:
+        assert station.status().readiness.code == "uncalibrated"
+
+
 def test_a_device_is_named_by_its_role(tmp_path):
     with socket.socket() as not_listening:
         not_listening.bind(("127.0.0.1", 0))

@@ -9,8 +9,8 @@ import { notify } from "../shell/notice.js";
 
 const LISTED = 30;
 const HOW =
-  "Scan three or more standards or samples here. Tick those scans, then drop a file with the same ones from the " +
-  "instrument that the model was trained on. They pair by sample id, or else in the order in which they were scanned.";
+  "Activate that model, and scan three or more standards or samples here. Tick those scans, then drop a file with the " +
+  "same ones from the instrument that the model was trained on. They pair by sample id, or else in the order in which they were scanned.";
 
 export function transferEvidence({ pairs, error_before, error_held_out, valid_range_cm1, offset_cm1, factor }) {
   const range = (values, digits) => `${fixed(Math.min(...values), digits)} to ${fixed(Math.max(...values), digits)}`;

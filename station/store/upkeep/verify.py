@@ -91,7 +91,7 @@ def _wrong_diagnoses(snapshot: sqlite3.Connection, archive: Archive) -> Iterator
 def _recompute(rows: list[sqlite3.Row], archive: Archive) -> Iterator[str]:
     try:
         model = archive.model(rows[0]["model_id"]).value if rows[0]["model_id"] else None
-        measurements = [archive.measurement(row["measurement_id"]) for row in rows]
+        measurements = [archive.behind(row) for row in rows]
         again = diagnose(measurements, model)
         # The key decides what counts as a copy. A bench's own spectra are never copies.
         rekeyed = [
