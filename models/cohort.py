@@ -69,10 +69,10 @@ class Labels:
 
 
 def text_column(spectra: Spectra, name: str) -> NDArray[np.str_]:
-    """A column that every spectrum must fill."""
-    if name not in spectra.columns:
+    """A column, named in any letter case, that every spectrum must fill."""
+    if (own := _spelling(spectra, name)) is None:
         raise InputError(_no_column(spectra, name))
-    text = id_text(spectra.columns[name])
+    text = id_text(spectra.columns[own])
     if (blank := text == "").any():
         raise InputError(
             f"{blank.sum()} spectra have no {name}, first spectrum {blank.argmax() + 1}: "
@@ -94,7 +94,7 @@ def read_labels(
 
     Without a group column each specimen is its own group, and without specimen ids too, each spectrum.
     """
-    if target not in spectra.columns:
+    if _spelling(spectra, target) is None:
         raise InputError(f"{_no_column(spectra, target)}: name the one to predict with --target")
     text = text_column(spectra, target)
     values: NDArray[Any]
@@ -216,6 +216,11 @@ def choose_grid(shift_cm1: Floats, settings: TrainSettings) -> Floats:
             f"the data runs from {shift_cm1[0]:g} to {shift_cm1[-1]:g} cm⁻¹"
         )
     return grid if len(grid) <= MAX_POINTS else np.linspace(grid[0], grid[-1], MAX_POINTS)
+
+
+def _spelling(spectra: Spectra, name: str) -> str | None:
+    alike = (own for own in spectra.columns if id_key(own) == id_key(name))
+    return name if name in spectra.columns else next(alike, None)
 
 
 def _no_column(spectra: Spectra, name: str) -> str:

@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from ramanlive.errors import describe_invalid
 from ramanlive.models.kinds import AUTO_KINDS, KINDS, Kind
@@ -49,6 +57,16 @@ class TrainSettings(BaseModel):
                 raise ValueError(f"write it as CLASS=SHARE, such as tumour=0.95, not {value!r}")
             return [part.strip() for part in value.rsplit("=", 1)]
         return value
+
+    @field_validator("max_error", "max_milder", "sensitivity", mode="wrap")
+    @classmethod
+    def _explain_share(cls, value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return handler(value)
+        except ValidationError as error:
+            if error.errors()[0]["type"] not in ("less_than", "greater_than", "float_parsing"):
+                raise
+            raise ValueError("give a share over 0 and less than 1, such as 0.05 for 5%") from None
 
     @field_validator("severity", mode="before")
     @classmethod

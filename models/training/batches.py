@@ -37,7 +37,6 @@ class Batches:
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
 
-        column = next((name for name in spectra.columns if name.casefold() == column.casefold()), column)
         text = text_column(spectra, column)
         _, first, codes = np.unique(_keys(text), return_index=True, return_inverse=True)
         if len(first) < 2:
@@ -88,7 +87,7 @@ def confounder_warnings(spectra: Spectra, labels: Labels, settings: TrainSetting
     """One for each other column from which the class of an unseen group can be told. The worst come first."""
     found = []
     for name, column in spectra.columns.items() if labels.classes else ():
-        if name != settings.target and name not in _NO_BATCHES:
+        if id_key(name) != id_key(settings.target) and name not in _NO_BATCHES:
             found.append((_predictive_power(column, labels), name))
     warnings = []
     for accuracy, name in sorted(found, reverse=True):
@@ -99,7 +98,8 @@ def confounder_warnings(spectra: Spectra, labels: Labels, settings: TrainSetting
                 "only restates the class."
             )
         elif accuracy:
-            advice = "Measure all classes in each batch" if name == settings.batch else f"Try --batch {name}"
+            held_out = id_key(name) == id_key(settings.batch or "")
+            advice = "Measure all classes in each batch" if held_out else f"Try --batch {name}"
             warnings.append(
                 f"The column {name!r} alone predicts the class, with a balanced accuracy of {accuracy:.2f}, "
                 f"so the metrics may be too good. {advice}."

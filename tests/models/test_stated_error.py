@@ -64,3 +64,14 @@ def test_every_metric_scores_the_classes_of_the_operating_point():
 def test_a_quantity_is_not_taken_for_classes(training):
     with pytest.raises(InputError, match="--kind plsr"):
         quick(with_columns(training, dose=np.arange(len(training)) // 8 * 0.37), target="dose")
+
+
+def test_python_names_the_target_in_any_letter_case_too(training):
+    info = quick(with_columns(training, label=None, Diagnosis=training.columns["label"]), target="diagnosis")
+    assert (info.classes, info.warnings) == (quick(training).classes, quick(training).warnings)
+
+
+@pytest.mark.parametrize("given", [{"max_error": 10}, {"max_milder": "5%"}, {"sensitivity": "high=95%"}])
+def test_a_percentage_is_told_from_a_share(given):
+    with pytest.raises(ValueError, match=r"0\.05 for 5%"):
+        TrainSettings(**given)
