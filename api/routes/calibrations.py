@@ -6,9 +6,8 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from ramanlive.api.context import Id, Limit, OperatorName, OptionalId, TheStation
-from ramanlive.api.routes.files import UploadedSpectra
-from ramanlive.api.routes.models import FILE_BODY
 from ramanlive.api.routes.scans import QUEUED, IdempotencyKey, queue
+from ramanlive.api.uploads import FILE_BODY, UploadedSpectra
 from ramanlive.processing.calibration import CERTIFICATES, STANDARDS
 from ramanlive.processing.calibration.transfer import MAX_PAIRS
 from ramanlive.station import requests

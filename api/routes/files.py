@@ -1,22 +1,20 @@
 """Spectra in and out as files."""
 
 import re
-import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse
 from starlette.concurrency import run_in_threadpool
 
 from ramanlive.api.context import Id, OperatorName, OptionalId, TheContext, TheStation, reply
-from ramanlive.api.data_options import UploadOptions
-from ramanlive.api.routes.models import FILE_BODY
+from ramanlive.api.uploads import FILE_BODY, Scratch, UploadOptions, receive, under_its_name
 from ramanlive.errors import InputError
-from ramanlive.formats import read_chunks, read_dataset
+from ramanlive.formats import read_chunks
 from ramanlive.models.metrics import Figures, QuantityFigures
 from ramanlive.specimens import id_key
 from ramanlive.spectra import Spectra
@@ -34,40 +32,6 @@ _DOWNLOAD: dict[str, Any] = {
     "responses": {200: {"content": {media_type: {} for _, media_type in _EXPORTS.values()}}},
 }
 Format = Literal["csv", "jcamp"]
-
-
-def _scratch_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="ramanlive-") as folder:
-        yield Path(folder)
-
-
-Scratch = Annotated[Path, Depends(_scratch_folder)]
-
-
-async def _receive(request: Request, scratch: Path, name: str) -> Path:
-    # Of the client's name, only the ending reaches the disk.
-    path = scratch / ("upload" + "".join(re.findall(r"(?:\.\w{1,8}){1,2}$", name, re.ASCII)))
-    with path.open("wb") as file:
-        async for chunk in request.stream():
-            file.write(chunk)
-    return path
-
-
-def _under_its_name(error: InputError, path: Path, name: str) -> InputError:
-    return InputError(str(error).replace(str(path), path.name).replace(path.name, name))
-
-
-async def _uploaded_spectra(
-    request: Request, scratch: Scratch, options: UploadOptions, name: Name
-) -> Spectra:
-    path = await _receive(request, scratch, name)
-    try:
-        return await run_in_threadpool(read_dataset, path, options, target_as="label", file_name=name)
-    except InputError as error:
-        raise _under_its_name(error, path, name) from None
-
-
-UploadedSpectra = Annotated[Spectra, Depends(_uploaded_spectra)]
 
 
 @router.post("/files", status_code=201, response_model=ScanPage, openapi_extra=FILE_BODY)
@@ -91,7 +55,7 @@ async def import_file(
     station = context.station
     if patient and group and id_key(patient) != id_key(group):
         raise InputError("patient and group mean the same: give one of them")
-    path = await _receive(request, scratch, name)
+    path = await receive(request, scratch, name)
 
     def store() -> list[Document]:
         chunks = read_chunks(path, options, target_as="label", file_name=name)
@@ -102,7 +66,7 @@ async def import_file(
         try:
             return reply({"items": await run_in_threadpool(store)}, 201)
         except InputError as error:
-            raise _under_its_name(error, path, name) from None
+            raise under_its_name(error, path, name) from None
         except MemoryError:
             pass
     # Outside the handler, whose traceback holds the memory.
@@ -129,7 +93,7 @@ async def run_blind_test(
     format: Literal["json", "html"] = "json",
 ) -> Response:
     """The body is a key: a table of samples, or patients, and their labels. It scores the stored answers."""
-    path = await _receive(request, scratch, name)
+    path = await receive(request, scratch, name)
 
     def score() -> Response:
         from ramanlive.models import blind_test_html
@@ -149,7 +113,7 @@ async def run_blind_test(
     try:
         return await run_in_threadpool(score)
     except InputError as error:
-        raise _under_its_name(error, path, name) from None
+        raise under_its_name(error, path, name) from None
 
 
 @router.get("/scans/{scan_id}/export", **_DOWNLOAD)

@@ -1,11 +1,10 @@
 """Upload, train and activate models."""
 
-from typing import Any
-
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from ramanlive.api.context import Id, OperatorName, TheContext, TheStation, Wait
+from ramanlive.api.uploads import BYTES, FILE_BODY
 from ramanlive.models.kinds import KINDS
 from ramanlive.station.errors import NotFound
 from ramanlive.station.models.trainer import TrainingRequest
@@ -15,9 +14,6 @@ from ramanlive.station.requests import Name
 from ramanlive.station.store.cohort import labelled_classes
 
 router = APIRouter(prefix="/v1", tags=["models"])
-
-_BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-FILE_BODY: dict[str, Any] = {"requestBody": {"required": True, "content": _BYTES}}
 
 
 @router.post("/models", status_code=201, openapi_extra=FILE_BODY)
@@ -38,7 +34,7 @@ def get_model(model_id: Id, station: TheStation) -> ModelEntry:
     return station.models.describe(model_id)
 
 
-@router.get("/models/{model_id}/file", response_class=Response, responses={200: {"content": _BYTES}})
+@router.get("/models/{model_id}/file", response_class=Response, responses={200: {"content": BYTES}})
 def download_model(model_id: Id, station: TheStation) -> Response:
     headers = {"Content-Disposition": f'attachment; filename="model-{model_id}.rlm"'}
     return Response(

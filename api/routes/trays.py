@@ -1,13 +1,12 @@
 """Trays of slides, which run unattended."""
 
-import tempfile
-from pathlib import Path
-
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from ramanlive.api.context import Id, Limit, OperatorName, TheContext, TheStation, Wait, reply
 from ramanlive.api.routes.scans import IdempotencyKey
+from ramanlive.api.uploads import Scratch, receive, under_its_name
+from ramanlive.errors import InputError
 from ramanlive.station.replies import Items
 from ramanlive.station.replies.microscope import Tray
 from ramanlive.station.scans.trays import TrayRequest, Worklist, worklist_from
@@ -19,11 +18,13 @@ _CSV = {"requestBody": {"required": True, "content": {"text/csv": {"schema": {"t
 
 
 @router.post("/worklist", openapi_extra=_CSV)
-async def read_worklist(request: Request) -> Worklist:
+async def read_worklist(request: Request, scratch: Scratch) -> Worklist:
     """Turn a table with the columns sample, x_um and y_um into a tray's `slides`. Nothing starts."""
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "worklist.csv")).write_bytes(await request.body())
+    path = await receive(request, scratch, name := "worklist.csv")
+    try:
         return await run_in_threadpool(worklist_from, path)
+    except InputError as error:
+        raise under_its_name(error, path, name) from None
 
 
 @router.post("", status_code=202, response_model=Tray)

@@ -1,7 +1,7 @@
 """How well calibration works, and how often it accepts the wrong sample.
 
     python benchmarks/validation/calibration_accuracy.py [measured] [simulated] [generated] [refusals]
-[transfer] [speed]
+        [transfer] [speed]
 
 The measured parts need the public spectra at RAMANLIVE_TEST_DATA.
 """

@@ -84,6 +84,23 @@ def blind_test(
     return replace(test, sealed_sha256=sealed[1].strip().lower() if sealed else None)
 
 
+def score_specimens(
+    model: Model, specimens: Sequence[tuple[int, str | None, str, Sequence[Diagnosis]]]
+) -> BlindTest:
+    """Each is a specimen's number, its patient if known, its truth, and diagnoses of distinct spectra."""
+    info = model.info
+    rows = [
+        (truth, patient or f"specimen {number}", str(number))
+        for number, patient, truth, own in specimens
+        for _ in own
+    ]
+    columns = dict(zip((info.target, "group", "specimen"), zip(*rows, strict=True), strict=True))
+    table = Spectra([0, 1], np.zeros((len(rows), 2)), columns=columns)
+    labels = read_labels(table, info.target, quantitative=not info.classes, classes=info.classes)
+    diagnoses = [diagnosis for *_, own in specimens for diagnosis in own]
+    return score_diagnoses(model, labels, diagnoses, np.ones(len(rows), bool))
+
+
 def score_diagnoses(
     model: Model, labels: Labels, diagnoses: Sequence[Diagnosis], counted: Bools
 ) -> BlindTest:

@@ -21,9 +21,8 @@ from ramanlive.station.changes import Changes
 from ramanlive.station.measurement import Measurement, Row, Setup
 from ramanlive.station.requests import Acquisition
 from ramanlive.station.settings import Settings
-from ramanlive.station.store.audit import to_json
 from ramanlive.station.store.database import Store
-from ramanlive.station.store.measurements import pack
+from ramanlive.station.store.measurements import save_dark
 from ramanlive.station.tokens import STATION
 
 # Dark current doubles every 6 °C or so: one degree moves it by a tenth.
@@ -170,13 +169,14 @@ class Detector:
         if np.all([frame.saturated for frame in frames], axis=0).mean() > 0.01:
             raise DeviceError("the dark frame is saturated: shut out room light, or shorten the exposure")
         counts = combine_frames(np.array([frame.counts for frame in frames], dtype=np.float64), None).counts
-        settings = {
-            "exposure_s": frames[0].exposure_s,
-            "frames": len(frames),
-            "temperature_c": self.temperature_c,
-        }
         with self._store.transaction(STATION) as writer:
-            dark_id = writer.insert("darks", at=writer.at, settings=to_json(settings), counts=pack(counts))
+            dark_id = save_dark(
+                writer,
+                counts,
+                exposure_s=frames[0].exposure_s,
+                frames=len(frames),
+                temperature_c=self.temperature_c,
+            )
         return _Dark(Row(dark_id, counts), time.monotonic(), self.temperature_c, self.link.connections)
 
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ramanlive.models import Diagnosis, Model
-from ramanlive.models.cohort import read_labels
-from ramanlive.models.validation.blind_test import score_diagnoses
+from ramanlive.models.validation.blind_test import score_specimens
 from ramanlive.spectra import Spectra
 from ramanlive.station.measurement import Row, as_spectra, diagnose
 from ramanlive.station.models.cohort import usable_batches
@@ -86,18 +85,11 @@ def _is_known(model: Model, scan: CohortScan, spectra: Spectra) -> bool:
 def _score(model: Row[Model], index: int, tried: list[_Tried], seen: int) -> LiveScore:
     info = model.value.info
     scored = [each for each in tried if _can_be_truth(each.scan.label, info.classes)]
-    rows = [(each.scan, diagnosis) for each in scored for diagnosis in each.diagnoses[index]]
-    metrics = None
-    if rows:
-        columns = {
-            "label": [scan.label or "" for scan, _ in rows],
-            "group": [scan.patient or f"specimen {scan.specimen_id}" for scan, _ in rows],
-            "specimen": [str(scan.specimen_id) for scan, _ in rows],
-        }
-        table = Spectra([0, 1], np.zeros((len(rows), 2)), columns=columns)
-        labels = read_labels(table, "label", quantitative=not info.classes, classes=info.classes)
-        diagnoses = [diagnosis for _, diagnosis in rows]
-        metrics = score_diagnoses(model.value, labels, diagnoses, np.ones(len(rows), dtype=bool)).figures
+    specimens = [
+        (each.scan.specimen_id, each.scan.patient, each.scan.label or "", each.diagnoses[index])
+        for each in scored
+    ]
+    metrics = score_specimens(model.value, specimens).figures if specimens else None
     return LiveScore(model_id=model.id, scans=len(scored), scans_seen_in_training=seen, metrics=metrics)
 
 

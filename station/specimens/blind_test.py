@@ -4,16 +4,13 @@ import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import orjson
 
 from ramanlive.errors import InputError
 from ramanlive.formats.tables import read_table
 from ramanlive.models import Diagnosis, Model
-from ramanlive.models.cohort import read_labels
-from ramanlive.models.validation.blind_test import BlindTest, check_unseen, score_diagnoses
+from ramanlive.models.validation.blind_test import BlindTest, check_unseen, score_specimens
 from ramanlive.specimens import id_key, id_text
-from ramanlive.spectra import Spectra
 from ramanlive.station.errors import NotFound, NotReady
 from ramanlive.station.measurement import Row, as_spectra, batches, without_saturated_points
 from ramanlive.station.store.database import Store
@@ -34,10 +31,9 @@ def score_against_key(
     allow_same_group_ids: bool = False,
 ) -> BlindTest:
     """Nothing is diagnosed now, and no label is kept. The audit log notes when this key came."""
-    info = model.value.info
     truths: dict[int, str] = {}
     unmeasured = 0
-    for sample, patient, truth in _rows_of(key, target or info.target):
+    for sample, patient, truth in _rows_of(key, target or model.value.info.target):
         try:
             specimen_id = find_specimen(store, sample, patient)
         except NotFound:
@@ -45,25 +41,20 @@ def score_against_key(
             continue
         if truths.setdefault(specimen_id, truth) != truth:
             raise InputError(f"the key gives {sample or patient!r} two values")
-    columns: dict[str, list[str]] = {info.target: [], "group": [], "specimen": []}
-    diagnoses, labelled, anonymous = [], 0, 0
+    specimens, labelled, anonymous = [], 0, 0
     for specimen_id, truth in truths.items():
         specimen, spectra = specimen_row(store, specimen_id), distinct_spectra(store, specimen_id, model.id)
         if not all(each.diagnosis for each in spectra):
             raise NotReady(f"this model has not diagnosed all of {specimen['sample']!r}: reprocess it first")
         _require_unseen(archive, model.value, spectra, specimen["patient"], allow_same_group_ids)
-        diagnoses += [Diagnosis.from_dict(orjson.loads(each.diagnosis or "")) for each in spectra]
-        group = specimen["patient"] or f"specimen {specimen_id}"
-        for column, value in zip(columns.values(), (truth, group, str(specimen_id)), strict=True):
-            column += [value] * len(spectra)
+        diagnoses = [Diagnosis.from_dict(orjson.loads(each.diagnosis or "")) for each in spectra]
+        specimens.append((specimen_id, specimen["patient"], truth, diagnoses))
         unmeasured += not spectra
         anonymous += not specimen["patient"]
         labelled += any(scan_row(store, each)["label"] for each in {each.scan_id for each in spectra})
-    if not diagnoses:
+    if not any(diagnoses for *_, diagnoses in specimens):
         raise InputError("the record has no diagnosis of any specimen in the key: check its ids")
-    rows = Spectra([0, 1], np.zeros((len(diagnoses), 2)), columns=columns)
-    labels = read_labels(rows, info.target, quantitative=not info.classes, classes=info.classes)
-    test = score_diagnoses(model.value, labels, diagnoses, np.ones(len(diagnoses), bool))
+    test = score_specimens(model.value, specimens)
     if labelled:
         test.figures.warnings.append(
             f"The station knew the class of {labelled} specimens: those are not blind."

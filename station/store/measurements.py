@@ -40,6 +40,10 @@ def save_measurement(writer: Writer, measurement: Measurement) -> int:
     )
 
 
+def save_dark(writer: Writer, counts: Floats, **settings: object) -> int:
+    return writer.insert("darks", at=writer.at, settings=to_json(settings), counts=pack(counts))
+
+
 class Archive:
     """Loads stored rows as objects. Rows never change, so those that many share are cached."""
 
