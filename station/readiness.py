@@ -62,10 +62,14 @@ class BenchFit:
         return [] if upcoming is None else self.file_bench.measurements(upcoming, "replay")
 
     def mismatch(self, model: Model) -> str | None:
-        if self.bench and self.bench.instrument:
-            return _bench_mismatch(self.bench, self.bench.calibration, self._transfer(model), model)
         if (replayed := self.replayed()) and not _lacks_shifts(replayed):
             return _mismatch(replayed[0], model, doubt_cm1=0)
+        return self.mismatch_at_start(model)
+
+    def mismatch_at_start(self, model: Model) -> str | None:
+        """A file that does not fit may be replayed on purpose, to see its refusals."""
+        if self.bench and self.bench.instrument:
+            return _bench_mismatch(self.bench, self.bench.calibration, self._transfer(model), model)
         link = self.links.get("spectrometer")
         # A folder's files are yet to come, and each is checked as it does.
         info = None if link is None or isinstance(self.devices.source, Inbox) else link.info

@@ -92,7 +92,7 @@ class Station:
         self.fit = BenchFit(self._file_bench, self.devices, self.links, self.bench)
         self.models = ModelRegistry(store, archive, changes, self.fit.mismatch)
         if settings.model:
-            self.models.offer(settings.model)
+            self.models.offer(settings.model, self.fit.mismatch_at_start)
         self.intake = Intake(store, archive, scans, self.recorder, self.models)
         self.imports = Imports(self.intake, self._file_bench)
         self.history = History(store, archive)

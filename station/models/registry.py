@@ -19,13 +19,12 @@ from ramanlive.station.store.measurements import Archive
 from ramanlive.station.store.models import ModelTable
 from ramanlive.station.tokens import STATION
 
+# Says why a model does not fit the bench, or gives None.
+Mismatch = Callable[[Model], str | None]
+
 
 class ModelRegistry:
-    """`mismatch` says why a model does not fit the bench, or gives None."""
-
-    def __init__(
-        self, store: Store, archive: Archive, changes: Changes, mismatch: Callable[[Model], str | None]
-    ) -> None:
+    def __init__(self, store: Store, archive: Archive, changes: Changes, mismatch: Mismatch) -> None:
         self.table = ModelTable(store)
         self._archive = archive
         self._changes = changes
@@ -50,10 +49,14 @@ class ModelRegistry:
         message = None if is_new else f"This is the same model as “{entry.name}”, so nothing was added."
         return entry.model_copy(update={"message": message})
 
-    def activate(self, model_id: int, operator: str, *, again: bool = False) -> None:
-        """Running scans keep their model. With `again`, choosing the active one is recorded too."""
+    def activate(self, model_id: int, operator: str) -> None:
+        """Running scans keep their model."""
+        self._activate(model_id, operator, self._mismatch, again=False)
+
+    def _activate(self, model_id: int, operator: str, check: Mismatch, *, again: bool) -> None:
+        """With `again`, choosing the active one is recorded too."""
         model = self._archive.model(model_id)
-        if mismatch := self._mismatch(model.value):
+        if mismatch := check(model.value):
             raise NotReady(f"the model does not fit this bench: {mismatch}. The active model is unchanged")
         with self._lock:
             if again or self.active is None or self.active.id != model_id:
@@ -61,11 +64,11 @@ class ModelRegistry:
                 self._use(model)
         self._changes.announce()
 
-    def offer(self, path: Path) -> None:
+    def offer(self, path: Path, check: Mismatch) -> None:
         """The `model` setting is a decision only when its file is new, so a later activation stays."""
         model_id = self.add(path.read_bytes(), path.name, STATION)
         if self.active is None or model_id != self.table.chosen(by=STATION):
-            self.activate(model_id, STATION, again=True)
+            self._activate(model_id, STATION, check, again=True)
         elif self._summary and self._summary.id != model_id:
             logging.getLogger(__name__).warning(
                 "%r stays active, since it was activated after %s", self._summary.name, path.name
