@@ -6,7 +6,7 @@ from ramanlive.station.microscope.microscope import Microscope, focus_travel_um,
 from ramanlive.station.replies.scans import ScanKind
 from ramanlive.station.requests import AlignmentRequest, FocusRequest, Move
 from ramanlive.station.scans.procedures import ExposingProcedure, Procedure
-from ramanlive.station.scans.queue import Scan, Scans
+from ramanlive.station.scans.queue import OpenScan, Scans
 from ramanlive.station.store.microscope import add_alignment
 
 # Long enough for an earlier move or a picture to end.
@@ -22,7 +22,7 @@ class FocusScan(ExposingProcedure[FocusRequest]):
         focus_travel_um(self.bench)
         require(self.bench, "focusing by picture", "camera") if self.by_picture else super().admit()
 
-    def run(self, scan: Scan) -> None:
+    def run(self, scan: OpenScan) -> None:
         exposure_s = None if self.by_picture else self.request.exposure_s
         z_um, looks = Microscope(self.bench, scan.cancel).autofocus(exposure_s)
         scan.result = {"focus": {"z_um": z_um, "looks": looks}}
@@ -36,7 +36,7 @@ class AlignmentScan(Procedure[AlignmentRequest]):
         if self.request.spot_px is None and self.bench.guard:
             self.bench.guard.require_armed()
 
-    def run(self, scan: Scan) -> None:
+    def run(self, scan: OpenScan) -> None:
         alignment = Microscope(self.bench, scan.cancel).align(self.request.spot_px)
         with self.intake.store.transaction(scan.operator) as writer:
             add_alignment(writer, self.bench.aligned_devices, alignment)

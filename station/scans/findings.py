@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ramanlive.formats.pictures import as_png
 from ramanlive.station.bench.view import Snapshot, View
 from ramanlive.station.replies import Document
-from ramanlive.station.scans.queue import Scan
+from ramanlive.station.scans.queue import OpenScan
 from ramanlive.station.scans.recorder import Recorder, Work
 from ramanlive.station.store.audit import Writer
 from ramanlive.station.store.microscope import add_picture
@@ -17,7 +17,7 @@ from ramanlive.station.store.microscope import add_picture
 class Findings:
     """They go through the recorder: the detector does not wait, and one thread changes the result."""
 
-    scan: Scan
+    scan: OpenScan
     recorder: Recorder
     view: View
     _pending: list[Future[list[Document]]] = field(default_factory=list)

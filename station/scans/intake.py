@@ -20,7 +20,7 @@ from ramanlive.station.measurement import Measurement, Row, already_measured
 from ramanlive.station.models.registry import ModelRegistry
 from ramanlive.station.replies import Document
 from ramanlive.station.replies.scans import ScanKind, ScanState
-from ramanlive.station.scans.queue import Scan, Scans
+from ramanlive.station.scans.queue import OpenScan, Scans
 from ramanlive.station.scans.recorder import Recorder, Work
 from ramanlive.station.store.audit import Writer, to_json
 from ramanlive.station.store.database import Store
@@ -45,7 +45,7 @@ class Intake:
 
     def feed(
         self,
-        scan: Scan,
+        scan: OpenScan,
         batches: Iterable[Sequence[Measurement]],
         model: Row[Model] | None,
         on_end: Callable[[], None] = lambda: None,
@@ -76,7 +76,7 @@ class Intake:
             future.result()
 
     def run(
-        self, scan: Scan, job: Callable[[], None], also: Callable[[Writer], object] | None = None
+        self, scan: OpenScan, job: Callable[[], None], also: Callable[[Writer], object] | None = None
     ) -> None:
         """Do `job` and record how the scan ended, whatever happens."""
         try:

@@ -23,7 +23,7 @@ from ramanlive.station.replies.bench import LiveFrame
 from ramanlive.station.requests import Acquisition, FocusRequest, LiveRequest, ScanRequest
 from ramanlive.station.scans.findings import Findings
 from ramanlive.station.scans.intake import Intake
-from ramanlive.station.scans.queue import Scan
+from ramanlive.station.scans.queue import OpenScan
 from ramanlive.station.scans.until_sure import StoppingRule, earlier_diagnoses
 from ramanlive.station.store.microscope import cells_measured
 
@@ -46,7 +46,7 @@ class Procedure(ABC, Generic[Asked]):
         """Raise if it could not be carried out. Runs when the request is queued, and again at its turn."""
 
     @abstractmethod
-    def run(self, scan: Scan) -> None:
+    def run(self, scan: OpenScan) -> None:
         """On the scan worker, which turns the laser off afterwards and records how the scan ended."""
 
 
@@ -64,7 +64,7 @@ class ExposingProcedure(Procedure[Exposing]):
 
 def diagnose_all(
     intake: Intake,
-    scan: Scan,
+    scan: OpenScan,
     request: ScanRequest,
     batches: Iterable[Sequence[Measurement]],
     on_end: Callable[[], None] = lambda: None,
@@ -99,7 +99,7 @@ class SampleScan(ExposingProcedure[ScanRequest]):
                 )
         super().admit()
 
-    def run(self, scan: Scan) -> None:
+    def run(self, scan: OpenScan) -> None:
         request, model = self.request, self.intake.models.active
         with closing(Findings(scan, self.intake.recorder, self.bench.view)) as findings:
             itinerary = itinerary_for(request)(
@@ -113,7 +113,7 @@ class SampleScan(ExposingProcedure[ScanRequest]):
             one_by_one = ([measurement] for measurement in self.measurements(scan, itinerary))
             diagnose_all(self.intake, scan, request, one_by_one, on_end=self.bench.laser.release)
 
-    def measurements(self, scan: Scan, itinerary: Itinerary) -> Iterator[Measurement]:
+    def measurements(self, scan: OpenScan, itinerary: Itinerary) -> Iterator[Measurement]:
         bench, request, setup, exposure_s = self.bench, self.request, self.bench.setup(), None
         for position in itinerary.places():
             if request.bleach_s:
@@ -134,7 +134,7 @@ class LiveView(ExposingProcedure[LiveRequest]):
 
     allows_moves = True
 
-    def run(self, scan: Scan) -> None:
+    def run(self, scan: OpenScan) -> None:
         bench, setup = self.bench, self.bench.setup()
         bench.live_watched_at = time.monotonic()
         for number in itertools.count(bench.live_frame.number + 1):

@@ -28,7 +28,7 @@ NOTICES_KEPT = 1000
 
 
 @dataclass(eq=False)
-class Scan:
+class OpenScan:
     """A scan that has not ended. `row` mirrors its row in the store."""
 
     row: dict[str, Any]
@@ -64,10 +64,10 @@ class Scans:
         self._queue_length = queue_length
         self._admission = threading.Lock()
         self._queue_state = threading.Condition()
-        self._queue: deque[Scan] = deque()
-        self._open: dict[int, Scan] = {}
+        self._queue: deque[OpenScan] = deque()
+        self._open: dict[int, OpenScan] = {}
         self._notices: deque[tuple[int, Document]] = deque([(0, {})], NOTICES_KEPT)
-        self.running: Scan | None = None
+        self.running: OpenScan | None = None
         self._fail_interrupted()
 
     @property
@@ -109,7 +109,7 @@ class Scans:
         *,
         key: str | None = None,
         origin_id: int | None = None,
-    ) -> Scan:
+    ) -> OpenScan:
         """Start a scan that needs no bench, such as a reprocessing."""
         return self._open_scan(
             kind, settings, operator, total, ScanState.RUNNING, key=key, origin_id=origin_id
@@ -120,7 +120,7 @@ class Scans:
         for scan_id in scan_ids:
             self._add_notice(self.describe(scan_id))
 
-    def take(self, timeout_s: float) -> Scan | None:
+    def take(self, timeout_s: float) -> OpenScan | None:
         with self._queue_state:
             self._queue_state.wait_for(lambda: self._queue, timeout_s)
             scan = self.running = self._queue.popleft() if self._queue else None
@@ -131,7 +131,10 @@ class Scans:
         return scan
 
     def finish(
-        self, scan: Scan, error: BaseException | None = None, also: Callable[[Writer], object] | None = None
+        self,
+        scan: OpenScan,
+        error: BaseException | None = None,
+        also: Callable[[Writer], object] | None = None,
     ) -> None:
         state, message = ("failed", str(error)) if error else ("completed", None)
         if error and scan.cancel.is_set():
@@ -179,7 +182,7 @@ class Scans:
         for scan in dropped:
             self.finish(scan, Cancelled())
 
-    def ask(self, scan: Scan, prompt: str) -> None:
+    def ask(self, scan: OpenScan, prompt: str) -> None:
         """Wait until a person has done what `prompt` says."""
         scan.prompt = prompt
         self._notify(scan)
@@ -224,12 +227,12 @@ class Scans:
             return newest, []
         return newest, [notice for number, notice in list(self._notices) if after < number <= newest]
 
-    def _describe_open(self, scan: Scan) -> Document:
+    def _describe_open(self, scan: OpenScan) -> Document:
         return stored.describe_scan(scan.row, scan.result) | {"prompt": scan.prompt}
 
     def _open_scan(
         self, kind: str, settings: Document, operator: str, total: int | None, state: ScanState, **links: Any
-    ) -> Scan:
+    ) -> OpenScan:
         with self._store.transaction(operator) as writer:
             scan_id = stored.add_scan(writer, kind, settings, total, state, **links)
             if kind == ScanKind.SCAN:
@@ -238,13 +241,13 @@ class Scans:
                     scan_id,
                     Placement(settings["sample"], settings.get("patient"), settings.get("fields", {})),
                 )
-            scan = Scan(dict(stored.scan_row(writer, scan_id)))
+            scan = OpenScan(dict(stored.scan_row(writer, scan_id)))
         self._open[scan_id] = scan
         self._notify(scan)
         return scan
 
     def _write_ending(
-        self, scan: Scan, ending: Document, also: Callable[[Writer], object] | None = None
+        self, scan: OpenScan, ending: Document, also: Callable[[Writer], object] | None = None
     ) -> None:
         with self._store.transaction(scan.cancelled_by or scan.operator) as writer:
             stored.end_scan(writer, scan.id, ending)
@@ -254,7 +257,7 @@ class Scans:
         self._open.pop(scan.id, None)
         scan.row = row
 
-    def _notify(self, scan: Scan) -> None:
+    def _notify(self, scan: OpenScan) -> None:
         self._add_notice(self._describe_open(scan))
 
     def _add_notice(self, notice: Document) -> None:
@@ -265,7 +268,7 @@ class Scans:
 
     def _fail_interrupted(self) -> None:
         for row in stored.unfinished_scans(self._store):
-            scan, after = Scan(dict(row) | {"operator": STATION}), 0
+            scan, after = OpenScan(dict(row) | {"operator": STATION}), 0
             while texts := diagnosis_texts(self._store, after, 1000, scan.id):
                 scan.count(list(map(orjson.loads, texts.values())))
                 after = max(texts)

@@ -21,7 +21,7 @@ from ramanlive.station.errors import NotReady
 from ramanlive.station.measurement import Measurement, as_spectra
 from ramanlive.station.replies.calibrations import CalibrationKind
 from ramanlive.station.scans.procedures import ExposingProcedure
-from ramanlive.station.scans.queue import Scan
+from ramanlive.station.scans.queue import OpenScan
 from ramanlive.station.store.calibrations import failed_check_advice
 from ramanlive.station.store.measurements import save_measurement
 
@@ -30,7 +30,7 @@ Named = TypeVar("Named", requests.CalibrationRequest, requests.DriftRequest, req
 
 
 class ReferenceScan(ExposingProcedure[Standard]):
-    def run(self, scan: Scan) -> None:
+    def run(self, scan: OpenScan) -> None:
         detector, setup, lit = self.bench.detector, self.bench.setup(), self.lit
         exposure_s = detector.choose_exposure(self.request, scan.cancel, lit=lit)
         measurement = detector.measure(setup, self.request, exposure_s, scan.cancel, with_dark=lit, lit=lit)
@@ -39,7 +39,7 @@ class ReferenceScan(ExposingProcedure[Standard]):
             raise InputError(measurement.objection.message)
         self.keep(scan, measurement)
 
-    def keep(self, scan: Scan, measurement: Measurement) -> None:
+    def keep(self, scan: OpenScan, measurement: Measurement) -> None:
         """Comes before any check, so that a person can see what was wrong."""
         with self.intake.store.transaction(scan.operator) as writer:
             scan.result = {"measurement_id": save_measurement(writer, measurement)}
@@ -54,7 +54,7 @@ class LampScan(ReferenceScan[requests.LampRequest]):
 
     lit = False
 
-    def keep(self, scan: Scan, measurement: Measurement) -> None:
+    def keep(self, scan: OpenScan, measurement: Measurement) -> None:
         super().keep(scan, measurement)
         try:
             check_lamp(as_spectra([measurement]))
@@ -71,14 +71,14 @@ class CalibratedScan(ReferenceScan[Standard]):
         self.require_calibration()
         super().admit()
 
-    def keep(self, scan: Scan, measurement: Measurement) -> None:
+    def keep(self, scan: OpenScan, measurement: Measurement) -> None:
         super().keep(scan, self.bench.calibration.attach(measurement))
         if measurement.saturated is not None and measurement.saturated.any():
             raise InputError(f"the {self.request.kind} is saturated: shorten the exposure")
 
 
 class BlankScan(CalibratedScan[requests.BlankRequest]):
-    def keep(self, scan: Scan, measurement: Measurement) -> None:
+    def keep(self, scan: OpenScan, measurement: Measurement) -> None:
         super().keep(scan, measurement)
         check_blank(as_spectra([measurement]), self.request.sample)
 
@@ -92,7 +92,7 @@ class FittedScan(ReferenceScan[Named]):
     def fit(self, measurement: Measurement) -> tuple[BaseModel, str | None]:
         """The result, and why it fails if it does."""
 
-    def keep(self, scan: Scan, measurement: Measurement) -> None:
+    def keep(self, scan: OpenScan, measurement: Measurement) -> None:
         document, calibrations = None, self.bench.calibrations
         try:
             result, error = self.fit(measurement)

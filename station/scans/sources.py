@@ -16,7 +16,7 @@ from ramanlive.station.microscope.microscope import refresh_view
 from ramanlive.station.scans import aiming, procedures, references
 from ramanlive.station.scans.imports import Imports
 from ramanlive.station.scans.intake import Intake
-from ramanlive.station.scans.queue import Scan
+from ramanlive.station.scans.queue import OpenScan
 from ramanlive.station.tokens import STATION
 
 PROCEDURES: dict[type[requests.BenchRequest], type[procedures.Procedure[Any]]] = {
@@ -39,7 +39,7 @@ class Source:
     def admit(self, request: requests.BenchRequest) -> None:
         raise NotReady("there is no spectrometer to trigger: start the service with --spectrometer")
 
-    def run(self, scan: Scan) -> None:
+    def run(self, scan: OpenScan) -> None:
         """Carry out a scan whose request `admit` has passed."""
 
     def attend(self) -> None:
@@ -54,7 +54,7 @@ class BenchSource(Source):
     def admit(self, request: requests.BenchRequest) -> None:
         PROCEDURES[type(request)](request, self.bench, self.intake).admit()
 
-    def run(self, scan: Scan) -> None:
+    def run(self, scan: OpenScan) -> None:
         assert scan.request
         try:
             procedure = PROCEDURES[type(scan.request)](scan.request, self.bench, self.intake)
@@ -86,7 +86,7 @@ class ReplaySource(Source):
         if not isinstance(request, requests.ScanRequest) or request.uses_microscope:
             raise NotReady("a replayed file gives plain scans only")
 
-    def run(self, scan: Scan) -> None:
+    def run(self, scan: OpenScan) -> None:
         assert isinstance(scan.request, requests.ScanRequest)
         spectra = (self.playback.next_spectrum() for _ in range(scan.request.count))
         batches = (self.file_bench.measurements(spectrum, "replay") for spectrum in spectra)

@@ -11,7 +11,7 @@ from ramanlive.errors import Cancelled
 from ramanlive.station.errors import NotReady
 from ramanlive.station.requests import BenchRequest
 from ramanlive.station.scans.intake import Intake
-from ramanlive.station.scans.queue import Scan
+from ramanlive.station.scans.queue import OpenScan
 from ramanlive.station.scans.sources import Source
 
 IDLE_S = 0.1
@@ -47,7 +47,7 @@ class ScanWorker:
                 self.halt("the scan worker met a fault: see the service's log")
                 time.sleep(1)
 
-    def _carry_out(self, scan: Scan) -> None:
+    def _carry_out(self, scan: OpenScan) -> None:
         assert scan.request
         if scan.cancel.is_set():
             raise Cancelled
