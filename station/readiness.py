@@ -80,7 +80,7 @@ class BenchFit:
         """Adds what accepting the calibration would do to the next scans, if that is any harm."""
         bench = self.bench
         if entry.kind == CalibrationKind.TRANSFER and entry.state == EntryState.UNUSED and model:
-            name = self.file_bench.archive.reader.row("models", model.id, "name")["name"]
+            name = self.file_bench.archive.model_name(model.id)
             harm = (
                 f"It would be used for “{name}”, which is wrong unless that is the other instrument's model."
             )

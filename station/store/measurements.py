@@ -91,6 +91,9 @@ class Archive:
             raise InputError(f"the {kind} of scan {scan_id} was discarded: use another")
         return self.measurement(orjson.loads(scan["result"])["measurement_id"])
 
+    def model_name(self, model_id: int) -> str:
+        return str(self.reader.row("models", model_id, "name")["name"])
+
     def of_scan(self, scan_id: int) -> Iterator[dict[int, Measurement]]:
         """A few at a time, by diagnosis id."""
         after = 0
