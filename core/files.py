@@ -1,7 +1,8 @@
-"""Write files whole or not at all."""
+"""Write files whole or not at all, and tell when one was changed."""
 
 import os
 import secrets
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,3 +46,19 @@ def _replace(scratch: Path, target: Path) -> None:
                     f"cannot replace {target}: close it wherever it is open, or check its permissions"
                 ) from None
             time.sleep(0.02)
+
+
+def changed_ns(path: Path) -> int:
+    """When the file or its attributes last changed, which setting its modification time does not hide."""
+    if sys.platform != "win32":
+        return path.stat().st_ctime_ns
+    import ctypes
+    import msvcrt
+
+    # There st_ctime is the time of creation. FILE_BASIC_INFO has four times in 100 ns, the change's last.
+    times = (ctypes.c_int64 * 5)()
+    with path.open("rb") as file:
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(file.fileno()))
+        if not ctypes.windll.kernel32.GetFileInformationByHandleEx(handle, 0, times, ctypes.sizeof(times)):
+            raise ctypes.WinError()
+    return int(times[3]) * 100

@@ -18,7 +18,7 @@ from urllib.parse import quote
 import psutil
 from filelock import BaseFileLock, FileLock, Timeout
 
-from ramanlive.files import replacing
+from ramanlive.files import changed_ns, replacing
 from ramanlive.station.errors import NotFound, NotReady, StoreError
 from ramanlive.station.store.audit import Writer
 from ramanlive.station.store.schema import APPLICATION_ID, MIGRATIONS
@@ -157,7 +157,7 @@ class Store(Reader):
             opened.callback(super().close)
             opened.callback(stop_checking)
             self._files[path] = path.stat()
-            is_copy = self.version > 1 and not is_new and not (mark and mark.is_of(self._files[path]))
+            is_copy = self.version > 1 and not is_new and not (mark and mark.is_of(path))
             self._prepare()
             (folder / MARK_NAME).touch(mode=0o600)
             self._mark_file = opened.enter_context((folder / MARK_NAME).open("r+b", buffering=0))
@@ -204,9 +204,9 @@ class Store(Reader):
 
     def _note_closed(self) -> None:
         with suppress(OSError):
-            if self._mark and self._mark.is_of(file := self.path.stat()):
+            if self._mark and self._mark.is_of(self.path):
                 with (self.folder / MARK_NAME).open("r+b", buffering=0) as mark_file:
-                    replace(self._mark, changed_ns=file.st_ctime_ns).write(mark_file)
+                    replace(self._mark, changed_ns=changed_ns(self.path)).write(mark_file)
 
     def _prepare(self) -> None:
         with self._writes():

@@ -1,6 +1,5 @@
 """Find what a disk did to a record: pages that are gone, and writes that are."""
 
-import os
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Self
 
+from ramanlive.files import changed_ns
 from ramanlive.station.store.audit import digest
 
 MARK_NAME = "record.mark"
@@ -44,8 +44,8 @@ class Mark:
                 return cls(int(entry), bytes.fromhex(seal), *map(int, identity))
         return None
 
-    def is_of(self, file: os.stat_result) -> bool:
-        return self.inode == file.st_ino and self.changed_ns in (0, file.st_ctime_ns)
+    def is_of(self, path: Path) -> bool:
+        return self.inode == path.stat().st_ino and self.changed_ns in (0, changed_ns(path))
 
     def write(self, file: BinaryIO) -> None:
         """Not synced: a mark that lags behind the record is harmless."""
