@@ -31,6 +31,16 @@ def test_a_patient_and_fields_go_with_one_specimen_only(page, client, keys):
     assert about == [("S1", "P17", {"order": "42"}), ("S2", None, {}), ("S333", "P18", {})]
 
 
+def test_the_next_patients_barcode_replaces_the_last_patient_and_starts_nothing(page, client, keys):
+    for patient, sample in (("P17", "S1"), ("P18", "S2")):
+        page.get_by_label("Patient").click()
+        keys.read(patient)
+        expect(page.get_by_label("Patient")).to_have_value(patient)
+        keys.read(sample)
+        expect_verdict(page, sample)
+    assert [(each["sample"], each["patient"]) for each in scans(client)] == [("S1", "P17"), ("S2", "P18")]
+
+
 def test_an_id_of_another_day_or_of_a_patient_raises_the_question(page, client, keys):
     rest_scan(client, sample="Élodie-1", patient="P1", count=2)
     rest_scan(client, sample="old", count=2)

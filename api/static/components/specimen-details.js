@@ -15,7 +15,7 @@ export class SpecimenDetails {
 
   constructor() {
     this.show({});
-    for (const part of [this.patient, this.#rows]) part.addEventListener("input", ({ target }) => this.#used.delete(target));
+    for (const part of [this.patient, this.#rows]) part.addEventListener("input", ({ target }) => this.#release(target));
   }
 
   #addRow(name, value) {
@@ -29,6 +29,11 @@ export class SpecimenDetails {
     label();
     this.#rows.append(el("div.row.even", nameField, valueField));
     return nameField;
+  }
+
+  #release(input) {
+    this.#used.delete(input);
+    input.removeAttribute("data-used");
   }
 
   #pairs() {
@@ -53,11 +58,12 @@ export class SpecimenDetails {
   markUsed(waitingId = null) {
     this.#waitingId = waitingId;
     this.#used = new Map([this.patient, ...this.#pairs().map(([, value]) => value)].map((input) => [input, input.value]));
+    for (const input of this.#used.keys()) input.toggleAttribute("data-used", true);
   }
 
   /** They are for whichever id comes next. */
   markUnused() {
-    this.#used.clear();
+    for (const input of this.#used.keys()) this.#release(input);
   }
 
   /** A scan has taken them. */

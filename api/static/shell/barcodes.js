@@ -23,7 +23,8 @@ function takes(control, key) {
 
 /**
  * `ownField()` is the open view's id field, if it has one. `otherField()` opens a view that has, and gives its field.
- * A field with `data-barcode`, such as the patient's, keeps a barcode that fills it whole.
+ * A field with `data-barcode`, such as the patient's, keeps a barcode that fills it whole. So does one with
+ * `data-used`, whose text belongs to the last specimen.
  */
 export function steerBarcodes(ownField, otherField) {
   /** The keys since the last pause, and the control that they began in. */
@@ -47,7 +48,7 @@ export function steerBarcodes(ownField, otherField) {
     const { target, key, timeStamp } = event;
     const pause_ms = target === ownField()?.input ? ID_PAUSE_MS : PAUSE_MS;
     if (burst?.control !== target || timeStamp - burst.lastAt > pause_ms) {
-      burst = { control: target, valueBefore: target.value, text: "", firstAt: timeStamp };
+      burst = { control: target, valueBefore: target.value, used: target.matches("[data-used]"), text: "", firstAt: timeStamp };
     }
     burst.text += key;
     burst.lastAt = timeStamp;
@@ -58,8 +59,9 @@ export function steerBarcodes(ownField, otherField) {
 
   function onLastKey(event) {
     const { target, key, timeStamp } = event;
-    const { control, text = "", firstAt } = burst ?? {};
+    const { control, text = "", used, firstAt } = burst ?? {};
     const read = control === target && BARCODE.test(text) && timeStamp - firstAt <= READER_MS_PER_KEY * (text.length - 1);
+    if (read && used) target.value = text;
     const kept = target.matches("[data-barcode]") && target.value === text;
     if ((read && !kept) || viewChanged) {
       if (read) divert();
