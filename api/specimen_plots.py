@@ -8,11 +8,12 @@ import numpy as np
 
 from ramanlive.models.report.plots import colour
 from ramanlive.station.replies import Document
+from ramanlive.station.replies.models import Legend
 
 CHART_WIDTH, CHART_HEIGHT = 680, 110
 REFUSED = "#dae0e8"
 # Darker with severity, so that a grey print keeps the order.
-MILDEST, MIDDLE, MOST_SEVERE = (166, 216, 200), (230, 159, 0), (140, 20, 20)
+MILDEST, MIDDLE, MOST_SEVERE = (134, 208, 184), (230, 159, 0), (178, 30, 30)
 MIN_MAP_POINTS = 3
 
 
@@ -37,15 +38,18 @@ class ClassMap:
     scan_id: int
 
 
-def class_colours(classes: Sequence[str], *, ordered: bool) -> dict[str, str]:
-    if not ordered:
-        return {name: colour(code) for code, name in enumerate(classes)}
-    places = np.linspace(0, 2, len(classes))
+def class_legend(model_info: Document) -> Legend:
+    """The page shows these too, so that a colour means the same on the screen and on paper."""
+    if not (severity := (model_info.get("verdict_rule") or {}).get("severity")):
+        classes = model_info.get("classes", [])
+        return Legend(classes=classes, colours=list(map(colour, range(len(classes)))), ordered=False)
+    places = np.linspace(0, 2, len(severity))
     channels = [
         np.interp(places, range(3), ramp).astype(int)
         for ramp in zip(MILDEST, MIDDLE, MOST_SEVERE, strict=True)
     ]
-    return {name: "#{:02x}{:02x}{:02x}".format(*rgb) for name, *rgb in zip(classes, *channels, strict=True)}
+    colours = ["#{:02x}{:02x}{:02x}".format(*rgb) for rgb in zip(*channels, strict=True)]
+    return Legend(classes=severity, colours=colours, ordered=True)
 
 
 def spectra_chart(inspections: list[Document], colours: Sequence[str | None]) -> Chart | None:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from ramanlive import __version__
-from ramanlive.api.specimen_plots import class_colours, class_map, spectra_chart
+from ramanlive.api.specimen_plots import class_legend, class_map, spectra_chart
 from ramanlive.station.replies import Document
 from ramanlive.station.station import Station
 from ramanlive.station.store.calibrations import failures_around
@@ -22,10 +22,10 @@ LISTED_SPECTRA, LISTED_SCANS = 6, 50
 def specimen_report(station: Station, verdict: Document, diagnoses: list[Document]) -> str:
     """`diagnoses` are those that the verdict rests on."""
     model = station.models.describe(verdict["model_id"]) if verdict["model_id"] else None
-    severity = (model.info.get("verdict_rule") or {}).get("severity", []) if model else []
+    legend = class_legend(model.info if model else {})
     answered = [each for each in diagnoses if each["outcome"] == "classified"]
-    listed = _most_telling(answered, severity)
-    colours = class_colours(severity or list(verdict["votes"]), ordered=bool(severity))
+    listed = _most_telling(answered, legend.classes if legend.ordered else [])
+    colours = dict(zip(legend.classes, legend.colours, strict=True))
     last_of_scans = list({each["scan_id"]: each["id"] for each in diagnoses}.values())[-LISTED_SCANS:]
     records = list(map(station.history.raw_record, last_of_scans))
     calibration_ids = sorted({each["calibration_id"] for each in diagnoses} - {None})
@@ -38,7 +38,7 @@ def specimen_report(station: Station, verdict: Document, diagnoses: list[Documen
     inspections = [inspect_diagnosis(station.archive, each["id"]) for each in listed]
     return _template().render(
         verdict=verdict,
-        ordered=bool(severity),
+        ordered=legend.ordered,
         colours=colours,
         refused=sum(verdict["refusals"].values()),
         listed=listed,

@@ -4,12 +4,13 @@ from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from ramanlive.api.context import Id, OperatorName, TheContext, TheStation, Wait
+from ramanlive.api.specimen_plots import class_legend
 from ramanlive.api.uploads import BYTES, FILE_BODY
 from ramanlive.models.kinds import KINDS
 from ramanlive.station.errors import NotFound
 from ramanlive.station.models.trainer import TrainingRequest
 from ramanlive.station.replies import Items
-from ramanlive.station.replies.models import LabelledClass, ModelEntry, ScoreMap, Training
+from ramanlive.station.replies.models import LabelledClass, Legend, ModelEntry, ScoreMap, Training
 from ramanlive.station.requests import Name
 from ramanlive.station.store.cohort import labelled_classes
 
@@ -40,6 +41,12 @@ def download_model(model_id: Id, station: TheStation) -> Response:
     return Response(
         station.models.table.file(model_id), headers=headers, media_type="application/octet-stream"
     )
+
+
+@router.get("/models/{model_id}/legend")
+def get_legend(model_id: Id, station: TheStation) -> Legend:
+    """Its classes, in the order and the colours of the page and the specimen report."""
+    return class_legend(station.models.describe(model_id).info)
 
 
 @router.get("/models/{model_id}/score-map")

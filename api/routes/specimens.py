@@ -70,6 +70,18 @@ def get_verdict(specimen_id: SpecimenId, station: TheStation, model_id: Optional
     return reply(station.verdicts.of_specimen(specimen_id, model_id))
 
 
+@router.get("/specimens/verdicts", response_model=Items[Verdict])
+def get_verdicts_in_force(
+    station: TheStation,
+    specimen_id: Annotated[
+        list[Annotated[int, Field(ge=1, lt=2**53)]],
+        Query(max_length=MAX_PAGE_ITEMS, description="Repeat it for each specimen."),
+    ],
+) -> Response:
+    """The stored verdict in force on each of several specimens. One that is being scanned has none."""
+    return reply({"items": station.verdicts.in_force(specimen_id)})
+
+
 @router.get("/verdicts", response_model=Items[Verdict])
 async def list_verdicts(
     request: Request,

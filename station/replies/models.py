@@ -39,6 +39,12 @@ class ActiveModel(Reply):
     mismatch: str | None = Field(None, description="Why it no longer fits the bench.")
 
 
+class Legend(Reply):
+    classes: list[str] = Field(description="From the mildest to the most severe, if they are `ordered`.")
+    colours: list[str]
+    ordered: bool
+
+
 class ScoreMap(Reply):
     axes: list[str]
     points: dict[str, list[tuple[float, float]]]

@@ -64,6 +64,18 @@ class Verdicts:
         verdict, ids = self._of_specimen(specimen_id, model_id)
         return verdict, diagnosis_documents(self._store, ids)
 
+    def in_force(self, specimen_ids: Sequence[int]) -> list[Document]:
+        """Leaves out a specimen that has no verdict, or whose verdict is about to change."""
+        self.catch_up()
+        found = []
+        for specimen_id in dict.fromkeys(specimen_ids):
+            row = stored.newest_verdict(self._store, specimen_id)
+            if row and not (self._is_due(specimen_id) or stored.is_being_scanned(self._store, specimen_id)):
+                # An erasure may have come between the two reads.
+                with suppress(NotFound):
+                    found.append(stored.describe_verdict(self._store, row))
+        return found
+
     def issued(self, verdict_id: int) -> Document:
         return stored.describe_verdict(self._store, stored.verdict_row(self._store, verdict_id))
 

@@ -36,10 +36,10 @@ def test_a_reload_keeps_what_was_set_and_shown(page, client):
 
     go(page, "History")
     fill(page, "Search", "s")
-    choose(page, "Result", "high grade")
+    choose(page, "Result", "With high grade spectra")
     fill(page, "From", "2020-01-02")
     expect_values({"Search": "s", "From": "2020-01-02"})
-    expect(page.get_by_label("Result").locator(":checked")).to_have_text("high grade")
+    expect(page.get_by_label("Result").locator(":checked")).to_have_text("With high grade spectra")
     expect(page.locator("tbody a")).to_have_text(["S1"])
 
     go(page, "Models")

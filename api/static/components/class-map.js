@@ -2,7 +2,7 @@
 
 import { get } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
-import { classColour, significant } from "../lib/format.js";
+import { significant } from "../lib/format.js";
 import { paced } from "../lib/throttle.js";
 import { axis, COLOURS, legend, plain, Plot } from "../lib/plot.js";
 
@@ -36,8 +36,8 @@ function layer({ x, y, step_um }, z, more) {
 }
 
 /** Code 0 is a refusal, and the classes follow. */
-function classScale(classes) {
-  const colours = [REFUSED_COLOUR, ...classes.map((_, index) => classColour(index))];
+function classScale(classColours) {
+  const colours = [REFUSED_COLOUR, ...classColours];
   const colorscale = colours.flatMap((colour, index) => [index, index + 1].map((edge) => [edge / colours.length, colour]));
   return { colorscale, zmin: -0.5, zmax: colours.length - 0.5 };
 }
@@ -85,7 +85,8 @@ export class ClassMap {
   refresh = paced(async () => {
     if (!this.#run || !this.element.offsetParent || !(this.#raster = raster(this.#run))) return;
     const run = this.#run;
-    const { points, classes, scan } = run;
+    const { points, scan } = run;
+    const { classes, colours } = run.legend;
     if (scan.request.grid?.adaptive && this.#inferred?.after !== scan) {
       const inferred = await get(`scans/${scan.id}/map`);
       if (run !== this.#run) return;
@@ -107,7 +108,7 @@ export class ClassMap {
       x.length * y.length <= MAX_MARKED_CELLS && { text: ofCells(read).map((row) => row.map((text) => text ?? "")), texttemplate: "%{text}" };
     const quantitative = points.some(({ value }) => value !== undefined);
     const code = ({ label, value }) => (quantitative ? (value ?? null) : classes.indexOf(label) + 1);
-    const scale = quantitative ? { coloraxis: "coloraxis" } : classScale(classes);
+    const scale = quantitative ? { coloraxis: "coloraxis" } : classScale(colours);
     const traces = [layer(this.#raster, ofCells(code), { ...shared, ...scale, ...(!quantitative && marked(mark)) })];
     if (quantitative) {
       const refusals = ofCells(({ refused }) => (refused ? 1 : null));
@@ -127,7 +128,7 @@ export class ClassMap {
     }
 
     const tally = (name) => (Object.hasOwn(scan.labels, name) ? scan.labels[name] : 0);
-    const keys = classes.map((name, index) => [`${index + 1}: ${name} (${tally(name)})`, classColour(index), "■"]);
+    const keys = classes.map((name, index) => [`${index + 1}: ${name} (${tally(name)})`, colours[index], "■"]);
     fill(this.#legend, legend([...keys, [`×: refused (${scan.refused})`, COLOURS.grey, "■"]]));
     const half = step_um / 2;
     const picked = points[this.#picked];

@@ -1,9 +1,10 @@
 // Why the model answered as it did, and what the spectra of a specimen say together.
 
 import { get } from "../lib/api.js";
+import { legendOf } from "../lib/classes.js";
 import { card, el, fill } from "../lib/dom.js";
-import { classColour, probability, significant, spectra } from "../lib/format.js";
-import { axis, legend, Plot } from "../lib/plot.js";
+import { probability, significant, spectra } from "../lib/format.js";
+import { axis, COLOURS, legend, Plot } from "../lib/plot.js";
 import { messages } from "./result-card.js";
 
 const SYMBOLS = [["circle", "●"], ["square", "■"], ["triangle-up", "▲"], ["diamond", "◆"], ["triangle-down", "▼"]];
@@ -12,9 +13,9 @@ const CROSS = "M-3,-9H3V-3H9V3H3V9H-3V3H-9V-3H-3Z";
 const symbol = (index) => SYMBOLS[index % SYMBOLS.length];
 
 /** `values` maps each of `classes` to a number, and `whole` fills a bar. */
-function bars(classes, values, whole, text, chosen) {
+function bars({ classes, colours }, values, whole, text, chosen) {
   // A few classes keep their places from one spectrum to the next. Of many, the likely ones must be in sight.
-  const ordered = classes.map((name, index) => [name, Object.hasOwn(values, name) ? values[name] : 0, classColour(index)]);
+  const ordered = classes.map((name, index) => [name, Object.hasOwn(values, name) ? values[name] : 0, colours[index]]);
   if (classes.length > BARS_IN_SIGHT) ordered.sort(([, a], [, b]) => b - a);
   return ordered.map(([name, value, colour]) =>
     el(
@@ -27,21 +28,21 @@ function bars(classes, values, whole, text, chosen) {
 }
 
 /** What one spectrum says. */
-export function spectrumAnswer({ outcome, label, probabilities, quantity, reasons, uncertain }) {
+export function spectrumAnswer({ outcome, label, probabilities, quantity, reasons, uncertain }, classLegend) {
   if (outcome === "refused") return el("p", el("span.tag.caution", "Refused"), " ", messages(reasons));
   if (quantity) {
     const error = quantity.rmsecv == null ? "" : `, typical error ±${significant(quantity.rmsecv, 2)}`;
     return [el("p.verdict", significant(quantity.value)), el("p.hint", quantity.name + error)];
   }
   const nearTie = uncertain && el("p", el("span.tag.caution", "Uncertain"), el("span.hint", " Near a tie."));
-  return [bars(Object.keys(probabilities), probabilities, 1, probability, !uncertain && label), nearTie];
+  return [bars(classLegend, probabilities, 1, probability, !uncertain && label), nearTie];
 }
 
 /** How many spectra gave each class, and how many none. */
-export function tally(classes, votes, answered, refused) {
+export function tally(classLegend, votes, answered, refused) {
   const count = (number) => number.toLocaleString();
   return [
-    classes.length ? bars(classes, votes, answered || 1, count) : el("p", `${spectra(answered)} answered.`),
+    classLegend.classes.length ? bars(classLegend, votes, answered || 1, count) : el("p", `${spectra(answered)} answered.`),
     refused > 0 && el("p.hint", `${count(refused)} refused.`),
   ];
 }
@@ -66,13 +67,16 @@ const scoreMaps = new Map();
 export async function trainingPoints(modelId) {
   if (!scoreMaps.has(modelId)) {
     const { axes, points } = await get(`models/${modelId}/score-map`);
-    const traces = Object.values(points).map((pairs, index) => ({
-      x: pairs.map(([x]) => x),
-      y: pairs.map(([, y]) => y),
+    const { classes, colours } = await legendOf(modelId);
+    // A quantity's points are one group.
+    const names = classes.length ? classes : Object.keys(points);
+    const traces = names.map((name, index) => ({
+      x: points[name].map(([x]) => x),
+      y: points[name].map(([, y]) => y),
       mode: "markers",
-      marker: { color: classColour(index), symbol: symbol(index)[0], size: 5, opacity: 0.55 },
+      marker: { color: colours[index] ?? COLOURS.line, symbol: symbol(index)[0], size: 5, opacity: 0.55 },
     }));
-    scoreMaps.set(modelId, { axes, traces, names: Object.keys(points) });
+    scoreMaps.set(modelId, { axes, traces, names });
   }
   return scoreMaps.get(modelId);
 }
@@ -88,7 +92,7 @@ export class ScoreCard {
   }
 
   show({ axes, traces, names }, [x, y]) {
-    const keys = names.map((name, index) => [name, classColour(index), symbol(index)[1]]);
+    const keys = names.map((name, index) => [name, traces[index].marker.color, symbol(index)[1]]);
     fill(this.#legend, legend([...keys, ["this one", "var(--ink)", "✚"]]));
     // With a shape on fixed ranges, plotly moves the cross and leaves the training points alone.
     const here = { type: "path", path: CROSS, xanchor: x, yanchor: y, xsizemode: "pixel", ysizemode: "pixel" };

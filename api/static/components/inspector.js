@@ -1,6 +1,7 @@
 // A scan on show: its specimen's verdict, and the evidence of one spectrum. That is the newest, unless a person picks another.
 
 import { get, url } from "../lib/api.js";
+import { legendOf } from "../lib/classes.js";
 import { card, el, fill, setText } from "../lib/dom.js";
 import { bandList, ScoreCard, spectrumAnswer, tally, trainingPoints } from "./evidence.js";
 import { paced } from "../lib/throttle.js";
@@ -66,9 +67,9 @@ export class Inspector {
     this.#run = run;
     if (!this.#judged) {
       const { labels, done, refused } = run.scan;
-      this.result.showScan(run.scan);
+      this.result.showScan(run.scan, run.legend);
       if (done) this.result.element.setAttribute("aria-busy", true);
-      if (done) this.#showTally("This scan so far", tally(run.classes, labels, done - refused, refused));
+      if (done) this.#showTally("This scan so far", tally(run.legend, labels, done - refused, refused));
     }
     if (run.points.length) this.refresh();
   }
@@ -86,10 +87,11 @@ export class Inspector {
     if (id !== this.#diagnosis?.id) {
       const [diagnosis, spectrum] = await Promise.all([get(`diagnoses/${id}`), get(`diagnoses/${id}/spectrum`)]);
       const training = spectrum.position && (await trainingPoints(diagnosis.model_id));
+      const legend = await legendOf(diagnosis.model_id);
       if (run !== this.#run) return;
       this.#diagnosis = diagnosis;
       this.#onShow?.(index, diagnosis);
-      this.#draw(diagnosis, spectrum, training);
+      this.#draw(diagnosis, spectrum, training, legend);
     }
     this.#stepper.hidden = run.points.length < 2;
     this.#slider.max = run.points.length;
@@ -98,8 +100,8 @@ export class Inspector {
     if (run.ended && run.points.length === run.scan.done && (this.#picked ?? run.points.length - 1) === index) await this.#showVerdict();
   });
 
-  #draw(diagnosis, spectrum, training) {
-    fill(this.#probabilities, spectrumAnswer(diagnosis));
+  #draw(diagnosis, spectrum, training, legend) {
+    fill(this.#probabilities, spectrumAnswer(diagnosis, legend));
     fill(this.#bands, diagnosis.outcome === "refused" ? el("p.hint", "None for a refused spectrum.") : bandList(spectrum.bands));
     this.spectrum.show(spectrum, diagnosis.scan_id, diagnosis);
     if (training) this.#scores.show(training, spectrum.position);
@@ -120,13 +122,14 @@ export class Inspector {
     const model_id = this.#diagnosis?.model_id;
     const query = { specimen_id: scan.specimen_id, model_id };
     const verdict = model_id && scan.specimen_id && !scan.withdrawn ? await get("specimens", query) : null;
+    const legend = await legendOf(model_id);
     if (run !== this.#run) return;
     this.#judged = true;
     if (scan.withdrawn) this.result.showScan(scan);
     else this.result.showVerdict(scan, verdict, this.#diagnosis);
     this.result.element.setAttribute("aria-busy", false);
     const refused = Object.values(verdict?.refusals ?? {}).reduce((sum, count) => sum + count, 0);
-    this.#showTally("Whole specimen", verdict && tally(Object.keys(verdict.votes), verdict.votes, verdict.answered, refused));
+    this.#showTally("Whole specimen", verdict && tally(legend, verdict.votes, verdict.answered, refused));
     Object.assign(this.#report, { href: url("specimens/report", query), hidden: !verdict });
   }
 }

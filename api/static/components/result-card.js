@@ -15,6 +15,24 @@ function ofSpectrum({ label, probabilities, quantity, uncertain }) {
   return `This spectrum: ${label}${uncertain ? ", but uncertain" : ""}. Probability ${probability(probabilities[label])}.`;
 }
 
+function whenItEnds({ until_sure, cells }, { classes, ordered } = {}) {
+  if (!until_sure || !ordered || cells?.rarest_share) return "The verdict comes when the scan ends.";
+  return `Only ${classes.at(-1)} ends the scan early, since the next ${cells ? "cell" : "spectrum"} could always be a worse one.`;
+}
+
+const noClass = ({ reasons }) => (reasons[0].code === "mixed" ? "Mixed" : "Inconclusive");
+
+/** A verdict in a word, for a list. */
+export function verdictTag(verdict) {
+  const { outcome, label, quantity, reasons, notes, statement, spectra, answered } = verdict;
+  const caution = (text, why) => el("span.tag.caution", { title: messages(why) }, text);
+  return el(
+    "span.outcome",
+    outcome === "classified" ? el("strong", { title: statement }, label ?? significant(quantity.value)) : caution(spectra && !answered ? "Refused" : noClass(verdict), reasons),
+    notes.length > 0 && caution("Incomplete", notes),
+  );
+}
+
 export class ResultCard {
   #shown;
 
@@ -57,18 +75,18 @@ export class ResultCard {
     } else if (label !== null) {
       say("answer", label, `In ${votes[label]} of ${spectra(answered)}. ${verdict.spectra > answered ? `${verdict.spectra - answered} more refused. ` : ""}${answered === 1 ? single : ""}`, statement);
     } else {
-      say("refusal", reasons[0].code === "mixed" ? "Mixed" : "Inconclusive", messages(reasons), single);
+      say("refusal", noClass(verdict), messages(reasons), single);
     }
   }
 
-  /** For a scan that has no verdict to show. */
-  showScan(scan) {
+  /** For a scan that has no verdict to show. `legend` is its model's. */
+  showScan(scan, legend) {
     const { sample, state, error, prompt, done, withdrawn, note } = scan;
     const say = (tone, headline, detail) => this.say(tone, sample, headline, detail, { about: aboutOf(scan) });
     if (withdrawn) say("idle", "Withdrawn", "It counts towards no verdict and no training.");
     else if (state === "queued") say("busy", "Queued…", "It starts when the bench is free.");
     else if (prompt) say("busy", "Waiting for you", prompt);
-    else if (state === "running") say("busy", "Measuring…", done ? "The verdict comes when the scan ends." : null);
+    else if (state === "running") say("busy", "Measuring…", done ? whenItEnds(scan.request, legend) : null);
     else if (done) say("busy", "Loading…");
     else if (error) say(state === "aborted" ? "idle" : "fault", state === "aborted" ? "Aborted" : "Failed", sentence(error));
     else say("idle", "Done", note ? sentence(note) : "This record holds no diagnosis.");

@@ -5,6 +5,7 @@ import { button, el, fill, table } from "../lib/dom.js";
 import { dateAndTime, kindName, sentence, spectra } from "../lib/format.js";
 import { paced } from "../lib/throttle.js";
 import { on } from "../lib/events.js";
+import { verdictTag } from "./result-card.js";
 
 const PAGE_ITEMS = 50;
 
@@ -26,6 +27,16 @@ export function outcome({ kind, state, labels, refused, done, withdrawn, error, 
   );
 }
 
+/** A column for a list that has `withVerdicts`. */
+export const specimenVerdict = ({ verdict }) => verdict && verdictTag(verdict);
+
+async function addVerdicts(scans) {
+  const counting = scans.filter(({ specimen_id, done, withdrawn }) => specimen_id && done && !withdrawn);
+  if (!counting.length) return;
+  const { items } = await get("specimens/verdicts", { specimen_id: counting.map(({ specimen_id }) => specimen_id) });
+  for (const scan of counting) scan.verdict = items.find(({ specimen_id }) => specimen_id === scan.specimen_id);
+}
+
 export class ScanList {
   #rows = el("div.scroll.grow");
   #newer = button(".repeats", "Newer", () => this.#turn(() => this.#cursors.pop()));
@@ -41,7 +52,7 @@ export class ScanList {
   constructor(options) {
     this.#options = options;
     this.element = el("div.stack.grow", this.#rows, el("div.row.card-foot", this.#page, this.#newer, this.#older));
-    on("scan connected", paced(() => this.element.isConnected && this.refresh(), 500));
+    on("scan verdict connected", paced(() => this.element.isConnected && this.refresh(), 500));
   }
 
   /** For when the filters have changed. */
@@ -64,6 +75,7 @@ export class ScanList {
   refresh = paced(async () => {
     const query = this.#query();
     const { items } = await get("scans", query);
+    if (this.#options.withVerdicts) await addVerdicts(items);
     if (JSON.stringify(query) !== JSON.stringify(this.#query())) return;
     this.items = items.slice(0, PAGE_ITEMS);
     this.#older.disabled = items.length <= PAGE_ITEMS;

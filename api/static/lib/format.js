@@ -1,9 +1,7 @@
-// Numbers, times and classes as the page shows them.
+// Numbers, times and kinds of scan as the page shows them.
 
-const CLASS_COLOURS = ["#2f7fc1", "#e0951a", "#b8508f", "#1a9e77", "#d55e00", "#6f63c9", "#56b4e9", "#8c7a3b"];
 const DATE_AND_TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
-export const classColour = (index) => CLASS_COLOURS[index % CLASS_COLOURS.length];
 export const dateAndTime = (iso) => DATE_AND_TIME.format(new Date(iso));
 export const fixed = (value, digits) => (value == null ? "–" : Number(value.toFixed(digits)).toFixed(digits).replace("-", "−"));
 export const signed = (value, digits) => (Number(value.toFixed(digits)) > 0 ? "+" : "") + fixed(value, digits);

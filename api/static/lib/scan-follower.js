@@ -1,6 +1,7 @@
 // One scan and its diagnoses, followed until it ends.
 
 import { get } from "./api.js";
+import { legendOf, NO_CLASSES } from "./classes.js";
 import { paced } from "./throttle.js";
 import { on } from "./events.js";
 
@@ -11,7 +12,7 @@ export class Run {
   /** The id, position and answer of each diagnosis so far. */
   points = [];
   /** The model's classes, once a spectrum has been classified. */
-  classes = [];
+  legend = NO_CLASSES;
   #following = new AbortController();
 
   constructor(scan, onChange) {
@@ -42,9 +43,9 @@ export class Run {
     const limit = Math.min(scan.done - this.points.length, PAGE_ITEMS);
     const query = { scan_id: scan.id, after: this.points.at(-1)?.id, limit };
     const items = limit > 0 ? (await get("diagnoses", query)).items : [];
-    for (const { id, x_um, y_um, outcome, label, quantity, probabilities } of items) {
+    if (this.legend === NO_CLASSES) this.legend = await legendOf(items.find(({ probabilities }) => probabilities)?.model_id);
+    for (const { id, x_um, y_um, outcome, label, quantity } of items) {
       this.points.push({ id, x_um, y_um, label, refused: outcome === "refused", value: quantity?.value });
-      if (probabilities && !this.classes.length) this.classes = Object.keys(probabilities);
     }
     this.scan = scan;
     return items.length === PAGE_ITEMS;

@@ -10,6 +10,7 @@ export class CellSettings {
     diameter_um: numberInput(9, { min: 0.1 }),
     nuclei: setOptions(el("select"), [["auto", "Either"], ["dark", "Dark on bright"], ["bright", "Bright on dark"]]),
     width_um: numberInput(null, { min: 1, placeholder: "automatic" }),
+    rarest_percent: numberInput(null, { min: 0.1, max: 50, placeholder: "any" }),
     bleach_s: numberInput(null, { min: 0.001, max: 600, placeholder: "none" }),
   };
   main = [field("Cells", this.#inputs.count), check("Until sure", this.#inputs.until_sure, "End as soon as more cells would not change the verdict.")];
@@ -17,6 +18,7 @@ export class CellSettings {
     field("Nucleus size (µm)", this.#inputs.diameter_um),
     field("Nuclei are", this.#inputs.nuclei),
     field("Search width (µm)", this.#inputs.width_um),
+    field("Rarest worse cells to find (%)", this.#inputs.rarest_percent),
     field("Bleach first (s)", this.#inputs.bleach_s),
   ];
 
@@ -26,8 +28,9 @@ export class CellSettings {
 
   /** The fields of a scan request. */
   get value() {
-    const { count, until_sure, diameter_um, nuclei, width_um, bleach_s } = this.#inputs;
+    const { count, until_sure, diameter_um, nuclei, width_um, rarest_percent, bleach_s } = this.#inputs;
     const cells = { count: numberOf(count), diameter_um: numberOf(diameter_um), nuclei: nuclei.value, width_um: numberOf(width_um) };
+    if (until_sure.checked && numberOf(rarest_percent)) cells.rarest_share = numberOf(rarest_percent) / 100;
     return { cells, until_sure: until_sure.checked, bleach_s: numberOf(bleach_s) };
   }
 }

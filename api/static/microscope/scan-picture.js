@@ -2,7 +2,8 @@
 
 import { get, post, url } from "../lib/api.js";
 import { button, el, field, fill, form, nameInput, setText, textOf } from "../lib/dom.js";
-import { classColour, counted, significant, spectra } from "../lib/format.js";
+import { NO_CLASSES } from "../lib/classes.js";
+import { counted, significant, spectra } from "../lib/format.js";
 import { legend } from "../lib/plot.js";
 import { paced } from "../lib/throttle.js";
 import { apply, bounds, corners, IN_PIXELS, NO_ALIGNMENT, pictureToStage, SlideCanvas } from "./slide-canvas.js";
@@ -72,7 +73,8 @@ export class ScanPicture {
   }, 250);
 
   #draw() {
-    const { points = [], classes = [], scan } = this.#run ?? {};
+    const { points = [], scan } = this.#run ?? {};
+    const { classes, colours } = this.#run?.legend ?? NO_CLASSES;
     const toScale = this.#pictures[0]?.alignment !== IN_PIXELS;
     const placed = toScale ? points.filter(({ x_um }) => x_um != null) : [];
     const size_um = scan?.request.grid?.step_um ?? scan?.request.cells?.diameter_um ?? 2;
@@ -83,7 +85,7 @@ export class ScanPicture {
     this.#describe();
     if (!places.length) return this.#canvas.show(null);
     const [[low], [high]] = placed.length ? bounds(placed.map(({ value }) => [value ?? placed.find((each) => each.value != null)?.value, 0])) : [[], []];
-    const colour = ({ label, value }) => (value != null ? `hsl(${260 - (200 * (value - low)) / (high - low || 1)} 70% 50%)` : label == null ? REFUSED : classColour(classes.indexOf(label)));
+    const colour = ({ label, value }) => (value != null ? `hsl(${260 - (200 * (value - low)) / (high - low || 1)} 70% 50%)` : label == null ? REFUSED : colours[classes.indexOf(label)]);
     const draw = (canvas) => {
       this.#pictures.forEach(({ id }, index) => this.#images.has(id) && canvas.picture(this.#images.get(id), ...frames[index]));
       for (const { cells_um = [], skipped_um = [] } of this.#pictures) {
@@ -109,8 +111,9 @@ export class ScanPicture {
   }
 
   #describe() {
-    const { scan, classes = [], ended } = this.#run ?? {};
-    const keys = classes.map((name, index) => [name, classColour(index), "●"]);
+    const { scan, ended } = this.#run ?? {};
+    const { classes, colours } = this.#run?.legend ?? NO_CLASSES;
+    const keys = classes.map((name, index) => [name, colours[index], "●"]);
     const found = scan?.request.cells ? [["found", FOUND, "○"], ["passed over", SKIPPED, "◌"]] : [];
     fill(this.#legend, scan && legend([...keys, ["refused", REFUSED, "●"], ...found]));
     const labelled = Object.entries(this.#regions.spectra).map(([name, count]) => `${spectra(count)} as ${name}`);

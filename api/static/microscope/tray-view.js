@@ -2,13 +2,13 @@
 
 import { get, post, start, upload } from "../lib/api.js";
 import { button, el, fill, form, setText, table } from "../lib/dom.js";
-import { counted, dateAndTime, sentence, significant } from "../lib/format.js";
+import { counted, dateAndTime, sentence } from "../lib/format.js";
 import { on, onStatus } from "../lib/events.js";
 import { paced } from "../lib/throttle.js";
 import { dropZone } from "../components/drop-zone.js";
 import { exposureMenu, exposureSettings } from "../components/exposure.js";
 import { menu } from "../components/menu.js";
-import { messages } from "../components/result-card.js";
+import { messages, verdictTag } from "../components/result-card.js";
 import { clearNotice } from "../shell/notice.js";
 import { CellSettings } from "./cell-settings.js";
 import { cannotFindCells } from "./microscope-view.js";
@@ -22,8 +22,7 @@ function outcome({ state, error, done, withdrawn }, verdict) {
   if (state === "running") return tag("", "Measuring");
   if (error) return tag(state === "failed" ? ".bad" : "", state === "failed" ? "Failed" : "Aborted", sentence(error));
   if (!verdict) return tag("", "No verdict", done ? "No model is active." : null);
-  if (verdict.outcome !== "classified") return tag(".caution", "Inconclusive", messages(verdict.reasons));
-  return el("strong", { title: verdict.statement }, verdict.label ?? significant(verdict.quantity.value));
+  return [verdictTag(verdict), " ", messages([...verdict.reasons, ...verdict.notes])];
 }
 
 export class TrayView {

@@ -2,8 +2,9 @@
 
 import { get, post, url } from "../lib/api.js";
 import { button, el, field, fill, form, nameInput, table, textOf } from "../lib/dom.js";
-import { dateAndTime, fieldsText, significant } from "../lib/format.js";
+import { dateAndTime, fieldsText } from "../lib/format.js";
 import { menu } from "../components/menu.js";
+import { verdictTag } from "../components/result-card.js";
 import { SpecimenDetails } from "../components/specimen-details.js";
 
 export class CorrectionMenu {
@@ -44,10 +45,11 @@ export class CorrectionMenu {
   }
 }
 
-function verdictRow({ id, at, label, quantity, spectra, superseded_by }) {
+function verdictRow(verdict) {
+  const { id, at, spectra, superseded_by } = verdict;
   return [
     dateAndTime(at),
-    label ?? (quantity ? significant(quantity.value) : "Inconclusive"),
+    verdictTag(verdict),
     String(spectra),
     superseded_by ? el("span.tag", "Superseded") : el("span.tag.good", "Current"),
     el("a", { href: url(`verdicts/${id}/report`), target: "_blank" }, "Print"),

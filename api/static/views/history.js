@@ -5,7 +5,7 @@ import { el, field, form, setOptions } from "../lib/dom.js";
 import { KIND_NAMES, kindName, MEASURED_KINDS } from "../lib/format.js";
 import { IdField } from "../components/id-field.js";
 import { remember } from "../lib/memory.js";
-import { outcome, recordLink, ScanList, when } from "../components/scan-list.js";
+import { outcome, recordLink, ScanList, specimenVerdict, when } from "../components/scan-list.js";
 import { erasureMenu, erasureReceipt } from "./erasure.js";
 
 const SPECIMEN_KINDS = [...MEASURED_KINDS, "reprocess", "skipped"];
@@ -27,13 +27,15 @@ export class HistoryView {
   #to = el("input", { type: "date", min: "2000-01-01", max: "2999-12-31" });
   #list = new ScanList({
     whenEmpty: "Nothing in the record matches.",
+    withVerdicts: true,
     columns: {
       "#No.": ({ id }) => String(id),
       Sample: recordLink,
       Patient: ({ patient }) => patient,
       When: when,
       Kind: kindName,
-      Spectra: outcome,
+      "Specimen's verdict": specimenVerdict,
+      "This scan's spectra": outcome,
       "Known class": ({ label }) => label,
       Operator: ({ operator }) => operator,
     },
@@ -64,6 +66,6 @@ export class HistoryView {
   async show() {
     this.#list.refresh();
     const classes = new Set((await get("models")).items.flatMap(({ info }) => info.classes));
-    setOptions(this.#outcome, [...OUTCOMES, ...[...classes].map((name) => [JSON.stringify({ diagnosed_as: name }), name])]);
+    setOptions(this.#outcome, [...OUTCOMES, ...[...classes].map((name) => [JSON.stringify({ diagnosed_as: name }), `With ${name} spectra`])]);
   }
 }
