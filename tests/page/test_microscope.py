@@ -141,3 +141,5 @@ def test_a_tray_runs_from_a_worklist_and_tells_of_the_failed_slide(page, station
     expect(page.get_by_role("row", name="T1")).to_contain_text("Failed")
     expect(page.get_by_role("row", name="T2")).to_contain_text("high grade")
     expect(page.get_by_role("button", name="Start tray")).to_be_disabled()
+    press(page, "List the unfinished slides again")
+    expect(page.locator(".tray form tbody tr")).to_have_text(["T1500500"])

@@ -9,7 +9,7 @@ export class CellSettings {
     until_sure: el("input", { type: "checkbox", checked: true }),
     diameter_um: numberInput(9, { min: 0.1 }),
     nuclei: setOptions(el("select"), [["auto", "Either"], ["dark", "Dark on bright"], ["bright", "Bright on dark"]]),
-    width_um: numberInput(null, { min: 1, placeholder: "automatic" }),
+    width_um: numberInput(null, { min: 1, placeholder: "auto" }),
     rarest_percent: numberInput(null, { min: 0.1, max: 50, placeholder: "any" }),
     bleach_s: numberInput(null, { min: 0.001, max: 600, placeholder: "none" }),
   };

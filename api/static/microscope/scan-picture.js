@@ -8,7 +8,7 @@ import { legend } from "../lib/plot.js";
 import { paced } from "../lib/throttle.js";
 import { apply, bounds, corners, IN_PIXELS, NO_ALIGNMENT, pictureToStage, SlideCanvas } from "./slide-canvas.js";
 
-const [REFUSED, FOUND, SKIPPED] = ["#7b8794", "#00e5ff", "#555"];
+const [REFUSED, FOUND, SKIPPED] = ["#7b8794", "#7c4dff", "#555"];
 
 export class ScanPicture {
   #run = null;

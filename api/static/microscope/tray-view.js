@@ -38,6 +38,7 @@ export class TrayView {
   #advice = el("p.caution");
   #start = el("button.primary", "Start tray");
   #example = button(".quiet", "Use the worklist of the simulator's tray of slides", () => this.#list(SIMULATED_SLIDES));
+  #again = button(".writes", "List the unfinished slides again", () => this.#list(this.#unfinished()));
   #abort = button(".writes", "Abort tray", () => post(`trays/${this.#tray.id}/abort`));
 
   constructor() {
@@ -46,7 +47,7 @@ export class TrayView {
     this.element = el(
       "div.view.columns.tray",
       form(".card.writes", () => this.#begin(), el("h2", "Worklist"), controls, this.#advice, zone, this.#example, this.#worklist),
-      el("section.card", el("div.card-head", this.#title, this.#abort), this.#results),
+      el("section.card", el("div.card-head", this.#title, this.#abort, this.#again), this.#results),
     );
     this.#list(JSON.parse(sessionStorage.getItem("worklist")) ?? []);
     this.#showTray();
@@ -92,9 +93,16 @@ export class TrayView {
     if (!settings) return;
     clearNotice();
     this.#tray = await start("trays", { slides: this.#slides, scan: { ...this.#cells.value, ...settings } });
+    sessionStorage.setItem("started tray", JSON.stringify({ id: this.#tray.id, slides: this.#slides }));
     // Left in place, it could be started again on the next tray's slides.
     this.#list([]);
     this.#refresh();
+  }
+
+  /** The slides that failed or were stopped, if this page started the tray on show. */
+  #unfinished() {
+    const { id, slides } = JSON.parse(sessionStorage.getItem("started tray")) ?? {};
+    return this.#tray?.finished && this.#tray.id === id ? slides.filter((_, index) => this.#tray.items[index].error) : [];
   }
 
   #refresh = paced(async () => {
@@ -113,6 +121,7 @@ export class TrayView {
     const ended = items.filter(({ finished_at }) => finished_at).length;
     setText(this.#title, items.length ? `Tray of ${dateAndTime(items[0].at)}: ${ended} of ${counted(items.length, "slide")} ended` : "Results");
     this.#abort.hidden = finished !== false;
+    this.#again.hidden = !this.#unfinished().length;
     const row = (scan) => [el("a.name", { href: `#record/${scan.id}` }, scan.sample), scan.patient, String(scan.done), outcome(scan, this.#verdicts.get(scan.specimen_id))];
     fill(this.#results, table(["Slide", "Patient", "#Spectra", "Verdict"], items.map(row), "No tray has run yet."));
     this.#showStart();
