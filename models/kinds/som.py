@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ramanlive.arrays import Floats
 from ramanlive.kernels.wide_layer import WideLayer
-from ramanlive.models.fitting.projection import principal_projection, projection_fits
+from ramanlive.models.fitting.projection import Projection, principal_projection, projection_fits
 from ramanlive.models.fitting.self_organising_map import (
     FINAL_RADIUS,
     fit_map,
@@ -62,7 +62,8 @@ class Som(Kind):
     side
         Units along each side of the square map. A larger map follows finer structure, and needs more spectra.
     supervision
-        The weight of the class beside the spectrum while the map is laid out. 0 gives Kohonen's plain map.
+        The weight of the class beside the spectrum while the map is laid out. Components that
+        part the classes then also count for more. 0 gives Kohonen's plain map.
     epochs
         Passes through the training set, over which the neighbourhood narrows.
     """
@@ -83,6 +84,10 @@ class Som(Kind):
         projection = principal_projection(samples, self.components, whiten=True)
         points, members = projection.apply(samples.features), np.eye(samples.class_count)[samples.target]
         width = points.shape[1]
+        if self.supervision:
+            relevance = _relevance(points, members)
+            projection = Projection(projection.axes * relevance[:, None], projection.offset * relevance)
+            points *= relevance
         joined = np.hstack([points, self.supervision * np.sqrt(width) * members])
         units = fit_map(joined, self.side, self.epochs)[:, :width]
         # Counted where the spectra land without their class, as new ones will.
@@ -90,3 +95,9 @@ class Som(Kind):
         shares = neighbourhood_means(weighted, nearest_units(points, units), self.side, FINAL_RADIUS)
         shares = np.maximum(shares / shares.sum(axis=1, keepdims=True), MIN_SHARE)
         return NearestUnit(*projection, units, np.log(shares))
+
+
+def _relevance(points: Floats, members: Floats) -> Floats:
+    """The spread of the class means along each centred column, scaled to a mean square of 1."""
+    between = ((members.T @ points) ** 2 / members.sum(axis=0)[:, None]).sum(axis=0) + 1e-12
+    return np.asarray(np.sqrt(between / between.mean()))

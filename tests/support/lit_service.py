@@ -15,10 +15,16 @@ def serve_arguments(wires, folder):
     return "serve", *devices, "--max-power-mw", 50, "--data-dir", folder
 
 
+def _hear_the_terminal():
+    """Tests run in the background, or under nohup, would hand down their deafness to these."""
+    for number in (signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 @contextmanager
 def wired_service(wires, folder):
     """In a process group of its own, as a shell would start it."""
-    own_group = {} if sys.platform == "win32" else {"process_group": 0}
+    own_group = {} if sys.platform == "win32" else {"process_group": 0, "preexec_fn": _hear_the_terminal}
     with service_process(*serve_arguments(wires, folder), **own_group) as client:
         yield client
 
