@@ -42,7 +42,7 @@ export function spectrumAnswer({ outcome, label, probabilities, quantity, reason
 export function tally(classLegend, votes, answered, refused) {
   const count = (number) => number.toLocaleString();
   return [
-    classLegend.classes.length ? bars(classLegend, votes, answered || 1, count) : el("p", `${spectra(answered)} answered.`),
+    answered && classLegend.classes.length ? bars(classLegend, votes, answered || 1, count) : el("p", `${spectra(answered)} answered.`),
     refused > 0 && el("p.hint", `${count(refused)} refused.`),
   ];
 }
