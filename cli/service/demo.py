@@ -14,13 +14,8 @@ def command(
     browser: Annotated[bool, typer.Option(help="Open the bench page.")] = True,
 ) -> None:
     """Try everything on a simulated bench, with no set-up and no network."""
-    from ramanlive.cli.service._waiting_page import WaitingPage
-
-    if waiting := WaitingPage() if browser else None:
-        # A browser in the terminal would not return until it is closed.
-        threading.Thread(target=webbrowser.open, args=[waiting.url], daemon=True).start()
-
     from ramanlive.api.server import Server, reserve_port, service_process
+    from ramanlive.cli.service._waiting_page import WaitingPage
     from ramanlive.station.demo import demo_settings, demo_station
     from ramanlive.station.settings import default_data_dir
 
@@ -35,5 +30,9 @@ def command(
             waiting.link = link
 
     settings = demo_settings(data_dir or default_data_dir(demo=True), port)
-    with reserve_port(settings) as listener, service_process(), demo_station(settings, say) as station:
-        Server(station, listener, ready).run_until_stopped()
+    with reserve_port(settings) as listener, service_process():
+        if waiting := WaitingPage() if browser else None:
+            # A browser in the terminal would not return until it is closed.
+            threading.Thread(target=webbrowser.open, args=[waiting.url], daemon=True).start()
+        with demo_station(settings, say) as station:
+            Server(station, listener, ready).run_until_stopped()

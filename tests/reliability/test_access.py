@@ -30,7 +30,7 @@ def test_tls_serves_only_those_who_trust_the_certificate(tmp_path):
         assert client.get("/v1/status", headers={"Host": "bench-pc"}).status_code == 200
         assert client.get("/v1/status", headers={"Host": "other-pc"}).status_code == 403
         assert "secure" in client.get(client.link).headers["set-cookie"].lower()
-        with client_of(client.base_url) as wary, pytest.raises(httpx2.ConnectError, match="CERTIFICATE"):
+        with client_of(client.base_url) as wary, pytest.raises(httpx2.ConnectError, match=r"(?i)certificate"):
             wary.get("/v1/health")
         with (
             client_of(client.base_url.copy_with(scheme="http")) as plain,
