@@ -44,6 +44,8 @@ def test_the_next_patients_barcode_replaces_the_last_patient_and_starts_nothing(
 def test_an_id_of_another_day_or_of_a_patient_raises_the_question(page, client, keys):
     rest_scan(client, sample="Élodie-1", patient="P1", count=2)
     rest_scan(client, sample="old", count=2)
+    # An id that is read while the page still follows a scan waits for its slide.
+    expect_verdict(page, "old")
     fill(page, "Spectra", 1)
     keys.read("élodie-1")
     expect(page.get_by_text("Élodie-1 of patient P1 was measured on")).to_be_visible()
