@@ -41,11 +41,15 @@ def test_the_next_patients_barcode_replaces_the_last_patient_and_starts_nothing(
     assert [(each["sample"], each["patient"]) for each in scans(client)] == [("S1", "P17"), ("S2", "P18")]
 
 
-def test_an_id_of_another_day_or_of_a_patient_raises_the_question(page, client, keys):
+@pytest.fixture
+def scanned_earlier(client):
+    """Before the page opens: an id that is read while it follows a scan would wait for its slide."""
     rest_scan(client, sample="Élodie-1", patient="P1", count=2)
     rest_scan(client, sample="old", count=2)
-    # An id that is read while the page still follows a scan waits for its slide.
-    expect_verdict(page, "old")
+
+
+def test_an_id_of_another_day_or_of_a_patient_raises_the_question(scanned_earlier, page, client, keys):
+    expect(page.locator(".headline")).to_have_text("Ready")
     fill(page, "Spectra", 1)
     keys.read("élodie-1")
     expect(page.get_by_text("Élodie-1 of patient P1 was measured on")).to_be_visible()
