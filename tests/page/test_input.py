@@ -76,6 +76,7 @@ def test_a_barcode_in_another_view_is_kept_but_presses_nothing(page, client, key
     go(page, "Models")
     expect(page.get_by_label("Name")).to_have_value("mine")
     go(page, "History")
+    expect(page.get_by_label("Search")).to_be_visible()
     keys.read("S333")
     keys.read("S4444")
     expect(page.get_by_label("Search")).to_have_value("S4444")

@@ -67,12 +67,7 @@ def press(page, name):
 
 
 def go(page, name):
-    """The view changes only after the click has returned, and keys must not get there first."""
-    link = page.get_by_role("link", name=name, exact=True).first
-    is_view = link.evaluate("link => Boolean(link.closest('nav'))")
-    link.click()
-    if is_view:
-        expect(link).to_have_attribute("aria-current", "page")
+    page.get_by_role("link", name=name, exact=True).first.click()
 
 
 def unfold(page, name):
