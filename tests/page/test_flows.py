@@ -21,7 +21,7 @@ from browsing import (
     visiting,
 )
 from playwright.sync_api import expect
-from rig import cell_model, eventually, rest_scan, serving, sim_station
+from rig import Gate, cell_model, eventually, rest_scan, serving, sim_station
 
 from ramanlive import read
 from ramanlive.simulators import CLASSES
@@ -79,19 +79,28 @@ def test_exposure_live_view_abort_stop_and_arm(browser, tmp_path):
         expect(page.get_by_text("Laser armed, 50 mW")).to_be_visible()
         assert not stored(client)
 
+        gate = Gate(station, 3)
         page.get_by_label("Sample").fill("long")
         fill(page, "Spectra", 5000)
         page.get_by_label("Until sure").uncheck()
         press(page, "Scan")
-        expect(page.get_by_text(re.compile(r"^[1-9]\d* of 5000"))).to_be_visible()
+        expect(page.get_by_text("3 of 5000", exact=True)).to_be_visible()
         press(page, "Abort")
-        expect(page.get_by_text("Aborted by owner")).to_be_visible()
+        expect(page.get_by_text("Ended at 3 of 5000. Aborted by owner")).to_be_visible()
         press(page, "Scan")
+        expect(page.get_by_text("0 of 5000", exact=True)).to_be_visible()
+        press(page, "Abort")
+        expect(result(page)).to_have_text("longAbortedAborted by owner.")
+        gate.allow(2)
+        press(page, "Scan")
+        expect(page.get_by_text("2 of 5000", exact=True)).to_be_visible()
         expect(page.get_by_text("Laser ON")).to_be_visible()
         press(page, "Stop")
         expect(page.get_by_text("Laser off, disarmed")).to_be_visible()
         assert not station.devices.simulator.truth.emitting
         expect_verdict(page, "long")
+        expect(page.get_by_text("Ended at 2 of 5000. Stopped by owner")).to_be_visible()
+        gate.allow()
         press(page, "Scan")
         expect(result(page)).to_contain_text("Not startedThe laser is not armed")
 

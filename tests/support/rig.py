@@ -13,6 +13,7 @@ from contextlib import contextmanager
 import httpx2
 
 from ramanlive.api.server import Server, reserve_port
+from ramanlive.errors import Cancelled
 from ramanlive.models import TrainSettings, train
 from ramanlive.simulators import SimulatedBench
 from ramanlive.station.bench.devices import open_devices
@@ -84,6 +85,31 @@ def sim_station(folder, *, ready=True, time_scale=math.inf, **settings):
         if ready:
             make_ready(station, bench)
         yield station
+
+
+class Gate:
+    """Lets the bench measure so many `spectra`. A scan then holds, lit, until it is stopped or allowed more.
+
+    So a test acts on a running scan at a known point, however fast or slow the machine is.
+    """
+
+    def __init__(self, station, spectra=0):
+        self._allowed, self._measured = spectra, 0
+        bench, measure = station.bench, station.bench.measure_sample
+
+        def gated(setup, request, exposure_s, cancel):
+            if self._measured >= self._allowed:
+                bench.laser.light(cancel)
+            while self._measured >= self._allowed:
+                if cancel.wait(0.02):
+                    raise Cancelled
+            self._measured += 1
+            return measure(setup, request, exposure_s, cancel)
+
+        bench.measure_sample = gated
+
+    def allow(self, spectra=math.inf):
+        self._allowed += spectra
 
 
 def client_of(url, token=TOKEN, **options):
