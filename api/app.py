@@ -15,7 +15,7 @@ from ramanlive.api.middleware.access import Access
 from ramanlive.api.middleware.body_limits import BodyLimits
 from ramanlive.api.middleware.departures import Departures
 from ramanlive.api.problems import Problem, handle_problems
-from ramanlive.api.routes.metrics import Metrics
+from ramanlive.api.routes.metrics import Exporter
 from ramanlive.api.sign_in import SignInCode
 from ramanlive.station.station import Station
 
@@ -57,7 +57,7 @@ def create_app(station: Station) -> FastAPI:
     app.state.context = Context(station)
     app.state.sign_in_code = SignInCode()
     app.state.connections = Connections()
-    app.state.metrics = Metrics(station)
+    app.state.metrics = Exporter(station)
     app.add_middleware(Departures)
     app.add_middleware(BodyLimits)
     app.add_middleware(Access, station=station, connections=app.state.connections)

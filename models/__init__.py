@@ -3,7 +3,7 @@
 from ramanlive.models.diagnosis import Diagnosis, Quantity
 from ramanlive.models.explanation.bands import DrivingBand
 from ramanlive.models.info import ModelInfo
-from ramanlive.models.metrics import Figures, QuantityFigures
+from ramanlive.models.metrics import Metrics, QuantityMetrics
 from ramanlive.models.model import Inspection, Model, load_model
 from ramanlive.models.report.page import blind_test_html, report_html, write_report
 from ramanlive.models.report.tree import tree_rules
@@ -18,12 +18,12 @@ from ramanlive.models.verdict.result import SpecimenQuantity, StatedError, Verdi
 __all__ = [
     "Diagnosis",
     "DrivingBand",
-    "Figures",
     "Inspection",
+    "Metrics",
     "Model",
     "ModelInfo",
     "Quantity",
-    "QuantityFigures",
+    "QuantityMetrics",
     "SpecimenQuantity",
     "StatedError",
     "TrainSettings",

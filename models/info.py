@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ramanlive.arrays import Floats, Ints
-from ramanlive.models.metrics import UNTRUSTED, Figures, QuantityFigures, Record
+from ramanlive.models.metrics import UNTRUSTED, Metrics, QuantityMetrics, Record
 from ramanlive.models.verdict.learning import VerdictRule
 
 
@@ -36,7 +36,7 @@ class ModelInfo(Record):
     laser_nm: float | None
     intensity_corrected: bool | None
     simulated: bool
-    validation: Figures | QuantityFigures
+    validation: Metrics | QuantityMetrics
     warnings: list[str]
     culled: list[Culled]
     members: list[MemberInfo]

@@ -1,4 +1,4 @@
-"""The figures that validation and the blind test report. A figure that the data cannot give is None."""
+"""The metrics that validation and the blind test report. One that the data cannot give is None."""
 
 from pydantic import BaseModel, ConfigDict
 
@@ -11,7 +11,7 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
-class ClassFigures(Record):
+class ClassMetrics(Record):
     """One class against the rest. The predictive values hold at this data's share of the class."""
 
     spectra: int
@@ -33,7 +33,7 @@ class OperatingPoint(Record):
     positive_predictive_value: float
 
 
-class SpecimenFigures(Record):
+class SpecimenMetrics(Record):
     """The verdicts. `right`, `wrong` and `inconclusive` are shares of all specimens, and add up to 1.
 
     `milder` is the part of `wrong` that is milder than the truth. `balanced_accuracy` and `confusion` cover
@@ -56,7 +56,7 @@ class SpecimenFigures(Record):
     mixed: int = 0
 
 
-class SpecimenQuantityFigures(Record):
+class SpecimenQuantityMetrics(Record):
     """`right` is the share of all specimens whose interval holds the true value, `wrong` where it misses."""
 
     specimens: int
@@ -86,7 +86,7 @@ class GroupsNeeded(Record):
     groups: int
 
 
-class BenchFigures(Record):
+class BenchMetrics(Record):
     """Shares of all spectra, as means over the classes. They add up to 1."""
 
     right: float
@@ -94,7 +94,7 @@ class BenchFigures(Record):
     refused: float
 
 
-class BatchFigures(Record):
+class BatchMetrics(Record):
     """One batch, answered by fits that had not seen it. Balanced accuracy covers the classes that it has."""
 
     spectra: int
@@ -104,7 +104,7 @@ class BatchFigures(Record):
     rmse: float | None = None
 
 
-class CommonFigures(Record):
+class CommonMetrics(Record):
     """Per answered spectrum; `refused` is the share not answered. 95% intervals resample groups."""
 
     interval: Interval | None
@@ -115,10 +115,10 @@ class CommonFigures(Record):
     permutation_test: PermutationTest | None = None
     learning_curve: list[LearningPoint] | None = None
     groups_needed: list[GroupsNeeded] = []
-    per_batch: dict[str, BatchFigures] = {}
+    per_batch: dict[str, BatchMetrics] = {}
 
 
-class Figures(CommonFigures):
+class Metrics(CommonMetrics):
     """`confusion` has a row per true class, in the order of `per_class`.
 
     `roc` holds each class's (1 - specificity, sensitivity) points, and `roc_thresholds` the probability
@@ -127,25 +127,25 @@ class Figures(CommonFigures):
     """
 
     balanced_accuracy: float | None
-    per_class: dict[str, ClassFigures]
+    per_class: dict[str, ClassMetrics]
     confusion: list[list[int]]
     auc: float | None
     roc: dict[str, list[tuple[float, float]]]
     reliability: list[tuple[float, float, int]]
-    per_specimen: SpecimenFigures | None
+    per_specimen: SpecimenMetrics | None
     roc_thresholds: dict[str, list[float]] = {}
     operating_points: dict[str, list[OperatingPoint]] = {}
-    same_bench: BenchFigures | None = None
-    changed_bench: BenchFigures | None = None
+    same_bench: BenchMetrics | None = None
+    changed_bench: BenchMetrics | None = None
 
 
-class QuantityFigures(CommonFigures):
+class QuantityMetrics(CommonMetrics):
     """`interval` is that of `rmse`."""
 
     rmse: float | None
     bias: float | None
     r_squared: float | None
-    per_specimen: SpecimenQuantityFigures | None = None
+    per_specimen: SpecimenQuantityMetrics | None = None
 
 
 def shown(value: float | None, form: str = ".3f") -> str:

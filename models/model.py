@@ -19,7 +19,7 @@ from ramanlive.models.explanation.bands import DrivingBand, driving_bands
 from ramanlive.models.file.document import decode
 from ramanlive.models.fingerprints import spectrum_hashes
 from ramanlive.models.gate.distance import OUT_OF_REACH
-from ramanlive.models.metrics import QuantityFigures
+from ramanlive.models.metrics import QuantityMetrics
 from ramanlive.models.verdict.answers import Answers
 from ramanlive.models.verdict.majority import unlearned_verdict
 from ramanlive.models.verdict.result import Verdict
@@ -157,7 +157,7 @@ class Model:
             return Diagnosis("classified", label, dict(zip(classes, outputs, strict=True)))
         if rule and rule.kind == "quantity" and (reason := rule.out_of_range(outputs[0])):
             return Diagnosis.refused([reason])
-        assert isinstance(info.validation, QuantityFigures)
+        assert isinstance(info.validation, QuantityMetrics)
         return Diagnosis("classified", quantity=Quantity(info.target, outputs[0], info.validation.rmse))
 
     def __repr__(self) -> str:

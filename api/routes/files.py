@@ -15,7 +15,7 @@ from ramanlive.api.context import Id, OperatorName, OptionalId, TheContext, TheS
 from ramanlive.api.uploads import FILE_BODY, Scratch, UploadOptions, receive, under_its_name
 from ramanlive.errors import InputError
 from ramanlive.formats import read_chunks
-from ramanlive.models.metrics import Figures, QuantityFigures
+from ramanlive.models.metrics import Metrics, QuantityMetrics
 from ramanlive.specimens import id_key
 from ramanlive.spectra import Spectra
 from ramanlive.station.errors import NotReady
@@ -77,7 +77,7 @@ async def import_file(
 
 @router.post(
     "/blind-tests",
-    response_model=Figures | QuantityFigures,
+    response_model=Metrics | QuantityMetrics,
     responses={200: {"content": {"text/html": {}}}},
     openapi_extra=FILE_BODY,
 )
@@ -105,7 +105,7 @@ async def run_blind_test(
         options: dict[str, Any] = {"target": target, "allow_same_group_ids": allow_same_group_ids}
         test = score_against_key(station.store, station.archive, model, path, operator, **options)
         if format == "json":
-            return reply(test.figures.model_dump())
+            return reply(test.metrics.model_dump())
         model_name = station.models.describe(model.id).name
         page = blind_test_html(model.value, test, name=model_name, data=f"the record, with the key {name}")
         return HTMLResponse(page, headers={"Content-Disposition": 'attachment; filename="blind-test.html"'})

@@ -18,7 +18,7 @@ router = APIRouter(tags=["bench"])
 _CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 
-class Metrics(Collector):
+class Exporter(Collector):
     """Counters run from the start of the service. Gauges are read at each scrape."""
 
     def __init__(self, station: Station) -> None:

@@ -1,26 +1,26 @@
-"""Validation figures as text."""
+"""Validation metrics as text."""
 
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ramanlive.models import Figures, QuantityFigures
+    from ramanlive.models import Metrics, QuantityMetrics
     from ramanlive.models.verdict.rule import Rule
 
 
-def print_figures(figures: "Figures | QuantityFigures", rule: "Rule | None") -> None:
-    from ramanlive.models import Figures
+def print_metrics(metrics: "Metrics | QuantityMetrics", rule: "Rule | None") -> None:
+    from ramanlive.models import Metrics
 
-    print(f"{figures.spectra} spectra in {figures.groups} groups, {figures.refused:.1%} refused")
-    if isinstance(figures, Figures):
-        print(f"Balanced accuracy {_shown(figures.balanced_accuracy, figures.interval)}")
-        for name, bench in (("Same", figures.same_bench), ("Changed", figures.changed_bench)):
+    print(f"{metrics.spectra} spectra in {metrics.groups} groups, {metrics.refused:.1%} refused")
+    if isinstance(metrics, Metrics):
+        print(f"Balanced accuracy {_shown(metrics.balanced_accuracy, metrics.interval)}")
+        for name, bench in (("Same", metrics.same_bench), ("Changed", metrics.changed_bench)):
             if bench:
                 shares = (f"{share:.1%} {outcome}" for outcome, share in bench)
                 print(f"{name} bench: {', '.join(shares)}")
     else:
-        print(f"RMSE {_shown(figures.rmse, figures.interval, '.4g')}")
-        print(f"Bias {_shown(figures.bias, None, '.2g')}, R² {_shown(figures.r_squared)}")
-    if own := figures.per_specimen:
+        print(f"RMSE {_shown(metrics.rmse, metrics.interval, '.4g')}")
+        print(f"Bias {_shown(metrics.bias, None, '.2g')}, R² {_shown(metrics.r_squared)}")
+    if own := metrics.per_specimen:
         milder = f" ({share:.0%} too mild)" if (share := getattr(own, "milder", None)) is not None else ""
         print(
             f"Per specimen {own.right:.0%} right, {own.wrong:.0%} wrong{milder}, "
@@ -28,26 +28,26 @@ def print_figures(figures: "Figures | QuantityFigures", rule: "Rule | None") -> 
         )
     if rule:
         print(rule.statement)
-    if isinstance(figures, Figures):
-        _print_classes(figures)
-        _print_operating_points(figures)
-    if figures.per_batch:
-        _print_batches(figures)
-    if test := figures.permutation_test:
+    if isinstance(metrics, Metrics):
+        _print_classes(metrics)
+        _print_operating_points(metrics)
+    if metrics.per_batch:
+        _print_batches(metrics)
+    if test := metrics.permutation_test:
         print(f"\nPermutation test: p = {test.p_value:.3g} from {len(test.scores)} shuffles")
-    if curve := figures.learning_curve:
+    if curve := metrics.learning_curve:
         print("\nLearning curve:")
         for point in curve:
             print(f"{point.groups:6} groups  {_shown(point.score, point.interval, '.3g')}")
-        for needed in figures.groups_needed:
+        for needed in metrics.groups_needed:
             print(f"An interval of ±{needed.half_width:.2g} needs about {needed.groups} groups")
 
 
-def _print_operating_points(figures: "Figures") -> None:
+def _print_operating_points(metrics: "Metrics") -> None:
     from ramanlive.models.validation.scoring import OFFERED_SENSITIVITIES
 
     table = [["Specificity at a sensitivity of", *(f"{share:.0%}" for share in OFFERED_SENSITIVITIES)]]
-    for name, points in figures.operating_points.items():
+    for name, points in metrics.operating_points.items():
         reaching = (
             next(each for each in points if each.sensitivity >= share) for share in OFFERED_SENSITIVITIES
         )
@@ -55,16 +55,16 @@ def _print_operating_points(figures: "Figures") -> None:
     _print_table(table)
 
 
-def _print_batches(figures: "Figures | QuantityFigures") -> None:
-    quantity = hasattr(figures, "rmse")
+def _print_batches(metrics: "Metrics | QuantityMetrics") -> None:
+    quantity = hasattr(metrics, "rmse")
     table = [["Batch", "Spectra", "Groups", "Refused", "RMSE" if quantity else "Balanced accuracy"]]
-    for name, own in figures.per_batch.items():
+    for name, own in metrics.per_batch.items():
         score = _shown(own.rmse, form=".4g") if quantity else _shown(own.balanced_accuracy)
         table.append([name, str(own.spectra), str(own.groups), f"{own.refused:.1%}", score])
     _print_table(table)
 
 
-def _print_classes(figures: "Figures") -> None:
+def _print_classes(metrics: "Metrics") -> None:
     table = [
         [
             "Class",
@@ -73,10 +73,10 @@ def _print_classes(figures: "Figures") -> None:
             "PPV",
             "NPV",
             "AUC",
-            *(f"as {name}" for name in figures.per_class),
+            *(f"as {name}" for name in metrics.per_class),
         ]
     ]
-    for (name, own), answers in zip(figures.per_class.items(), figures.confusion, strict=True):
+    for (name, own), answers in zip(metrics.per_class.items(), metrics.confusion, strict=True):
         rates = (
             own.sensitivity,
             own.specificity,

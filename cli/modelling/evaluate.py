@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from ramanlive.cli._options import with_data_options
 from ramanlive.cli._output import JsonFlag, note, print_json
-from ramanlive.cli.modelling._metrics_text import print_figures
+from ramanlive.cli.modelling._metrics_text import print_metrics
 from ramanlive.cli.modelling._outputs import check_distinct
 from ramanlive.errors import InputError
 from ramanlive.files import replacing
@@ -55,12 +55,12 @@ def command(
         if scratch:
             source = f"{data.name}, with the key {key.name}" if key else data.name
             scratch.write_bytes(blind_test_html(model, test, name=model_file.name, data=source).encode())
-    for warning in test.figures.warnings:
+    for warning in test.metrics.warnings:
         note(f"Warning: {warning}")
     if as_json:
-        print_json(test.figures.model_dump())
+        print_json(test.metrics.model_dump())
     else:
-        print_figures(test.figures, model.info.verdict_rule)
+        print_metrics(test.metrics, model.info.verdict_rule)
     if report:
         note(f"Wrote {report}")
 

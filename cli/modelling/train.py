@@ -11,7 +11,7 @@ from typer import Option
 
 from ramanlive.cli._options import assigned, with_data_options
 from ramanlive.cli._output import JsonFlag, note, print_json
-from ramanlive.cli.modelling._metrics_text import print_figures
+from ramanlive.cli.modelling._metrics_text import print_metrics
 from ramanlive.cli.modelling._outputs import check_distinct
 from ramanlive.files import replacing
 from ramanlive.formats import DataOptions, read_dataset
@@ -120,7 +120,7 @@ def command(
         print_json(model.info.model_dump() | {"sha256": model.sha256} | ({"rules": rules} if rules else {}))
     else:
         print("{} on {:.0f} to {:.0f} cm⁻¹".format(model.info.kind, *model.info.range_cm1))
-        print_figures(model.info.validation, model.info.verdict_rule)
+        print_metrics(model.info.validation, model.info.verdict_rule)
         if rules:
             print(f"\n{rules}")
         print(f"\nWrote {output}" + (f" and {report}" if report else ""))

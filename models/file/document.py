@@ -21,7 +21,7 @@ from ramanlive.models.gate.distance import FeatureDistance
 from ramanlive.models.gate.residuals import Residuals
 from ramanlive.models.info import Evidence, ModelInfo
 from ramanlive.models.kinds import PREDICTORS
-from ramanlive.models.metrics import Figures, Record
+from ramanlive.models.metrics import Metrics, Record
 from ramanlive.models.selection import Selection
 from ramanlive.processing import Pipeline, Recipe
 
@@ -139,7 +139,7 @@ def _check_shapes(parts: ModelContents) -> None:
     score_map, evidence = parts.score_map, parts.evidence
     checks = {
         "classes": len(set(classes)) == len(classes) != 1
-        and bool(classes) == isinstance(parts.info.validation, Figures),
+        and bool(classes) == isinstance(parts.info.validation, Metrics),
         "recipes": all(len(each.axis) == points for each in classifier.alternatives),
         "gate": parts.gate.has_valid_shapes(len(parts.pipeline.grid_cm1), recipes, points),
         "variables": variables.ndim == 1

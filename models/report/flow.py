@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ramanlive.models.metrics import Figures, QuantityFigures
+from ramanlive.models.metrics import Metrics, QuantityMetrics
 from ramanlive.models.report.plots import GREY, INK, Plot, plain_text
 
 MAX_BRANCHES = 5
@@ -13,12 +13,12 @@ MAX_BRANCHES = 5
 Box = tuple[str, int, dict[str, int]]
 
 
-def flow_plot(figures: Figures | QuantityFigures, unmeasured: int) -> Plot:
+def flow_plot(metrics: Metrics | QuantityMetrics, unmeasured: int) -> Plot:
     """Of spectra, where specimens could not be scored."""
-    unit = "specimens" if figures.per_specimen else "spectra"
-    total = figures.per_specimen.specimens if figures.per_specimen else figures.spectra
-    sizes = {"groups": figures.groups, "spectra": figures.spectra, "spectra refused": _refused(figures)}
-    outcomes = _outcomes(figures)
+    unit = "specimens" if metrics.per_specimen else "spectra"
+    total = metrics.per_specimen.specimens if metrics.per_specimen else metrics.spectra
+    sizes = {"groups": metrics.groups, "spectra": metrics.spectra, "spectra refused": _refused(metrics)}
+    outcomes = _outcomes(metrics)
     places = (np.arange(len(outcomes)) + 0.5) / len(outcomes)
     boxes = [
         ((f"Measured {unit}", total, sizes), 0.5, 1.0),
@@ -49,26 +49,26 @@ def flow_plot(figures: Figures | QuantityFigures, unmeasured: int) -> Plot:
     return Plot(f"Flow of {unit}", caption, "Count", "", numbers, 6, layout)
 
 
-def _refused(figures: Figures | QuantityFigures) -> int:
-    return round(figures.refused * figures.spectra)
+def _refused(metrics: Metrics | QuantityMetrics) -> int:
+    return round(metrics.refused * metrics.spectra)
 
 
-def _outcomes(figures: Figures | QuantityFigures) -> list[Box]:
-    if isinstance(figures, QuantityFigures):
-        if (own := figures.per_specimen) is None:
-            return [("Answered", figures.spectra - _refused(figures), {}), ("Refused", _refused(figures), {})]
+def _outcomes(metrics: Metrics | QuantityMetrics) -> list[Box]:
+    if isinstance(metrics, QuantityMetrics):
+        if (own := metrics.per_specimen) is None:
+            return [("Answered", metrics.spectra - _refused(metrics), {}), ("Refused", _refused(metrics), {})]
         shares = {"Interval holds the value": own.right, "Misses it": own.wrong, "None": own.inconclusive}
         return [(name, round(share * own.specimens), {}) for name, share in shares.items()]
-    classes, specimens = list(map(plain_text, figures.per_class)), figures.per_specimen
-    confusion = np.array(specimens.confusion if specimens else figures.confusion)
+    classes, specimens = list(map(plain_text, metrics.per_class)), metrics.per_specimen
+    confusion = np.array(specimens.confusion if specimens else metrics.confusion)
     if specimens:
         count = round(specimens.inconclusive * specimens.specimens)
         undecided = _listed(classes, specimens.undecided) | {"is mixed": count - sum(specimens.undecided)}
         none: Box = ("Inconclusive", count, undecided)
         unclassed = specimens.specimens - count - int(confusion.sum())
     else:
-        sizes = np.array([own.spectra for own in figures.per_class.values()])
-        none, unclassed = ("Refused", _refused(figures), _listed(classes, sizes - confusion.sum(axis=1))), 0
+        sizes = np.array([own.spectra for own in metrics.per_class.values()])
+        none, unclassed = ("Refused", _refused(metrics), _listed(classes, sizes - confusion.sum(axis=1))), 0
     mixed: list[Box] = [("Given a class, but mixed", unclassed, {})] if unclassed else []
     if len(classes) > MAX_BRANCHES:
         right = int(confusion.trace())

@@ -1,11 +1,11 @@
 """A methods paragraph to quote in a paper."""
 
-from ramanlive.models.metrics import Figures, Interval, QuantityFigures
+from ramanlive.models.metrics import Interval, Metrics, QuantityMetrics
 from ramanlive.models.model import Model
 from ramanlive.models.verdict.rule import in_100
 
 
-def methods_paragraph(model: Model, blind: Figures | QuantityFigures | None = None) -> str:
+def methods_paragraph(model: Model, blind: Metrics | QuantityMetrics | None = None) -> str:
     """`blind` holds the metrics of a blind test, if the paragraph is to end with it."""
     info, parts, validation = model.info, model.parts, model.info.validation
     recipes = "; ".join(
@@ -64,19 +64,19 @@ def _rule(model: Model) -> str:
     return sentence
 
 
-def _results(where: str, figures: Figures | QuantityFigures) -> str:
+def _results(where: str, metrics: Metrics | QuantityMetrics) -> str:
     name, value = (
-        ("balanced accuracy", figures.balanced_accuracy)
-        if isinstance(figures, Figures)
-        else ("RMSE", figures.rmse)
+        ("balanced accuracy", metrics.balanced_accuracy)
+        if isinstance(metrics, Metrics)
+        else ("RMSE", metrics.rmse)
     )
     if value is None:
         return f"{where}, no spectrum was answered."
     sentence = (
-        f"{where}, {figures.refused:.1%} of spectra were refused, and the {name} of the rest was "
-        f"{value:.3g}{_within(figures.interval)}"
+        f"{where}, {metrics.refused:.1%} of spectra were refused, and the {name} of the rest was "
+        f"{value:.3g}{_within(metrics.interval)}"
     )
-    if (own := figures.per_specimen) and own.right is not None and own.wrong is not None:
+    if (own := metrics.per_specimen) and own.right is not None and own.wrong is not None:
         sentence += (
             f"; of {own.specimens} specimens, {own.right:.0%} were right, {own.wrong:.0%} wrong and "
             f"{own.inconclusive:.0%} inconclusive"

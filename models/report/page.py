@@ -38,7 +38,7 @@ def report_html(model: Model, *, name: str = "", data: str = "", added: date | N
         model,
         plots,
         test=None,
-        figures=model.info.validation,
+        metrics=model.info.validation,
         methods=methods_paragraph(model),
         name=name,
         data=data,
@@ -51,16 +51,16 @@ def report_html(model: Model, *, name: str = "", data: str = "", added: date | N
 
 def blind_test_html(model: Model, test: BlindTest, *, name: str = "", data: str = "") -> str:
     """The report on what `blind_test` found. `name` is the model's, and `data` that of the test's spectra."""
-    rows, figures = test.answered, test.figures
+    rows, metrics = test.answered, test.metrics
     plots = {
-        "flow": [flow_plot(figures, test.unmeasured)],
+        "flow": [flow_plot(metrics, test.unmeasured)],
         "validation": validation_plots(
-            figures, model.info.target, test.labels.target[rows], test.outputs[rows]
+            metrics, model.info.target, test.labels.target[rows], test.outputs[rows]
         ),
     }
-    methods = methods_paragraph(model, figures)
+    methods = methods_paragraph(model, metrics)
     return _render(
-        model, plots, test=test, figures=figures, methods=methods, name=name, data=data, added=None
+        model, plots, test=test, metrics=metrics, methods=methods, name=name, data=data, added=None
     )
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ramanlive.arrays import Floats
 from ramanlive.models.kinds.interface import Linear
 from ramanlive.models.kinds.tree_arrays import LEAF, Trees
-from ramanlive.models.metrics import Figures, QuantityFigures
+from ramanlive.models.metrics import Metrics, QuantityMetrics
 from ramanlive.models.model import Model
 from ramanlive.models.report.tree import variable_axis
 from ramanlive.models.selection import Selection
@@ -44,13 +44,13 @@ def colour(code: int) -> str:
 
 
 def validation_plots(
-    figures: Figures | QuantityFigures, name: str, known: Floats, outputs: Floats
+    metrics: Metrics | QuantityMetrics, name: str, known: Floats, outputs: Floats
 ) -> list[Plot]:
     """`known` and `outputs` are the truth and the answer of each answered spectrum."""
-    plots = _class_plots(figures) if isinstance(figures, Figures) else _quantity_plots(name, known, outputs)
-    measure = "Balanced accuracy" if isinstance(figures, Figures) else "RMSE"
-    if test := figures.permutation_test:
-        own = figures.balanced_accuracy if isinstance(figures, Figures) else figures.rmse
+    plots = _class_plots(metrics) if isinstance(metrics, Metrics) else _quantity_plots(name, known, outputs)
+    measure = "Balanced accuracy" if isinstance(metrics, Metrics) else "RMSE"
+    if test := metrics.permutation_test:
+        own = metrics.balanced_accuracy if isinstance(metrics, Metrics) else metrics.rmse
         bars = {"type": "histogram", "x": test.scores, "marker": {"color": GREY}}
         caption = (
             f"The whole procedure on {len(test.scores)} shuffles of the targets: p = {test.p_value:.3g}."
@@ -58,7 +58,7 @@ def validation_plots(
         plots.append(
             Plot("Permutation test", caption, measure, "Shuffles", [bars], layout=_mark(own, "model"))
         )
-    if curve := figures.learning_curve:
+    if curve := metrics.learning_curve:
         scores = np.array([point.score for point in curve])
         low, high = np.transpose([point.interval or (point.score, point.score) for point in curve])
         ends = {"array": _numbers(high - scores), "arrayminus": _numbers(scores - low), "thickness": 1}
@@ -145,19 +145,19 @@ def selection_plots(model: Model, selection: Selection) -> list[Plot]:
     return plots
 
 
-def _class_plots(figures: Figures) -> list[Plot]:
+def _class_plots(metrics: Metrics) -> list[Plot]:
     unit_square: Trace = {"xaxis": {"range": [-0.02, 1.02]}, "yaxis": {"range": [-0.02, 1.04]}}
     curves = []
-    for code, (name, own) in enumerate(figures.per_class.items()):
-        if own.auc is not None and figures.roc.get(name):
+    for code, (name, own) in enumerate(metrics.per_class.items()):
+        if own.auc is not None and metrics.roc.get(name):
             label = f"{plain_text(name)} ({own.auc:.2f})"
-            x, y = np.transpose(figures.roc[name])
+            x, y = np.transpose(metrics.roc[name])
             thresholds: Trace = {}
-            if at := figures.roc_thresholds.get(name):
+            if at := metrics.roc_thresholds.get(name):
                 hint = "Threshold %{customdata:.3f}<br>Sensitivity %{y:.2f}<br>1 − specificity %{x:.2f}"
                 thresholds = {"customdata": _numbers(at), "hovertemplate": hint}
             curves.append(_line(x, y, colour(code), name=label, **thresholds))
-    stated, right, counts = np.reshape(figures.reliability, (-1, 3)).T
+    stated, right, counts = np.reshape(metrics.reliability, (-1, 3)).T
     marker = {"size": (6 + 16 * np.sqrt(counts / counts.max(initial=1))).tolist(), "line": {"width": 0}}
     texts = [f"{count:.0f} spectra" for count in counts]
     reliability = _line(stated, right, mode="lines+markers", marker=marker, text=texts)

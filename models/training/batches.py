@@ -12,7 +12,7 @@ from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.errors import InputError
 from ramanlive.limits import SAME_LASER_NM
 from ramanlive.models.cohort import Labels, text_column
-from ramanlive.models.metrics import UNTRUSTED, BatchFigures
+from ramanlive.models.metrics import UNTRUSTED, BatchMetrics
 from ramanlive.models.settings import TrainSettings
 from ramanlive.models.validation.scoring import headline
 from ramanlive.specimens import id_key
@@ -57,14 +57,14 @@ class Batches:
 
     def metrics(
         self, labels: Labels, outputs: Floats, answered: Bools, called: Ints
-    ) -> dict[str, BatchFigures]:
+    ) -> dict[str, BatchMetrics]:
         if labels.classes:
             outputs = np.eye(len(labels.classes))[called]  # With --sensitivity, not always the likeliest.
         found = {}
         for code, name in enumerate(self.names):
             rows = self.codes == code
             score = headline(labels, outputs, answered & rows)
-            found[name] = BatchFigures(
+            found[name] = BatchMetrics(
                 spectra=int(rows.sum()),
                 groups=len(np.unique(labels.groups[rows])),
                 refused=float(np.mean(~answered[rows])),

@@ -10,7 +10,7 @@ from ramanlive.models.cohort import Labels, training_labels
 from ramanlive.models.gate import Gate
 from ramanlive.models.gate.band_shape import COSINE_DISTANCE, Q_RESIDUAL
 from ramanlive.models.gate.margins import CEILINGS, NARROW_CM1
-from ramanlive.models.metrics import Figures, QuantityFigures
+from ramanlive.models.metrics import Metrics, QuantityMetrics
 from ramanlive.models.settings import TrainSettings
 from ramanlive.specimens import first_copies
 from ramanlive.spectra import Spectra
@@ -59,22 +59,22 @@ def cohort_warnings(labels: Labels, grid_cm1: Floats, settings: TrainSettings) -
     return warnings
 
 
-def model_warnings(figures: Figures | QuantityFigures, gate: Gate, grid_cm1: Floats) -> list[str]:
+def model_warnings(metrics: Metrics | QuantityMetrics, gate: Gate, grid_cm1: Floats) -> list[str]:
     warnings = []
-    if figures.refused > MAX_USUAL_REFUSED:
+    if metrics.refused > MAX_USUAL_REFUSED:
         warnings.append(
-            f"{figures.refused:.0%} of held-out spectra were refused: the metrics cover the rest."
+            f"{metrics.refused:.0%} of held-out spectra were refused: the metrics cover the rest."
         )
     limits = (gate.context or gate).band_shape.limits
     if any(limits[column] > CEILINGS[column] for column in (Q_RESIDUAL, COSINE_DISTANCE)):
         warnings.append("The training spectra are so varied that the gate may let unrelated spectra through.")
-    if isinstance(figures, Figures):
+    if isinstance(metrics, Metrics):
         if np.ptp(grid_cm1) < NARROW_CM1 and not gate.context:
             warnings.append(
                 f"The data spans only {np.ptp(grid_cm1):.0f} cm⁻¹, so the gate may let unrelated spectra "
                 "through. Train on the uncropped spectra, and narrow the model with --range."
             )
-        same, changed = figures.same_bench, figures.changed_bench
+        same, changed = metrics.same_bench, metrics.changed_bench
         if same and changed and same.right - changed.right > MAX_USUAL_BENCH_LOSS:
             warnings.append(
                 f"On a slightly changed bench {changed.right:.0%} of spectra get the right class, against "

@@ -12,7 +12,7 @@ from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.models.cohort import Labels, covered_shifts
 from ramanlive.models.fitting.folds import some
 from ramanlive.models.fitting.training_set import BenchEffects
-from ramanlive.models.metrics import BenchFigures
+from ramanlive.models.metrics import BenchMetrics
 from ramanlive.processing import Pipeline, Processed, Recipe, resample
 from ramanlive.processing.steps import Despike
 from ramanlive.spectra import Spectra
@@ -75,11 +75,11 @@ def _read_spline(axis: Floats, intensity: Floats, bends: Floats, at: Floats) -> 
     return np.asarray(line - sag * ((1 + before) * bends.take(left, -1) + (1 + past) * bends.take(right, -1)))
 
 
-def bench_metrics(labels: Labels, called: Ints, answered: Bools) -> BenchFigures:
+def bench_metrics(labels: Labels, called: Ints, answered: Bools) -> BenchMetrics:
     right = answered & (called == labels.target)
     sizes = np.bincount(labels.target)
     shares = {"right": right, "wrong": answered & ~right, "refused": ~answered}
-    return BenchFigures(
+    return BenchMetrics(
         **{name: np.mean(np.bincount(labels.target, rows) / sizes) for name, rows in shares.items()}
     )
 

@@ -36,7 +36,7 @@ class PermutationAndLearningCurve:
         return count
 
     def run(self, workers: Workers, held_out: Floats, answered: Bools) -> dict[str, Any]:
-        """Fields to add to the figures of the real validation, whose answers are given."""
+        """Fields to add to the metrics of the real validation, whose answers are given."""
         tuner, settings = self._tuner, self._tuner.settings
         real = headline(tuner.labels, held_out, answered)
 

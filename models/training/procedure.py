@@ -98,10 +98,10 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Model
     resampled = tuner.processed.resampled
     hashes = spectrum_hashes(resampled)
     refusals = validation.refusals | unusable
-    figures, called = score_with_verdicts(labels, settings, validation, held_out, answered, refusals)
+    metrics, called = score_with_verdicts(labels, settings, validation, held_out, answered, refusals)
     if tuner.batches:
         extras["per_batch"] = tuner.batches.metrics(labels, held_out, answered, called)
-    figures = figures.model_copy(update=extras)
+    metrics = metrics.model_copy(update=extras)
     members = [
         MemberInfo(
             kind=kind.name, settings=kind.model_dump(mode="json"), recipe=each.recipe, weight=each.weight
@@ -111,10 +111,10 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Model
     gate = tuner.gates.fit(tuner.features(weights, fitted), fitted.rows, validation.inner(rows))
     warnings = confounder_warnings(spectra, labels, settings) + duplicates
     warnings += cohort_warnings(labels, grid_cm1, settings)
-    warnings += model_warnings(figures, gate, grid_cm1)
+    warnings += model_warnings(metrics, gate, grid_cm1)
     if rule := learn_rule(labels, held_out, answered, settings):
         confounded = any(warning.startswith(UNTRUSTED) for warning in warnings)
-        rule, shortfalls = as_validated(rule, figures, settings, confounded=confounded)
+        rule, shortfalls = as_validated(rule, metrics, settings, confounded=confounded)
         warnings += shortfalls
     numbers = np.flatnonzero(distinct).tolist()
     culled = dict.fromkeys(np.flatnonzero(~distinct).tolist(), "duplicate")
@@ -127,7 +127,7 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Model
         laser_nm=spectra.laser_nm,
         intensity_corrected=spectra.intensity_corrected,
         simulated=spectra.simulated,
-        validation=figures,
+        validation=metrics,
         warnings=warnings,
         culled=[Culled(spectrum=row + 1, code=code) for row, code in sorted(culled.items())],
         members=members,

@@ -7,7 +7,7 @@ import numpy as np
 from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.models.cohort import Labels
 from ramanlive.models.gate.band_shape import UNFAMILIAR
-from ramanlive.models.metrics import Figures, QuantityFigures
+from ramanlive.models.metrics import Metrics, QuantityMetrics
 from ramanlive.models.settings import TrainSettings
 from ramanlive.models.training.changed_bench import bench_metrics
 from ramanlive.models.training.cross_validation import Validation
@@ -26,7 +26,7 @@ def score_with_verdicts(
     outputs: Floats,
     answered: Bools,
     refusals: Mapping[int, tuple[Reason, ...]],
-) -> tuple[Figures | QuantityFigures, Ints]:
+) -> tuple[Metrics | QuantityMetrics, Ints]:
     """The metrics, and the class that each spectrum was given.
 
     Without tuning there are no inner fits, and a block's rule is learned on the others' outer answers.
@@ -51,11 +51,11 @@ def score_with_verdicts(
         answers, rule = Answers(labels.classes, outputs[rows[own]], reasons), rules.get(blocks[rows].max())
         verdicts.append(rule.verdict(answers) if rule else unlearned_verdict(answers, settings.target))
     called = classes_of(outputs)
-    figures = with_verdicts(score(labels, outputs, answered, called), labels, verdicts)
+    metrics = with_verdicts(score(labels, outputs, answered, called), labels, verdicts)
     if changed := validation.changed_bench:
         benches = {
             "same_bench": bench_metrics(labels, called, answered),
             "changed_bench": bench_metrics(labels, classes_of(changed.outputs), changed.answered),
         }
-        figures = figures.model_copy(update=benches)
-    return figures, called
+        metrics = metrics.model_copy(update=benches)
+    return metrics, called

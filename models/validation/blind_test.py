@@ -10,7 +10,7 @@ from ramanlive.arrays import Bools, Floats
 from ramanlive.errors import InputError
 from ramanlive.models.cohort import Labels, read_labels
 from ramanlive.models.diagnosis import Diagnosis
-from ramanlive.models.metrics import Figures, QuantityFigures
+from ramanlive.models.metrics import Metrics, QuantityMetrics
 from ramanlive.models.model import Model
 from ramanlive.models.validation.scoring import score
 from ramanlive.models.validation.sealing import unseal
@@ -24,7 +24,7 @@ from ramanlive.spectra import Spectra
 class BlindTest:
     """The metrics, with each spectrum's truth and answer for a report's plots."""
 
-    figures: Figures | QuantityFigures
+    metrics: Metrics | QuantityMetrics
     labels: Labels
     outputs: Floats
     answered: Bools
@@ -34,8 +34,8 @@ class BlindTest:
     def with_unmeasured(self, count: int) -> Self:
         """`count` rows of the key matched no spectrum."""
         lost = [f"{count} rows of the key have no spectra, and are not scored."] if count else []
-        figures = self.figures.model_copy(update={"warnings": [*self.figures.warnings, *lost]})
-        return replace(self, figures=figures, unmeasured=count)
+        metrics = self.metrics.model_copy(update={"warnings": [*self.metrics.warnings, *lost]})
+        return replace(self, metrics=metrics, unmeasured=count)
 
 
 def evaluate(
@@ -44,12 +44,12 @@ def evaluate(
     *,
     allow_same_group_ids: bool = False,
     sealed: tuple[bytes, str] | None = None,
-) -> Figures | QuantityFigures:
+) -> Metrics | QuantityMetrics:
     """Refuses training spectra, and training groups unless their ids are declared to merely collide.
 
     With `sealed`, the result of `seal`, those predictions are scored instead of new ones.
     """
-    return blind_test(model, spectra, allow_same_group_ids=allow_same_group_ids, sealed=sealed).figures
+    return blind_test(model, spectra, allow_same_group_ids=allow_same_group_ids, sealed=sealed).metrics
 
 
 def blind_test(
@@ -74,10 +74,10 @@ def blind_test(
     )
     test = score_diagnoses(model, labels, [diagnoses[row] for row in rows], distinct[rows])
     if copies := len(spectra) - len(rows):
-        test.figures.warnings.append(f"{copies} spectra are copies of others, and count once.")
+        test.metrics.warnings.append(f"{copies} spectra are copies of others, and count once.")
     if "group" not in spectra.columns:
         unit = "specimen" if labels.specimens_named else "spectrum"
-        test.figures.warnings.append(
+        test.metrics.warnings.append(
             f"The data has no groups, so the intervals treat every {unit} as another subject's, and "
             "nothing shows whether the model was trained on these patients. Name their column with --group."
         )
@@ -113,15 +113,15 @@ def score_diagnoses(
     verdicts = [
         model.verdict([diagnoses[row] for row in rows[counted[rows]]]) for rows in rows_by_specimen(labels)
     ]
-    figures = with_verdicts(score(labels, outputs, answered, called), labels, verdicts)
-    warnings = [*(refuted_warnings(rule, figures) if rule else ()), *figures.warnings]
-    if figures.groups == 1:
+    metrics = with_verdicts(score(labels, outputs, answered, called), labels, verdicts)
+    warnings = [*(refuted_warnings(rule, metrics) if rule else ()), *metrics.warnings]
+    if metrics.groups == 1:
         warnings.append("The data is one group, so the intervals resample its spectra and hold for it alone.")
     if missing := [name for code, name in enumerate(classes) if code not in labels.target[answered]]:
         warnings.append(
             f"The data has no answered spectrum of {', '.join(missing)}: balanced accuracy covers the rest."
         )
-    return BlindTest(figures.model_copy(update={"warnings": warnings}), labels, outputs, answered)
+    return BlindTest(metrics.model_copy(update={"warnings": warnings}), labels, outputs, answered)
 
 
 def check_unseen(model: Model, spectra: Spectra, *, allow_same_group_ids: bool) -> None:
@@ -129,7 +129,7 @@ def check_unseen(model: Model, spectra: Spectra, *, allow_same_group_ids: bool) 
     if seen.any():
         raise InputError(
             f"the model was trained on {seen.sum()} of these {len(seen)} spectra (first: spectrum "
-            f"{seen.argmax() + 1}): a blind test needs new data, and `train` reports held-out figures"
+            f"{seen.argmax() + 1}): a blind test needs new data, and `train` reports held-out metrics"
         )
     if not allow_same_group_ids and (known := model.parts.fingerprints.known_groups(spectra)):
         raise InputError(

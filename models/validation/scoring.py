@@ -7,7 +7,7 @@ import numpy as np
 from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.kernels import kernel
 from ramanlive.models.cohort import Labels
-from ramanlive.models.metrics import ClassFigures, Figures, GroupsNeeded, OperatingPoint, QuantityFigures
+from ramanlive.models.metrics import ClassMetrics, GroupsNeeded, Metrics, OperatingPoint, QuantityMetrics
 from ramanlive.models.validation.intervals import MIN_GROUPS, with_intervals
 
 RATES = ("sensitivity", "specificity", "positive_predictive_value", "negative_predictive_value", "auc")
@@ -19,33 +19,33 @@ HALF_WIDTHS = (0.1, 0.05, 0.03, 0.02)
 
 def score(
     labels: Labels, outputs: Floats, answered: Bools, called: Ints | None = None
-) -> Figures | QuantityFigures:
+) -> Metrics | QuantityMetrics:
     """`outputs` holds each spectrum's probabilities, or its quantity as one column.
 
     `called` is the class that each got, by default the likeliest.
     """
-    figures: Figures | QuantityFigures
+    metrics: Metrics | QuantityMetrics
     with np.errstate(invalid="ignore", divide="ignore"):
         if labels.classes:
             called = outputs.argmax(axis=1) if called is None else called
-            figures = _class_figures(labels, outputs, answered, called)
+            metrics = _class_metrics(labels, outputs, answered, called)
         else:
-            figures = _quantity_figures(labels, outputs, answered)
-    if 1 < figures.groups < MIN_GROUPS:
-        note = f"With {figures.groups} groups an interval shows how they differ, and may hold less than 95%."
-        return figures.model_copy(update={"warnings": [note]})
-    return figures.model_copy(update={"groups_needed": _groups_needed(figures)})
+            metrics = _quantity_metrics(labels, outputs, answered)
+    if 1 < metrics.groups < MIN_GROUPS:
+        note = f"With {metrics.groups} groups an interval shows how they differ, and may hold less than 95%."
+        return metrics.model_copy(update={"warnings": [note]})
+    return metrics.model_copy(update={"groups_needed": _groups_needed(metrics)})
 
 
-def _groups_needed(figures: Figures | QuantityFigures) -> list[GroupsNeeded]:
+def _groups_needed(metrics: Metrics | QuantityMetrics) -> list[GroupsNeeded]:
     """An interval narrows with the square root of the number of groups."""
-    scale = figures.rmse if isinstance(figures, QuantityFigures) else 1.0
-    if not (figures.interval and scale) or figures.groups < MIN_GROUPS:
+    scale = metrics.rmse if isinstance(metrics, QuantityMetrics) else 1.0
+    if not (metrics.interval and scale) or metrics.groups < MIN_GROUPS:
         return []
-    now = (figures.interval[1] - figures.interval[0]) / 2
+    now = (metrics.interval[1] - metrics.interval[0]) / 2
     narrower = [scale * each for each in HALF_WIDTHS if scale * each < now]
     return [
-        GroupsNeeded(half_width=each, groups=math.ceil(figures.groups * (now / each) ** 2))
+        GroupsNeeded(half_width=each, groups=math.ceil(metrics.groups * (now / each) ** 2))
         for each in narrower
     ]
 
@@ -116,14 +116,14 @@ def _area_under_roc(ranks: Ints, weights: Floats, tally: Floats) -> float:
     return float(wins / (members * others))
 
 
-def _class_figures(labels: Labels, probabilities: Floats, answered: Bools, called: Ints) -> Figures:
+def _class_metrics(labels: Labels, probabilities: Floats, answered: Bools, called: Ints) -> Metrics:
     outcomes = _Outcomes(labels.target[answered], probabilities[answered], called[answered])
     values, intervals = with_intervals(outcomes.rates, labels.groups[answered])
     per_class, roc, roc_thresholds, operating_points = {}, {}, {}, {}
     for code, name in enumerate(labels.classes):
         own = slice(1 + code, None, len(labels.classes))
         members = answered[labels.target == code]
-        per_class[name] = ClassFigures(
+        per_class[name] = ClassMetrics(
             spectra=len(members),
             refused=float(np.mean(~members)) if len(members) else None,
             intervals=dict(zip(RATES, intervals[own], strict=True)),
@@ -144,8 +144,8 @@ def _class_figures(labels: Labels, probabilities: Floats, answered: Bools, calle
                 )
                 for at in np.unique(np.searchsorted(curve[:, 1], OFFERED_SENSITIVITIES))
             ]
-    areas = [figures.auc for figures in per_class.values() if figures.auc is not None]
-    return Figures(
+    areas = [metrics.auc for metrics in per_class.values() if metrics.auc is not None]
+    return Metrics(
         balanced_accuracy=values[0],
         interval=intervals[0],
         refused=float(np.mean(~answered)),
@@ -169,7 +169,7 @@ def _reliability(truth: Ints, probabilities: Floats) -> list[tuple[float, float,
     return [(float(stated[rows].mean()), float(right[rows].mean()), int(rows.sum())) for rows in members]
 
 
-def _quantity_figures(labels: Labels, predicted: Floats, answered: Bools) -> QuantityFigures:
+def _quantity_metrics(labels: Labels, predicted: Floats, answered: Bools) -> QuantityMetrics:
     truth = labels.target[answered]
     errors = predicted[answered, 0] - truth
 
@@ -180,7 +180,7 @@ def _quantity_figures(labels: Labels, predicted: Floats, answered: Bools) -> Qua
         return np.array([np.sqrt(squared), weights @ errors / weights.sum(), 1 - squared / variance])
 
     (rmse, bias, r_squared), intervals = with_intervals(statistic, labels.groups[answered], shares=False)
-    return QuantityFigures(
+    return QuantityMetrics(
         rmse=rmse,
         bias=bias,
         r_squared=r_squared,

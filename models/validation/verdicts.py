@@ -7,7 +7,7 @@ import numpy as np
 
 from ramanlive.arrays import Floats, Ints
 from ramanlive.models.cohort import MIXED, Labels
-from ramanlive.models.metrics import Figures, QuantityFigures, SpecimenFigures, SpecimenQuantityFigures
+from ramanlive.models.metrics import Metrics, QuantityMetrics, SpecimenMetrics, SpecimenQuantityMetrics
 from ramanlive.models.validation.intervals import with_intervals
 from ramanlive.models.verdict.result import Verdict
 
@@ -17,27 +17,27 @@ def rows_by_specimen(labels: Labels) -> list[Ints]:
 
 
 def with_verdicts(
-    figures: Figures | QuantityFigures, labels: Labels, verdicts: Sequence[Verdict]
-) -> Figures | QuantityFigures:
+    metrics: Metrics | QuantityMetrics, labels: Labels, verdicts: Sequence[Verdict]
+) -> Metrics | QuantityMetrics:
     """Add `per_specimen`, or the reason why there is none. `verdicts` follow `rows_by_specimen`."""
     if why_not := labels.why_no_specimens():
-        return figures.model_copy(update={"warnings": [*figures.warnings, why_not]})
+        return metrics.model_copy(update={"warnings": [*metrics.warnings, why_not]})
     if len(verdicts) == len(labels.target) and all(each.reasons for each in verdicts):
-        return figures
+        return metrics
     if not labels.classes:
-        return figures.model_copy(update={"per_specimen": _quantities(labels, verdicts)})
+        return metrics.model_copy(update={"per_specimen": _quantities(labels, verdicts)})
     with np.errstate(invalid="ignore", divide="ignore"):
         per_specimen = _classes(labels, verdicts)
-    warnings = list(figures.warnings)
+    warnings = list(metrics.warnings)
     if per_specimen.mixed:
         warnings.append(
             f"{per_specimen.mixed} specimens hold several classes, so any class counts as wrong for them. "
             "If the most severe one should decide, train with --severity."
         )
-    return figures.model_copy(update={"per_specimen": per_specimen, "warnings": warnings})
+    return metrics.model_copy(update={"per_specimen": per_specimen, "warnings": warnings})
 
 
-def _classes(labels: Labels, verdicts: Sequence[Verdict]) -> SpecimenFigures:
+def _classes(labels: Labels, verdicts: Sequence[Verdict]) -> SpecimenMetrics:
     classes, count, truth = labels.classes, len(labels.classes), labels.specimen_truth()
     called = np.array([-1 if each.label is None else classes.index(each.label) for each in verdicts])
     decided, pure = called >= 0, truth != MIXED
@@ -60,7 +60,7 @@ def _classes(labels: Labels, verdicts: Sequence[Verdict]) -> SpecimenFigures:
 
     (accuracy,), (interval,) = with_intervals(balanced_accuracy, groups[scored])
     found = dict(zip(shares, values, strict=True))
-    return SpecimenFigures(
+    return SpecimenMetrics(
         specimens=len(truth),
         right=found["right"],
         wrong=found["wrong"],
@@ -76,14 +76,14 @@ def _classes(labels: Labels, verdicts: Sequence[Verdict]) -> SpecimenFigures:
     )
 
 
-def _quantities(labels: Labels, verdicts: Sequence[Verdict]) -> SpecimenQuantityFigures:
+def _quantities(labels: Labels, verdicts: Sequence[Verdict]) -> SpecimenQuantityMetrics:
     errors, inside = [], []
     for verdict, truth in zip(verdicts, labels.specimen_truth().tolist(), strict=True):
         if found := verdict.quantity:
             errors.append(found.value - truth)
             if found.interval:
                 inside.append(found.interval[0] <= truth <= found.interval[1])
-    return SpecimenQuantityFigures(
+    return SpecimenQuantityMetrics(
         specimens=len(verdicts),
         right=sum(inside) / len(verdicts),
         wrong=(len(inside) - sum(inside)) / len(verdicts),

@@ -89,7 +89,7 @@ def _score(model: Row[Model], index: int, tried: list[_Tried], seen: int) -> Liv
         (each.scan.specimen_id, each.scan.patient, each.scan.label or "", each.diagnoses[index])
         for each in scored
     ]
-    metrics = score_specimens(model.value, specimens).figures if specimens else None
+    metrics = score_specimens(model.value, specimens).metrics if specimens else None
     return LiveScore(model_id=model.id, scans=len(scored), scans_seen_in_training=seen, metrics=metrics)
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from ramanlive.models.metrics import Figures, QuantityFigures
+from ramanlive.models.metrics import Metrics, QuantityMetrics
 from ramanlive.station.replies import Reply
 from ramanlive.station.replies.bench import Alarm
 
@@ -57,7 +57,7 @@ class LiveScore(Reply):
     model_id: int
     scans: int = Field(description="Labelled scans that were scored.")
     scans_seen_in_training: int = Field(description="Left out, since their spectra or patient were.")
-    metrics: Figures | QuantityFigures | None
+    metrics: Metrics | QuantityMetrics | None
 
 
 class ChangedVerdict(Reply):

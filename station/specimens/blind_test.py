@@ -56,11 +56,11 @@ def score_against_key(
         raise InputError("the record has no diagnosis of any specimen in the key: check its ids")
     test = score_specimens(model.value, specimens)
     if labelled:
-        test.figures.warnings.append(
+        test.metrics.warnings.append(
             f"The station knew the class of {labelled} specimens: those are not blind."
         )
     if anonymous:
-        test.figures.warnings.append(f"{anonymous} specimens have no patient, and each counts as another's.")
+        test.metrics.warnings.append(f"{anonymous} specimens have no patient, and each counts as another's.")
     with store.transaction(operator) as writer:
         sha256 = hashlib.sha256(key.read_bytes()).hexdigest()
         writer.log("model.blind_test", {"model_id": model.id, "key_sha256": sha256, "specimens": len(truths)})

@@ -33,10 +33,10 @@ def inside(folder, monkeypatch):
 
 
 def test_train_writes_the_model_that_python_trains(cli, model, tmp_path):
-    figures = cli("train", "training.csv", "-o", tmp_path / "new.rlm", "--json").json["validation"]
+    metrics = cli("train", "training.csv", "-o", tmp_path / "new.rlm", "--json").json["validation"]
     assert load_model(tmp_path / "new.rlm").sha256 == model.sha256
-    assert figures["interval"][0] < figures["balanced_accuracy"] <= figures["interval"][1]
-    assert figures["per_class"]["high"]["sensitivity"] == figures["confusion"][1][1] / 48
+    assert metrics["interval"][0] < metrics["balanced_accuracy"] <= metrics["interval"][1]
+    assert metrics["per_class"]["high"]["sensitivity"] == metrics["confusion"][1][1] / 48
 
 
 def test_train_takes_a_recipe_and_settings(cli, tmp_path):
@@ -135,11 +135,11 @@ def test_a_key_gives_the_labels_in_any_order_and_as_people_save_it(cli, unseen, 
 
 
 def test_evaluate_counts_what_classify_answers(cli, model, unseen):
-    figures = cli("evaluate", "model.rlm", "unseen.csv", "--json").json
+    metrics = cli("evaluate", "model.rlm", "unseen.csv", "--json").json
     right = sum([each.label for each in model.classify(unseen)] == unseen.columns["label"])
-    assert sum(row[code] for code, row in enumerate(figures["confusion"])) == right
+    assert sum(row[code] for code, row in enumerate(metrics["confusion"])) == right
     colliding = cli("evaluate", "model.rlm", "same_ids.csv", "--allow-same-group-ids", "--json").json
-    assert colliding["confusion"] == figures["confusion"]
+    assert colliding["confusion"] == metrics["confusion"]
 
 
 def test_sealed_predictions_are_scored_only_unchanged_and_whole(cli, tmp_path):
@@ -222,9 +222,9 @@ def test_a_key_may_leave_out_what_a_filter_does_and_spell_things_its_own_way(cli
     rows = [f"{patient},{label}" for patient, label in zip(patients[::8], labels[::8], strict=True)]
     (tmp_path / "key.csv").write_text("\n".join(["group,label", *rows[:keyed]]))
     options = "--key", tmp_path / "key.csv", "--group", "donor", "--where", "day=0", "--json"
-    figures = cli("evaluate", "model.rlm", tmp_path / "own.csv", *options).json
-    assert (figures["groups"], figures["warnings"]) == (9, [])
-    assert figures["balanced_accuracy"] > 0.9
+    metrics = cli("evaluate", "model.rlm", tmp_path / "own.csv", *options).json
+    assert (metrics["groups"], metrics["warnings"]) == (9, [])
+    assert metrics["balanced_accuracy"] > 0.9
 
 
 def test_a_column_called_group_may_be_the_studys_arm(cli, training, unseen, tmp_path):

@@ -102,7 +102,7 @@ def test_verdicts_are_validated_per_specimen(model, unseen):
     for start in range(0, len(unseen), 4):
         if label := model.verdict(model.classify(unseen[start : start + 4])).label:
             confusion[CLASSES.index(unseen.columns["label"][start]), CLASSES.index(label)] += 1
-    figures = evaluate(model, unseen).per_specimen
-    assert (figures.specimens, figures.confusion) == (36, confusion.tolist())
-    assert figures.inconclusive == pytest.approx(1 - confusion.sum() / 36)
+    metrics = evaluate(model, unseen).per_specimen
+    assert (metrics.specimens, metrics.confusion) == (36, confusion.tolist())
+    assert metrics.inconclusive == pytest.approx(1 - confusion.sum() / 36)
     assert model.info.validation.per_specimen.specimens == 18

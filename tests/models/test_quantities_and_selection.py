@@ -45,9 +45,9 @@ def test_a_constant_quantity_is_refused(training):
 @pytest.mark.parametrize(("select", "most"), [(None, 0.0229), ("cars", 0.002)])
 def test_measured_corn_moisture_needs_no_settings(measured, select, most):
     settings = TrainSettings(kind="plsr", target="moisture", independent=True, select=select)
-    figures = train(read(measured / "labelled/corn_nir.csv"), settings, jobs=1).info.validation
-    assert figures.rmse < most
-    assert figures.refused <= 0.05
+    metrics = train(read(measured / "labelled/corn_nir.csv"), settings, jobs=1).info.validation
+    assert metrics.rmse < most
+    assert metrics.refused <= 0.05
 
 
 def test_selected_variables_feed_the_classifier_while_the_gate_sees_everything(training, unseen):

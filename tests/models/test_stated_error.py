@@ -18,9 +18,9 @@ def quick(spectra, **settings):
 
 @pytest.mark.parametrize("wrong", range(8))
 def test_an_error_is_refuted_where_the_binomial_test_says_so(model, wrong):
-    rule, figures = model.info.verdict_rule, model.info.validation
-    own = figures.per_specimen.model_copy(update={"wrong": wrong / 18})
-    found = refuted(rule, figures.model_copy(update={"per_specimen": own}))
+    rule, metrics = model.info.verdict_rule, model.info.validation
+    own = metrics.per_specimen.model_copy(update={"wrong": wrong / 18})
+    found = refuted(rule, metrics.model_copy(update={"per_specimen": own}))
     assert ("wrong" in found) == (binomtest(wrong, 18, rule.max_wrong, "greater").pvalue < 0.05)
 
 
@@ -54,11 +54,11 @@ def test_a_blind_test_says_when_the_stated_error_fails(model, unseen):
 def test_every_metric_scores_the_classes_of_the_operating_point():
     spectra = cohort(effect=0.12)
     spectra = with_columns(spectra, day=np.arange(len(spectra)) // 48)
-    figures = quick(spectra, sensitivity="high=0.99", batch="day").validation
-    assert figures.per_class["high"].specificity < 0.8
-    assert figures.same_bench.right == pytest.approx(np.trace(figures.confusion) / len(spectra))
-    by_day = np.mean([each.balanced_accuracy for each in figures.per_batch.values()])
-    assert by_day == pytest.approx(figures.balanced_accuracy, abs=0.02)
+    metrics = quick(spectra, sensitivity="high=0.99", batch="day").validation
+    assert metrics.per_class["high"].specificity < 0.8
+    assert metrics.same_bench.right == pytest.approx(np.trace(metrics.confusion) / len(spectra))
+    by_day = np.mean([each.balanced_accuracy for each in metrics.per_batch.values()])
+    assert by_day == pytest.approx(metrics.balanced_accuracy, abs=0.02)
 
 
 def test_a_quantity_is_not_taken_for_classes(training):

@@ -3,7 +3,7 @@ import pytest
 from cohorts import CLASSES, SHIFT_CM1, cohort, with_columns
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn import metrics
+from sklearn import metrics as peer
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
@@ -93,33 +93,33 @@ def test_meaningless_labels_score_chance_and_get_modest_probabilities():
 def test_the_permutation_test_and_the_learning_curve(training):
     settings = TrainSettings(components=5, permutations=19, learning_curve=True, cv=3)
     ticks = []
-    figures = train(training, settings, progress=lambda *tick: ticks.append(tick), jobs=1).info.validation
-    assert figures.permutation_test.p_value == 0.05
-    assert np.mean(figures.permutation_test.scores) == pytest.approx(1 / 3, abs=0.1)
-    assert [point.groups for point in figures.learning_curve] == [4, 8, 12, 15, 18]
-    assert figures.learning_curve[0].score < figures.learning_curve[-1].score == figures.balanced_accuracy
+    metrics = train(training, settings, progress=lambda *tick: ticks.append(tick), jobs=1).info.validation
+    assert metrics.permutation_test.p_value == 0.05
+    assert np.mean(metrics.permutation_test.scores) == pytest.approx(1 / 3, abs=0.1)
+    assert [point.groups for point in metrics.learning_curve] == [4, 8, 12, 15, 18]
+    assert metrics.learning_curve[0].score < metrics.learning_curve[-1].score == metrics.balanced_accuracy
     assert ticks == [(done + 1, len(ticks)) for done in range(len(ticks))]
 
 
-def test_figures_equal_scikit_learns():
+def test_metrics_equal_scikit_learns():
     random = np.random.default_rng(0)
     truth, answered = random.choice(3, 300, p=[0.6, 0.3, 0.1]), random.random(300) > 0.1
     probabilities = softmax(random.normal(np.eye(3)[truth], 1)).round(2)
-    figures = score(Labels(CLASSES, truth, np.arange(300) // 5, np.arange(300)), probabilities, answered)
+    metrics = score(Labels(CLASSES, truth, np.arange(300) // 5, np.arange(300)), probabilities, answered)
     truth, probabilities = truth[answered], probabilities[answered]
     called = probabilities.argmax(axis=1)
-    assert figures.refused == np.mean(~answered)
-    assert figures.balanced_accuracy == pytest.approx(metrics.balanced_accuracy_score(truth, called))
-    assert figures.confusion == metrics.confusion_matrix(truth, called).tolist()
-    assert sum(count for *_, count in figures.reliability) == len(truth)
-    for code, (name, own) in enumerate(figures.per_class.items()):
-        precision, recall, _, _ = metrics.precision_recall_fscore_support(
+    assert metrics.refused == np.mean(~answered)
+    assert metrics.balanced_accuracy == pytest.approx(peer.balanced_accuracy_score(truth, called))
+    assert metrics.confusion == peer.confusion_matrix(truth, called).tolist()
+    assert sum(count for *_, count in metrics.reliability) == len(truth)
+    for code, (name, own) in enumerate(metrics.per_class.items()):
+        precision, recall, _, _ = peer.precision_recall_fscore_support(
             truth == code, called == code, average=None
         )
         assert [own.specificity, own.sensitivity] == pytest.approx(recall)
         assert [own.negative_predictive_value, own.positive_predictive_value] == pytest.approx(precision)
-        assert own.auc == pytest.approx(metrics.roc_auc_score(truth == code, probabilities[:, code]))
-        assert metrics.auc(*np.transpose(figures.roc[name])) == pytest.approx(own.auc, abs=0.01)
+        assert own.auc == pytest.approx(peer.roc_auc_score(truth == code, probabilities[:, code]))
+        assert peer.auc(*np.transpose(metrics.roc[name])) == pytest.approx(own.auc, abs=0.01)
 
 
 def test_intervals_count_groups_not_spectra():
@@ -135,10 +135,10 @@ def test_intervals_count_groups_not_spectra():
 def test_intervals_of_a_few_groups_are_neither_empty_nor_everything(right):
     groups, truth = np.repeat(np.arange(len(right)), 30), np.arange(30 * len(right)) % 2
     called = np.where(np.concatenate([np.arange(30) < count for count in right]), truth, 1 - truth)
-    figures = score(Labels(("a", "b"), truth, groups, groups), np.eye(2)[called], np.ones(len(truth), bool))
-    low, high = figures.interval
-    assert 0.1 < low < figures.balanced_accuracy - 0.1 < figures.balanced_accuracy + 0.1 < high
-    assert "may hold less than 95%" in figures.warnings[0]
+    metrics = score(Labels(("a", "b"), truth, groups, groups), np.eye(2)[called], np.ones(len(truth), bool))
+    low, high = metrics.interval
+    assert 0.1 < low < metrics.balanced_accuracy - 0.1 < metrics.balanced_accuracy + 0.1 < high
+    assert "may hold less than 95%" in metrics.warnings[0]
 
 
 def test_a_short_spectrum_is_left_out_and_does_not_shrink_the_range(training):
@@ -164,8 +164,8 @@ def test_numeric_labels_match_however_they_are_written(training, unseen):
     model = train(
         with_columns(training, label=1 * (training.columns["label"] == "high")), TrainSettings(components=5)
     )
-    figures = evaluate(model, with_columns(unseen, label=1.0 * (unseen.columns["label"] == "high")))
-    assert figures.per_class["1"].spectra == 48
+    metrics = evaluate(model, with_columns(unseen, label=1.0 * (unseen.columns["label"] == "high")))
+    assert metrics.per_class["1"].spectra == 48
 
 
 def test_warnings_name_duplicates_and_lone_classes_but_no_group(training):

@@ -72,21 +72,21 @@ def download(page, title, button):
 def test_a_blind_test_has_a_flow_of_specimens_and_plots_that_download(show, model):
     test = blind_test(model, cohort(seed=1, effect=0.3)).with_unmeasured(2)
     page = show(model, blind_test_html(model, test, name="cells.rlm", data="<b>blind.csv"))
-    figures, header = test.figures, page.inner_text("header")
+    metrics, header = test.metrics, page.inner_text("header")
     assert all(text in header for text in ("cells.rlm", "<b>blind.csv", str(date.today())))
-    assert f"of 18 specimens, {figures.per_specimen.right:.0%} were right" in page.inner_text(".methods")
+    assert f"of 18 specimens, {metrics.per_specimen.right:.0%} were right" in page.inner_text(".methods")
     flow = {
         name: int(count)
         for name, count, *_ in list(csv.reader(download(page, "Flow of specimens", "CSV").splitlines()))[1:]
     }
     assert flow["In the key, but not measured"] == 2
-    assert flow["Called high: is high"] == figures.per_specimen.confusion[1][1]
+    assert flow["Called high: is high"] == metrics.per_specimen.confusion[1][1]
     assert sum(flow[f"Called {name}"] for name in model.info.classes) + flow["Inconclusive"] == 18
     assert "Measured specimens: 18" in download(page, "Flow of specimens", "SVG")
     heads, *rows = csv.reader(download(page, "ROC", "CSV").splitlines())
     assert heads == ["series", "1 − specificity", "Sensitivity", "threshold"]
     own = np.array([row[1:] for row in rows if row[0].startswith("low")], dtype=float)
-    np.testing.assert_allclose(own, np.c_[figures.roc["low"], figures.roc_thresholds["low"]], atol=1e-5)
+    np.testing.assert_allclose(own, np.c_[metrics.roc["low"], metrics.roc_thresholds["low"]], atol=1e-5)
 
 
 def test_a_quantity(show):
