@@ -14,7 +14,7 @@ from ramanlive.api.context import Context
 from ramanlive.api.middleware.access import Access
 from ramanlive.api.middleware.body_limits import BodyLimits
 from ramanlive.api.middleware.departures import Departures
-from ramanlive.api.problems import Problem, handle_problems
+from ramanlive.api.problems import HANDLERS, Problem
 from ramanlive.api.routes.metrics import Exporter
 from ramanlive.api.sign_in import SignInCode
 from ramanlive.station.station import Station
@@ -26,6 +26,7 @@ def describe_api() -> FastAPI:
         title="ramanlive",
         version=__version__,
         summary="Trigger scans and poll diagnoses. For research use.",
+        exception_handlers=HANDLERS,
         redoc_url=None,
         redirect_slashes=False,
         swagger_ui_parameters={"validatorUrl": None},
@@ -35,7 +36,6 @@ def describe_api() -> FastAPI:
     for module in pkgutil.iter_modules(routes.__path__):
         app.include_router(importlib.import_module(f"{routes.__name__}.{module.name}").router)
     app.include_router(page.router)
-    handle_problems(app)
     plain_document = app.openapi
 
     # The token is checked ahead of the routes, where FastAPI does not see it.

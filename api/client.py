@@ -3,7 +3,8 @@
 import os
 import time
 from collections.abc import Iterator
-from typing import Any, Self
+from contextlib import AbstractContextManager
+from typing import Any
 
 import httpx2
 import numpy as np
@@ -36,7 +37,7 @@ class ScanError(RamanliveError):
         self.scan = scan
 
 
-class Client:
+class Client(AbstractContextManager["Client"]):
     """Close it, or use it in a `with` block. The token is `RAMANLIVE_TOKEN` unless given."""
 
     def __init__(self, url: str = DEFAULT_URL, token: str | None = None, *, timeout_s: float = 60) -> None:
@@ -56,9 +57,6 @@ class Client:
             # Plain HTTP is for loopback only, and a lab's proxy must not be sent the token in clear.
             trust_env=address.scheme == "https",
         )
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()

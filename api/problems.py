@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Mapping
+from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, ValidationError
 from starlette.exceptions import HTTPException
@@ -39,8 +40,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
     return problem(status_code, str(error), {"Retry-After": "1"} if status_code == 429 else None)
 
 
-async def _refuse_invalid(request: Request, error: Exception) -> Response:
-    assert isinstance(error, RequestValidationError | ValidationError)
+async def _refuse_invalid(request: Request, error: RequestValidationError | ValidationError) -> Response:
     if any(fault["loc"][:1] == ("path",) for fault in error.errors()):
         return problem(404, "no record has that id: ids are whole numbers")
     if isinstance(getattr(error, "body", None), bytes):
@@ -53,20 +53,17 @@ async def _refuse_invalid(request: Request, error: Exception) -> Response:
     )
 
 
-async def _refuse_with_status(request: Request, error: Exception) -> Response:
-    assert isinstance(error, HTTPException)
+async def _refuse_with_status(request: Request, error: HTTPException) -> Response:
     return problem(error.status_code, error.detail, error.headers)
 
 
-async def _refuse_for_disk(request: Request, error: Exception) -> Response:
-    assert isinstance(error, OSError)
+async def _refuse_for_disk(request: Request, error: OSError) -> Response:
     return problem(507, f"the station's PC cannot do this: {error.strerror or error}")
 
 
-def handle_problems(app: FastAPI) -> None:
-    app.add_exception_handler(HTTPException, _refuse_with_status)
-    app.add_exception_handler(OSError, _refuse_for_disk)
-    app.add_exception_handler(RamanliveError, _refuse)
-    app.add_exception_handler(ClientDisconnect, _refuse)
-    app.add_exception_handler(RequestValidationError, _refuse_invalid)
-    app.add_exception_handler(ValidationError, _refuse_invalid)
+HANDLERS: dict[Any, Any] = {
+    HTTPException: _refuse_with_status,
+    OSError: _refuse_for_disk,
+    **dict.fromkeys((RamanliveError, ClientDisconnect), _refuse),
+    **dict.fromkeys((RequestValidationError, ValidationError), _refuse_invalid),
+}

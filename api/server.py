@@ -36,19 +36,16 @@ THREAD_SWITCH_S = 0.0005
 
 def reserve_port(settings: Settings) -> socket.socket:
     """Done early, so that a port in use is found before the record is touched."""
+    try:
+        if certificate := settings.tls_certificate:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, settings.tls_key)
+    except OSError as error:
+        raise InputError(f"cannot load tls_certificate and tls_key as PEM files: {error}") from None
     listener = socket.socket(
         socket.AF_INET6 if ":" in settings.host else socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP
     )
     if sys.platform != "win32":  # There it would let two services share the port.
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    try:
-        if settings.tls_certificate:
-            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(
-                settings.tls_certificate, settings.tls_key
-            )
-    except OSError as error:
-        listener.close()
-        raise InputError(f"cannot load tls_certificate and tls_key as PEM files: {error}") from None
     try:
         listener.bind((settings.host, settings.port))
     except OSError as error:

@@ -2,7 +2,8 @@
 
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,22 +19,18 @@ BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "bi
 FILE_BODY: dict[str, Any] = {"requestBody": {"required": True, "content": BYTES}}
 
 
+def _text(description: str) -> Any:
+    return Query(max_length=200, description=description)
+
+
 def _data_options(
-    target: Annotated[
-        str | None, Query(max_length=200, description="The column that holds the class.")
-    ] = None,
-    group_column: Annotated[
-        str | None, Query(max_length=200, description="The column that holds the patient.")
-    ] = None,
-    specimen: Annotated[
-        str | None, Query(max_length=200, description="The column that holds the specimen.")
-    ] = None,
-    names: Annotated[
-        str | None, Query(max_length=200, description="Columns from file names, as in `{label}_{group}_*`.")
-    ] = None,
+    target: Annotated[str | None, _text("The column that holds the class.")] = None,
+    group_column: Annotated[str | None, _text("The column that holds the patient.")] = None,
+    specimen: Annotated[str | None, _text("The column that holds the specimen.")] = None,
+    names: Annotated[str | None, _text("Columns from file names, as in `{label}_{group}_*`.")] = None,
     where: Annotated[list[str] | None, Query(description="Rows to keep, as `COLUMN=A,B`.")] = None,
     rename: Annotated[list[str] | None, Query(description="A new name for a class, as `OLD=NEW`.")] = None,
-    axis: Annotated[str | None, Query(max_length=200, description="The array that holds the axis.")] = None,
+    axis: Annotated[str | None, _text("The array that holds the axis.")] = None,
     laser_nm: float | None = None,
     axis_unit: AxisUnit | None = None,
 ) -> DataOptions:
@@ -54,27 +51,25 @@ def _scratch_folder() -> Iterator[Path]:
 Scratch = Annotated[Path, Depends(_scratch_folder)]
 
 
-async def receive(request: Request, scratch: Path, name: str) -> Path:
+@asynccontextmanager
+async def received(request: Request, scratch: Path, name: str) -> AsyncIterator[Path]:
+    """The body as a file. An error in the block calls it by the client's `name`."""
     # Of the client's name, only the ending reaches the disk.
     path = scratch / ("upload" + "".join(re.findall(r"(?:\.\w{1,8}){1,2}$", name, re.ASCII)))
     with path.open("wb") as file:
         async for chunk in request.stream():
             file.write(chunk)
-    return path
-
-
-def under_its_name(error: InputError, path: Path, name: str) -> InputError:
-    return InputError(str(error).replace(str(path), path.name).replace(path.name, name))
+    try:
+        yield path
+    except InputError as error:
+        raise InputError(str(error).replace(str(path), path.name).replace(path.name, name)) from None
 
 
 async def _uploaded_spectra(
     request: Request, scratch: Scratch, options: UploadOptions, name: Name
 ) -> Spectra:
-    path = await receive(request, scratch, name)
-    try:
+    async with received(request, scratch, name) as path:
         return await run_in_threadpool(read_dataset, path, options, target_as="label", file_name=name)
-    except InputError as error:
-        raise under_its_name(error, path, name) from None
 
 
 UploadedSpectra = Annotated[Spectra, Depends(_uploaded_spectra)]

@@ -32,7 +32,7 @@ def fill(folder: Path, diagnoses: int) -> None:
         for number in range(diagnoses // PER_SCAN):
             start = number * PER_SCAN % len(spectra)
             batch = already_measured(spectra[start : start + PER_SCAN], "upload")
-            scan = station.scans.begin("scan", {"sample": f"S{number}"}, "benchmark", PER_SCAN)
+            scan = station.scans.begin("scan", {"sample": f"S{number}"}, "benchmark", PER_SCAN, "running")
             station.intake.run(scan, partial(station.intake.feed, scan, [batch], station.models.active))
 
 

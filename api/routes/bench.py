@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from ramanlive.api.context import After, OperatorName, TheContext, TheStation, Wait
 from ramanlive.api.problems import Problem, problem
-from ramanlive.api.routes.scans import QUEUED, IdempotencyKey, queue
+from ramanlive.api.routes.scans import QUEUED, Queue
 from ramanlive.station import requests
 from ramanlive.station.errors import NotReady
 from ramanlive.station.replies.bench import Health, LiveFrame, Status
@@ -65,14 +65,9 @@ async def stop(station: TheStation, operator: OperatorName) -> Status:
 
 
 @router.post("/live", **QUEUED)
-def start_live_view(
-    body: requests.LiveRequest,
-    station: TheStation,
-    operator: OperatorName,
-    idempotency_key: IdempotencyKey = None,
-) -> Response:
+def start_live_view(body: requests.LiveRequest, queue: Queue) -> Response:
     """Frames for focusing. It ends on abort, when a scan is queued, or after 10 s without a reader."""
-    return queue(station, body, operator, idempotency_key)
+    return queue(body)
 
 
 @router.get("/live")

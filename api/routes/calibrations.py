@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from ramanlive.api.context import Id, Limit, OperatorName, OptionalId, TheStation
-from ramanlive.api.routes.scans import QUEUED, IdempotencyKey, queue
+from ramanlive.api.routes.scans import QUEUED, Queue
 from ramanlive.api.uploads import FILE_BODY, UploadedSpectra
 from ramanlive.processing.calibration import CERTIFICATES, STANDARDS
 from ramanlive.processing.calibration.transfer import MAX_PAIRS
@@ -37,39 +37,24 @@ async def list_standards() -> Standards:
 
 
 @router.post("/calibrations", **QUEUED)
-def calibrate(
-    body: requests.CalibrationRequest,
-    station: TheStation,
-    operator: OperatorName,
-    idempotency_key: IdempotencyKey = None,
-) -> Response:
+def calibrate(body: requests.CalibrationRequest, queue: Queue) -> Response:
     """Measure a standard and fit the axis. The scan ends with a `calibration_id`.
 
     If it fails, the last good calibration stays in force.
     """
-    return queue(station, body, operator, idempotency_key)
+    return queue(body)
 
 
 @router.post("/drift-checks", **QUEUED)
-def check_drift(
-    body: requests.DriftRequest,
-    station: TheStation,
-    operator: OperatorName,
-    idempotency_key: IdempotencyKey = None,
-) -> Response:
+def check_drift(body: requests.DriftRequest, queue: Queue) -> Response:
     """Measure a standard on the present calibration. After a failure, spectra are refused."""
-    return queue(station, body, operator, idempotency_key)
+    return queue(body)
 
 
 @router.post("/intensity-calibration", **QUEUED)
-def calibrate_intensity(
-    body: requests.IntensityRequest,
-    station: TheStation,
-    operator: OperatorName,
-    idempotency_key: IdempotencyKey = None,
-) -> Response:
+def calibrate_intensity(body: requests.IntensityRequest, queue: Queue) -> Response:
     """Measure a certified glass. Models trained without this correction will no longer fit the bench."""
-    return queue(station, body, operator, idempotency_key)
+    return queue(body)
 
 
 @router.delete("/intensity-calibration")
@@ -111,25 +96,15 @@ def drop_transfer(station: TheStation, operator: OperatorName) -> Status:
 
 
 @router.post("/lamps", **QUEUED)
-def measure_lamp(
-    body: requests.LampRequest,
-    station: TheStation,
-    operator: OperatorName,
-    idempotency_key: IdempotencyKey = None,
-) -> Response:
+def measure_lamp(body: requests.LampRequest, queue: Queue) -> Response:
     """Measure a neon lamp with the laser off, for a calibration's `lamp_scan_id`."""
-    return queue(station, body, operator, idempotency_key)
+    return queue(body)
 
 
 @router.post("/blanks", **QUEUED)
-def measure_blank(
-    body: requests.BlankRequest,
-    station: TheStation,
-    operator: OperatorName,
-    idempotency_key: IdempotencyKey = None,
-) -> Response:
+def measure_blank(body: requests.BlankRequest, queue: Queue) -> Response:
     """Measure the bare substrate, for a training's `blank_scan_id`."""
-    return queue(station, body, operator, idempotency_key)
+    return queue(body)
 
 
 @router.get("/references/{scan_id}")

@@ -46,11 +46,9 @@ async def stream_events(
 
     `verdict`, `scan` and `status` events are not replayed. A `status` opens every stream.
     """
-    start = next(
-        each
-        for each in (last_event_id, after, context.station.history.last_diagnosis_id())
-        if each is not None
-    )
+    start = after if last_event_id is None else last_event_id
+    if start is None:
+        start = context.station.history.last_diagnosis_id()
     context.station.store.check_cursor("diagnoses", start)
     return EventSourceResponse(_events(context, start, request.state.token))
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -12,13 +13,12 @@ from fastapi.responses import FileResponse, HTMLResponse
 from starlette.concurrency import run_in_threadpool
 
 from ramanlive.api.context import Id, OperatorName, OptionalId, TheContext, TheStation, reply
-from ramanlive.api.uploads import FILE_BODY, Scratch, UploadOptions, receive, under_its_name
+from ramanlive.api.uploads import FILE_BODY, Scratch, UploadOptions, received
 from ramanlive.errors import InputError
 from ramanlive.formats import read_chunks
 from ramanlive.models.metrics import Metrics, QuantityMetrics
 from ramanlive.specimens import id_key
 from ramanlive.spectra import Spectra
-from ramanlive.station.errors import NotReady
 from ramanlive.station.replies import Document
 from ramanlive.station.replies.scans import ScanPage
 from ramanlive.station.requests import Name
@@ -55,20 +55,15 @@ async def import_file(
     station = context.station
     if patient and group and id_key(patient) != id_key(group):
         raise InputError("patient and group mean the same: give one of them")
-    path = await receive(request, scratch, name)
 
-    def store() -> list[Document]:
+    def store(path: Path) -> list[Document]:
         chunks = read_chunks(path, options, target_as="label", file_name=name)
         said = {"sample": sample, "patient": patient or group, "label": label, "reason": reason}
         return list(map(station.scans.describe, station.imports.upload(chunks, name, operator, **said)))
 
-    async with context.parsing:
-        try:
-            return reply({"items": await run_in_threadpool(store)}, 201)
-        except InputError as error:
-            raise under_its_name(error, path, name) from None
-        except MemoryError:
-            pass
+    async with received(request, scratch, name) as path, context.parsing:
+        with suppress(MemoryError):
+            return reply({"items": await run_in_threadpool(store, path)}, 201)
     # Outside the handler, whose traceback holds the memory.
     raise HTTPException(
         413, f"the station's PC has too little memory for {name}, and stored none of it: split it"
@@ -93,15 +88,12 @@ async def run_blind_test(
     format: Literal["json", "html"] = "json",
 ) -> Response:
     """The body is a key: a table of samples, or patients, and their labels. It scores the stored answers."""
-    path = await receive(request, scratch, name)
 
-    def score() -> Response:
+    def score(path: Path) -> Response:
         from ramanlive.models import blind_test_html
         from ramanlive.station.specimens.blind_test import score_against_key
 
-        model = station.archive.model(model_id) if model_id else station.models.active
-        if model is None:
-            raise NotReady("no model is active: name one with model_id")
+        model = station.models.named_or_active(model_id)
         options: dict[str, Any] = {"target": target, "allow_same_group_ids": allow_same_group_ids}
         test = score_against_key(station.store, station.archive, model, path, operator, **options)
         if format == "json":
@@ -110,10 +102,8 @@ async def run_blind_test(
         page = blind_test_html(model.value, test, name=model_name, data=f"the record, with the key {name}")
         return HTMLResponse(page, headers={"Content-Disposition": 'attachment; filename="blind-test.html"'})
 
-    try:
-        return await run_in_threadpool(score)
-    except InputError as error:
-        raise under_its_name(error, path, name) from None
+    async with received(request, scratch, name) as path:
+        return await run_in_threadpool(score, path)
 
 
 @router.get("/scans/{scan_id}/export", **_DOWNLOAD)

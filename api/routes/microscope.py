@@ -9,7 +9,7 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from ramanlive.api.context import After, Id, OperatorName, TheStation, reply
-from ramanlive.api.routes.scans import QUEUED, IdempotencyKey, queue
+from ramanlive.api.routes.scans import QUEUED, Queue
 from ramanlive.errors import InputError
 from ramanlive.formats.pictures import as_preview, read_picture
 from ramanlive.station import requests
@@ -57,25 +57,15 @@ def move_microscope(body: requests.Move, station: TheStation) -> Response:
 
 
 @router.post("/microscope/focus", **QUEUED)
-def start_autofocus(
-    body: requests.FocusRequest,
-    station: TheStation,
-    operator: OperatorName,
-    idempotency_key: IdempotencyKey = None,
-) -> Response:
+def start_autofocus(body: requests.FocusRequest, queue: Queue) -> Response:
     """Queue an autofocus. The scan's `focus` holds the result."""
-    return queue(station, body, operator, idempotency_key)
+    return queue(body)
 
 
 @router.post("/microscope/alignment", **QUEUED)
-def start_alignment(
-    body: requests.AlignmentRequest,
-    station: TheStation,
-    operator: OperatorName,
-    idempotency_key: IdempotencyKey = None,
-) -> Response:
+def start_alignment(body: requests.AlignmentRequest, queue: Queue) -> Response:
     """Queue the search for the pixel size, rotation, laser spot and backlash, over a sample in focus."""
-    return queue(station, body, operator, idempotency_key)
+    return queue(body)
 
 
 @router.get("/scans/{scan_id}/pictures", response_model=Items[StoredPicture])

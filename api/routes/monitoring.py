@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, Response
 
-from ramanlive.api.context import Id, OperatorName, TheStation
-from ramanlive.api.routes.scans import QUEUED, IdempotencyKey, queue
+from ramanlive.api.context import Id, TheStation
+from ramanlive.api.routes.scans import QUEUED, Queue
 from ramanlive.station.errors import NotReady
 from ramanlive.station.monitoring.scores import compare, live_score
 from ramanlive.station.replies.monitoring import Comparison, LiveScore, Monitoring
@@ -13,11 +13,9 @@ router = APIRouter(prefix="/v1", tags=["monitoring"])
 
 
 @router.post("/controls", **QUEUED)
-def run_control(
-    body: ControlRequest, station: TheStation, operator: OperatorName, idempotency_key: IdempotencyKey = None
-) -> Response:
+def run_control(body: ControlRequest, queue: Queue) -> Response:
     """Measure a control sample, for its chart. To discard a run, withdraw its scan."""
-    return queue(station, body, operator, idempotency_key)
+    return queue(body)
 
 
 @router.get("/monitoring")

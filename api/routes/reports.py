@@ -19,6 +19,7 @@ from ramanlive.station.measurement import KEY_COLUMN
 from ramanlive.station.replies import Document
 from ramanlive.station.specimens.exports import cohort_spectra, scan_spectra
 from ramanlive.station.station import Station
+from ramanlive.station.store.diagnoses import diagnosis_documents
 
 router = APIRouter(prefix="/v1", tags=["reports"])
 
@@ -34,18 +35,17 @@ def get_specimen_report(
     specimen_id: SpecimenId, station: TheStation, model_id: OptionalId = None
 ) -> HTMLResponse:
     """One printable page: the verdict on a specimen, its spectra, and what they were measured with."""
-    return _specimen_page(station, *station.verdicts.with_diagnoses(specimen_id, model_id))
+    return _specimen_page(station, *station.verdicts.of_specimen(specimen_id, model_id))
 
 
 @router.get("/verdicts/{verdict_id}/report", response_class=HTMLResponse)
 def get_verdict_report(verdict_id: Id, station: TheStation) -> HTMLResponse:
     """The report of a stored verdict as it was issued, also if it is superseded."""
-    station.verdicts.catch_up()
-    return _specimen_page(station, *station.verdicts.issued_with_diagnoses(verdict_id))
+    return _specimen_page(station, *station.verdicts.issued(verdict_id))
 
 
-def _specimen_page(station: Station, verdict: Document, diagnoses: list[Document]) -> HTMLResponse:
-    if not diagnoses:
+def _specimen_page(station: Station, verdict: Document, diagnosis_ids: list[int]) -> HTMLResponse:
+    if not (diagnoses := diagnosis_documents(station.store, diagnosis_ids)):
         why = " ".join(reason["message"] for reason in verdict["reasons"])
         raise NotReady(f"this verdict rests on no spectra, so it has no report. {why}".strip())
     page = specimen_report(station, verdict, diagnoses)

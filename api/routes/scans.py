@@ -1,10 +1,11 @@
 """Trigger, follow, label and reprocess scans."""
 
-from datetime import UTC
+from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Header, Query, Response
-from pydantic import AwareDatetime, Field, StrictBool
+from fastapi import APIRouter, Depends, Header, Query, Response
+from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, StrictBool
 
 from ramanlive.api.context import Id, Limit, OperatorName, OptionalId, TheContext, TheStation, Wait, reply
 from ramanlive.errors import InputError
@@ -51,62 +52,53 @@ def accepted(station: Station, scan_id: int) -> Response:
     return reply(station.scans.describe(scan_id), 202, location=f"/v1/scans/{scan_id}")
 
 
-def queue(station: Station, request: BenchRequest, operator: str, key: str | None) -> Response:
-    return accepted(station, station.submit(request, operator, key))
+async def _queue(
+    station: TheStation, operator: OperatorName, idempotency_key: IdempotencyKey = None
+) -> Callable[[BenchRequest], Response]:
+    return lambda request: accepted(station, station.submit(request, operator, idempotency_key))
+
+
+# Puts a request in the queue of scans, in the caller's name, and gives the reply.
+Queue = Annotated[Callable[[BenchRequest], Response], Depends(_queue)]
 
 
 @router.post("", **QUEUED)
-def start_scan(
-    body: ScanRequest, station: TheStation, operator: OperatorName, idempotency_key: IdempotencyKey = None
-) -> Response:
+def start_scan(body: ScanRequest, queue: Queue) -> Response:
     """Queue a scan. It gives `count` diagnoses, at each position if it is a map."""
-    return queue(station, body, operator, idempotency_key)
+    return queue(body)
+
+
+def _as_stored(time: datetime) -> str:
+    try:
+        return time.astimezone(UTC).isoformat(timespec="milliseconds")
+    except OverflowError:
+        raise InputError("since or until is out of range") from None
+
+
+class ScanFilters(BaseModel):
+    limit: Limit = 50
+    before: OptionalId = None
+    after: Annotated[int | None, Query(ge=0, lt=2**53, description="Turns the order: oldest first.")] = None
+    search: Name | None = Field(None, description="Part of the sample, the patient or a field.")
+    sample: Name | None = None
+    patient: Name | None = None
+    specimen_id: OptionalId = None
+    withdrawn: bool | None = None
+    kind: list[Name] | None = Field(None, description="Repeat it for any of several.")
+    state: Literal["completed", "aborted", "failed"] | None = None
+    label: Name | None = None
+    labelled: bool | None = None
+    diagnosed_as: Name | None = None
+    refused: bool | None = None
+    since: Annotated[AwareDatetime, AfterValidator(_as_stored)] | None = None
+    until: Annotated[AwareDatetime, AfterValidator(_as_stored)] | None = None
 
 
 @router.get("", response_model=ScanPage)
-def list_scans(
-    station: TheStation,
-    limit: Limit = 50,
-    before: OptionalId = None,
-    after: Annotated[int | None, Query(ge=0, lt=2**53, description="Turns the order: oldest first.")] = None,
-    search: Annotated[Name | None, Query(description="Part of the sample, the patient or a field.")] = None,
-    sample: Name | None = None,
-    patient: Name | None = None,
-    specimen_id: OptionalId = None,
-    withdrawn: bool | None = None,
-    kind: Annotated[list[Name] | None, Query(description="Repeat it for any of several.")] = None,
-    state: Literal["completed", "aborted", "failed"] | None = None,
-    label: Name | None = None,
-    labelled: bool | None = None,
-    diagnosed_as: Name | None = None,
-    refused: bool | None = None,
-    since: AwareDatetime | None = None,
-    until: AwareDatetime | None = None,
-) -> Response:
+def list_scans(station: TheStation, filters: Annotated[ScanFilters, Query()]) -> Response:
     """Newest first. For the next page, give the last id as `before`."""
-    try:
-        period = [time and time.astimezone(UTC).isoformat(timespec="milliseconds") for time in (since, until)]
-    except OverflowError:
-        raise InputError("since or until is out of range") from None
-    items = station.scans.find(
-        limit,
-        before=before,
-        search=search,
-        after=after,
-        sample=sample,
-        patient=patient,
-        specimen_id=specimen_id,
-        withdrawn=withdrawn,
-        kind=kind and to_json(kind),
-        state=state,
-        label=label,
-        labelled=labelled,
-        diagnosed_as=diagnosed_as,
-        refused=refused,
-        since=period[0],
-        until=period[1],
-    )
-    return reply({"items": items})
+    given: dict[str, Any] = vars(filters) | {"kind": filters.kind and to_json(filters.kind)}
+    return reply({"items": station.scans.find(**given)})
 
 
 @router.get("/{scan_id}", response_model=Scan)

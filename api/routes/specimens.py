@@ -67,7 +67,7 @@ SpecimenId = Annotated[int, Depends(_specimen_id)]
 @router.get("/specimens", response_model=Verdict)
 def get_verdict(specimen_id: SpecimenId, station: TheStation, model_id: OptionalId = None) -> Response:
     """By the active model, unless another is given. 409 if the ids fit several specimens."""
-    return reply(station.verdicts.of_specimen(specimen_id, model_id))
+    return reply(station.verdicts.of_specimen(specimen_id, model_id)[0])
 
 
 @router.get("/specimens/verdicts", response_model=Items[Verdict])
@@ -104,8 +104,7 @@ async def list_verdicts(
 @router.get("/verdicts/{verdict_id}", response_model=Verdict)
 def get_stored_verdict(verdict_id: Id, station: TheStation) -> Response:
     """As it was issued. `superseded_by` says if it still holds."""
-    station.verdicts.catch_up()
-    return reply(station.verdicts.issued(verdict_id))
+    return reply(station.verdicts.issued(verdict_id)[0])
 
 
 @router.post("/labels", response_model=ScanPage)

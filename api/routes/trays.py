@@ -5,8 +5,7 @@ from starlette.concurrency import run_in_threadpool
 
 from ramanlive.api.context import Id, Limit, OperatorName, TheContext, TheStation, Wait, reply
 from ramanlive.api.routes.scans import IdempotencyKey
-from ramanlive.api.uploads import Scratch, receive, under_its_name
-from ramanlive.errors import InputError
+from ramanlive.api.uploads import Scratch, received
 from ramanlive.station.replies import Items
 from ramanlive.station.replies.microscope import Tray
 from ramanlive.station.scans.trays import TrayRequest, Worklist, worklist_from
@@ -20,11 +19,8 @@ _CSV = {"requestBody": {"required": True, "content": {"text/csv": {"schema": {"t
 @router.post("/worklist", openapi_extra=_CSV)
 async def read_worklist(request: Request, scratch: Scratch) -> Worklist:
     """Turn a table with the columns sample, x_um and y_um into a tray's `slides`. Nothing starts."""
-    path = await receive(request, scratch, name := "worklist.csv")
-    try:
+    async with received(request, scratch, "worklist.csv") as path:
         return await run_in_threadpool(worklist_from, path)
-    except InputError as error:
-        raise under_its_name(error, path, name) from None
 
 
 @router.post("", status_code=202, response_model=Tray)

@@ -25,32 +25,19 @@ class TemplateDetector(Detector):
         )
 
     def measure(
-        self,
-        setup: Setup,
-        request: Acquisition,
-        exposure_s: float,
-        cancel: threading.Event,
-        *,
-        with_dark: bool = True,
-        lit: bool = True,
+        self, setup: Setup, request: Acquisition, exposure_s: float, cancel: threading.Event, **_: bool
     ) -> Measurement:
         started = time.monotonic()
         with self.link.watching():
             spectra = cast(TemplateSpectrometer, self._spectrometer).measure(cancel)
+        laser_nm, exposures_s = spectra.laser_nm or setup.laser_nm, spectra.columns.get("exposure_s")
         return Measurement(
-            setup=replace(
-                setup,
-                axis=spectra.axis,
-                axis_unit=spectra.axis_unit,
-                laser_nm=spectra.laser_nm or setup.laser_nm,
-            ),
+            setup=replace(setup, axis=spectra.axis, axis_unit=spectra.axis_unit, laser_nm=laser_nm),
             frames=spectra.intensity,
             saturated=None if spectra.saturated is None else spectra.saturated[0],
             details={
                 "measured_at": datetime.now(UTC).isoformat(),
                 "elapsed_s": time.monotonic() - started,
-                "exposure_s": float(spectra.columns["exposure_s"][0])
-                if "exposure_s" in spectra.columns
-                else None,
+                "exposure_s": None if exposures_s is None else float(exposures_s[0]),
             },
         )

@@ -49,17 +49,18 @@ class ModelRegistry:
         message = None if is_new else f"This is the same model as “{entry.name}”, so nothing was added."
         return entry.model_copy(update={"message": message})
 
-    def activate(self, model_id: int, operator: str) -> None:
-        """Running scans keep their model."""
-        self._activate(model_id, operator, self._mismatch, again=False)
+    def named_or_active(self, model_id: int | None) -> Row[Model]:
+        if model := self._archive.model(model_id) if model_id else self.active:
+            return model
+        raise NotReady("no model is active: name one with model_id")
 
-    def _activate(self, model_id: int, operator: str, check: Mismatch, *, again: bool) -> None:
-        """With `again`, choosing the active one is recorded too."""
+    def activate(self, model_id: int, operator: str, at_start: Mismatch | None = None) -> None:
+        """Running scans keep their model. With a check `at_start`, even the active one is chosen anew."""
         model = self._archive.model(model_id)
-        if mismatch := check(model.value):
+        if mismatch := (at_start or self._mismatch)(model.value):
             raise NotReady(f"the model does not fit this bench: {mismatch}. The active model is unchanged")
         with self._lock:
-            if again or self.active is None or self.active.id != model_id:
+            if at_start or self.active is None or self.active.id != model_id:
                 self.table.choose(model_id, operator)
                 self._use(model)
         self._changes.announce()
@@ -68,7 +69,7 @@ class ModelRegistry:
         """The `model` setting is a decision only when its file is new, so a later activation stays."""
         model_id = self.add(path.read_bytes(), path.name, STATION)
         if self.active is None or model_id != self.table.chosen(by=STATION):
-            self._activate(model_id, STATION, check, again=True)
+            self.activate(model_id, STATION, check)
         elif self._summary and self._summary.id != model_id:
             logging.getLogger(__name__).warning(
                 "%r stays active, since it was activated after %s", self._summary.name, path.name

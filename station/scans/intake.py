@@ -127,9 +127,7 @@ class Intake:
     def reprocess(self, scan_id: int, model_id: int | None, operator: str, key: str | None = None) -> int:
         """New diagnoses of the raw frames of the scan's whole specimen, as a new scan. The old ones stay."""
         earlier = scan_row(self.store, scan_id)
-        model = self.archive.model(model_id) if model_id else self.models.active
-        if model is None:
-            raise NotReady("no model is active: name one with model_id")
+        model = self.models.named_or_active(model_id)
         origin_id = earlier["origin_id"] or scan_id
         if earlier["withdrawn"]:
             raise NotReady(f"scan {origin_id} is withdrawn: restore it first, or reprocess another")
@@ -151,7 +149,13 @@ class Intake:
             if self.scans.open_of_kind(ScanKind.REPROCESS) >= MAX_REPROCESSING:
                 raise Busy(f"{MAX_REPROCESSING} scans are already being reprocessed: wait for one to end")
             scan = self.scans.begin(
-                ScanKind.REPROCESS, settings, operator, len(ids), key=key, origin_id=origin_id
+                ScanKind.REPROCESS,
+                settings,
+                operator,
+                len(ids),
+                ScanState.RUNNING,
+                key=key,
+                origin_id=origin_id,
             )
         job = partial(self.run, scan, partial(self.feed, scan, self.archive.measurements(ids), model))
         threading.Thread(target=job, name=f"reprocess {scan.id}", daemon=True).start()

@@ -88,7 +88,7 @@ class Scans:
                 raise Busy(
                     f"the queue is full ({self._queue_length} scans): wait for one to end, or abort some"
                 )
-            scan = self._open_scan(request.kind, settings, operator, request.total, ScanState.QUEUED, key=key)
+            scan = self.begin(request.kind, settings, operator, request.total, ScanState.QUEUED, key=key)
             scan.request = request
             with self._queue_state:
                 self._queue.append(scan)
@@ -99,21 +99,6 @@ class Scans:
     def started_by(self, request: BenchRequest, key: str | None) -> int | None:
         """The scan that this request started when it was first sent with `key`."""
         return stored.scan_with_key(self._store, key, request.kind, _settings(request)) if key else None
-
-    def begin(
-        self,
-        kind: str,
-        settings: Document,
-        operator: str,
-        total: int | None,
-        *,
-        key: str | None = None,
-        origin_id: int | None = None,
-    ) -> OpenScan:
-        """Start a scan that needs no bench, such as a reprocessing."""
-        return self._open_scan(
-            kind, settings, operator, total, ScanState.RUNNING, key=key, origin_id=origin_id
-        )
 
     def announce_ended(self, scan_ids: Iterable[int]) -> None:
         """Of scans that were stored whole, and so were never open."""
@@ -230,9 +215,10 @@ class Scans:
     def _describe_open(self, scan: OpenScan) -> Document:
         return stored.describe_scan(scan.row, scan.result) | {"prompt": scan.prompt}
 
-    def _open_scan(
+    def begin(
         self, kind: str, settings: Document, operator: str, total: int | None, state: ScanState, **links: Any
     ) -> OpenScan:
+        """Queued, or running at once if it needs no bench. `links` go to `add_scan`."""
         with self._store.transaction(operator) as writer:
             scan_id = stored.add_scan(writer, kind, settings, total, state, **links)
             if kind == ScanKind.SCAN:

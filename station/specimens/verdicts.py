@@ -17,7 +17,6 @@ from ramanlive.station.models.registry import ModelRegistry
 from ramanlive.station.replies import Document
 from ramanlive.station.store import verdicts as stored
 from ramanlive.station.store.database import Store
-from ramanlive.station.store.diagnoses import diagnosis_documents
 from ramanlive.station.store.measurements import Archive
 from ramanlive.station.store.specimens import mark_due
 from ramanlive.station.store.verdicts import Draft
@@ -54,16 +53,6 @@ class Verdicts:
         self._store.verdicts_due.set()
         self._thread.join()
 
-    def of_specimen(self, specimen_id: int, model_id: int | None = None) -> Document:
-        """By the active model, unless another is asked for. It has an id if it is the one in force."""
-        return self._of_specimen(specimen_id, model_id)[0]
-
-    def with_diagnoses(
-        self, specimen_id: int, model_id: int | None = None
-    ) -> tuple[Document, list[Document]]:
-        verdict, ids = self._of_specimen(specimen_id, model_id)
-        return verdict, diagnosis_documents(self._store, ids)
-
     def in_force(self, specimen_ids: Sequence[int]) -> list[Document]:
         """Leaves out a specimen that has no verdict, or whose verdict is about to change."""
         self.catch_up()
@@ -76,12 +65,10 @@ class Verdicts:
                     found.append(stored.describe_verdict(self._store, row))
         return found
 
-    def issued(self, verdict_id: int) -> Document:
-        return stored.describe_verdict(self._store, stored.verdict_row(self._store, verdict_id))
-
-    def issued_with_diagnoses(self, verdict_id: int) -> tuple[Document, list[Document]]:
+    def issued(self, verdict_id: int) -> tuple[Document, list[int]]:
+        self.catch_up()
         row = stored.verdict_row(self._store, verdict_id)
-        return self.issued(verdict_id), diagnosis_documents(self._store, stored.diagnosis_ids_of(row))
+        return stored.describe_verdict(self._store, row), stored.diagnosis_ids_of(row)
 
     def after(self, after: int, limit: int, specimen_id: int | None = None) -> list[Document]:
         found = []
@@ -125,7 +112,8 @@ class Verdicts:
     def _is_due(self, specimen_id: int) -> bool:
         return stored.due_since(self._store, specimen_id) is not None
 
-    def _of_specimen(self, specimen_id: int, asked_id: int | None) -> tuple[Document, list[int]]:
+    def of_specimen(self, specimen_id: int, asked_id: int | None) -> tuple[Document, list[int]]:
+        """The verdict and its diagnoses' ids. It has an id of its own if it is the one in force."""
         if not (model_ids := stored.models_of(self._store, specimen_id)):
             raise NotFound("there is no diagnosis of that specimen")
         if asked_id and asked_id not in model_ids:

@@ -119,7 +119,7 @@ def test_looking_at_the_record_with_a_database_tool_is_no_edit(record):
 
 def test_an_edit_before_a_scan_ends_is_not_sealed_by_its_end(record):
     with sim_station(record, ready=False) as station:
-        running = station.scans.begin("import", {"sample": "S1"}, "tester", 1)
+        running = station.scans.begin("import", {"sample": "S1"}, "tester", 1, "running")
         edit(record, f"UPDATE scans SET sample = 'S2' WHERE id = {running.id}")
         station.scans.finish(running)
     assert verify(record).problems == [f"scans {running.id} was altered"]
