@@ -25,14 +25,18 @@ def _root(
     """Live Raman diagnosis: from the spectrometer to a validated model."""
 
 
-def build_app() -> typer.Typer:
-    """Each public module of a subpackage has a `command`: a function, or a Typer of subcommands."""
+def build_app(wanted: str = "") -> typer.Typer:
+    """Each public module of a subpackage has a `command`: a function, or a Typer of subcommands.
+
+    If `wanted` names one, the others are not loaded.
+    """
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, callback=_root)
-    for module in pkgutil.walk_packages(ramanlive.cli.__path__, "ramanlive.cli."):
-        package, _, name = module.name.rpartition(".")
-        if not module.ispkg and not name.startswith("_"):
-            command = importlib.import_module(module.name).command
-            name, panel = name.replace("_", "-"), sys.modules[package].__doc__
+    found = pkgutil.walk_packages(ramanlive.cli.__path__, "ramanlive.cli.")
+    modules = {each.name.rpartition(".")[2].replace("_", "-"): each.name for each in found if not each.ispkg}
+    for name, module in modules.items():
+        if not name.startswith("-") and (name == wanted or wanted not in modules):
+            command = importlib.import_module(module).command
+            panel = sys.modules[module.rpartition(".")[0]].__doc__
             if isinstance(command, typer.Typer):
                 app.add_typer(command, name=name, rich_help_panel=panel)
             else:
@@ -43,7 +47,8 @@ def build_app() -> typer.Typer:
 def run(arguments: list[str]) -> int:
     """Run one command and return its exit code: 2 for bad input."""
     try:
-        return build_app()(arguments or ["--help"], prog_name="ramanlive", standalone_mode=False) or 0
+        arguments = arguments or ["--help"]
+        return build_app(arguments[0])(arguments, prog_name="ramanlive", standalone_mode=False) or 0
     except typer.Abort:
         return 130
     except typer.TyperException as error:

@@ -4,13 +4,16 @@ import inspect
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from ramanlive.errors import InputError
 from ramanlive.formats import DataOptions
-from ramanlive.spectra import AxisUnit
+from ramanlive.spectra import AxisUnit, Spectra
+
+if TYPE_CHECKING:
+    from ramanlive.processing import Recipe
 
 
 def _option(flag: str, metavar: str | None, text: str) -> Any:
@@ -77,3 +80,14 @@ def assigned(assignments: list[str] | None) -> dict[str, str]:
             raise InputError(f"write a setting as NAME=VALUE, not {assignment!r}")
         pairs[name.strip().replace("-", "_")] = value.strip()
     return pairs
+
+
+def recipe_from(
+    steps: str | None, file: Path | None, read: Callable[[str], Spectra] | None = None
+) -> "Recipe | None":
+    """That of `--steps` or `--recipe`. `read` opens the reference files that it names."""
+    from ramanlive.processing import Recipe
+
+    if steps is not None and file:
+        raise InputError("give --steps or --recipe, not both")
+    return Recipe.from_toml(file, read) if file else None if steps is None else Recipe.from_names(steps, read)

@@ -51,12 +51,12 @@ class SimulatedBench:
         self.focus = Focus(self.clock, self._slide(self.placed, None))
         self.spectrograph = Spectrograph(np.random.default_rng([seed, _INSTRUMENT]))
         self.spectrometer = SimulatedSpectrometer(self.clock, self.focus, self.spectrograph, f"SIM-S{seed}")
-        self.laser = SimulatedLaser(self.focus, f"SIM-L{seed}")
+        self.laser = SimulatedLaser(self.clock, self.focus, f"SIM-L{seed}")
         self.stage = SimulatedStage(self.clock, self.focus, f"SIM-X{seed}")
         camera_rng = np.random.default_rng([seed, _CAMERA])
         self.camera = SimulatedCamera(self.clock, self.focus, camera_rng, f"SIM-C{seed}")
         self.focus_drive = SimulatedFocusDrive(self.clock, self.focus, f"SIM-Z{seed}")
-        self.shutter = SimulatedShutter(self.focus, f"SIM-B{seed}")
+        self.shutter = SimulatedShutter(self.clock, self.focus, f"SIM-B{seed}")
         self.truth = Truth(self)
 
     def place(self, name: str, patient: int | None = None) -> None:

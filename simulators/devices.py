@@ -3,6 +3,7 @@
 import itertools
 import threading
 
+from ramanlive.acquisition.checks import check_exposure, check_power
 from ramanlive.acquisition.interfaces import DeviceInfo, Frame, LaserInfo, LaserStatus, SpectrometerInfo
 from ramanlive.errors import Cancelled, DeviceError
 from ramanlive.simulators import spectrograph as optics
@@ -14,19 +15,32 @@ TRAVEL_UM = 25_000.0
 _HALT_POLL_S = 0.05
 
 
-class SimulatedSpectrometer:
-    def __init__(self, clock: Clock, focus: Focus, spectrograph: optics.Spectrograph, serial: str) -> None:
+class SimulatedDevice:
+    model: str
+
+    def __init__(self, clock: Clock, focus: Focus, serial: str) -> None:
         self._clock = clock
         self._focus = focus
-        self._spectrograph = spectrograph
         self._serial = serial
+
+    def connect(self) -> DeviceInfo:
+        return DeviceInfo(model=self.model, serial=self._serial, simulated=True)
+
+    def close(self) -> None:
+        pass
+
+
+class SimulatedSpectrometer(SimulatedDevice):
+    model = "Simulated spectrometer"
+
+    def __init__(self, clock: Clock, focus: Focus, spectrograph: optics.Spectrograph, serial: str) -> None:
+        super().__init__(clock, focus, serial)
+        self._spectrograph = spectrograph
         self._frame_ids = itertools.count(1)
 
     def connect(self) -> SpectrometerInfo:
         return SpectrometerInfo(
-            model="Simulated spectrometer",
-            serial=self._serial,
-            simulated=True,
+            **vars(super().connect()),
             axis=self._spectrograph.makers_axis_nm.copy(),
             axis_unit="nm",
             full_scale=optics.FULL_SCALE,
@@ -35,11 +49,7 @@ class SimulatedSpectrometer:
         )
 
     def expose(self, exposure_s: float, cancel: threading.Event) -> Frame:
-        if not optics.MIN_EXPOSURE_S <= exposure_s <= optics.MAX_EXPOSURE_S:
-            raise DeviceError(
-                f"the simulated spectrometer cannot expose for {exposure_s:g} s: "
-                f"choose {optics.MIN_EXPOSURE_S:g} to {optics.MAX_EXPOSURE_S:g} s"
-            )
+        check_exposure("the simulated spectrometer", self.connect(), exposure_s)
         start_s = self._clock.now_s()
         end_s = start_s + exposure_s
         # Work the frame out during the exposure, to return on time; again only if the light changed.
@@ -58,41 +68,30 @@ class SimulatedSpectrometer:
     def temperature_c(self) -> float:
         return optics.DETECTOR_C
 
-    def close(self) -> None:
-        pass
 
-
-class SimulatedLaser:
+class SimulatedLaser(SimulatedDevice):
     """An opened interlock cuts the light and stays tripped until it is closed and the fault is cleared."""
 
-    def __init__(self, focus: Focus, serial: str) -> None:
-        self._focus = focus
-        self._serial = serial
-        self.interlock_open = False
-        self.tripped = False
+    model = "Simulated laser"
+    interlock_open = tripped = False
 
     def connect(self) -> LaserInfo:
         return LaserInfo(
-            model="Simulated laser",
-            serial=self._serial,
-            simulated=True,
+            **vars(super().connect()),
             wavelength_nm=optics.LASER_NM,
             max_power_mw=MAX_POWER_MW,
             has_watchdog=True,
         )
 
     def turn_on(self, power_mw: float) -> None:
-        if not 0 < power_mw <= MAX_POWER_MW:
-            raise DeviceError(
-                f"the simulated laser cannot give {power_mw:g} mW: choose above 0, up to {MAX_POWER_MW:g} mW"
-            )
+        check_power("the simulated laser", power_mw, MAX_POWER_MW)
         with self._focus.lock:
             if fault := self.status().fault:
                 raise DeviceError(f"the simulated laser cannot start: {fault}")
-            self._focus.set_power(power_mw)
+            self._focus.change(power_mw=power_mw)
 
     def turn_off(self) -> None:
-        self._focus.set_power(0.0)
+        self._focus.change(power_mw=0.0)
 
     def cut(self) -> None:
         self.turn_off()
@@ -110,9 +109,6 @@ class SimulatedLaser:
                 fault="the interlock is open" if self.interlock_open else fault,
             )
 
-    def close(self) -> None:
-        pass
-
     def open_interlock(self) -> None:
         with self._focus.lock:
             self.interlock_open = self.tripped = True
@@ -122,14 +118,8 @@ class SimulatedLaser:
         self.interlock_open = False
 
 
-class SimulatedStage:
-    def __init__(self, clock: Clock, focus: Focus, serial: str) -> None:
-        self._clock = clock
-        self._focus = focus
-        self._serial = serial
-
-    def connect(self) -> DeviceInfo:
-        return DeviceInfo(model="Simulated stage", serial=self._serial, simulated=True)
+class SimulatedStage(SimulatedDevice):
+    model = "Simulated stage"
 
     def move_to(self, x_um: float, y_um: float, cancel: threading.Event) -> None:
         if not (abs(x_um) <= TRAVEL_UM and abs(y_um) <= TRAVEL_UM):
@@ -151,6 +141,3 @@ class SimulatedStage:
 
     def halt(self) -> None:
         self._focus.halt()
-
-    def close(self) -> None:
-        pass

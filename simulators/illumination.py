@@ -80,18 +80,6 @@ class Focus:
         """What reaches the sample."""
         return self.power_mw if self.shutter_open else 0.0
 
-    def set_shutter(self, is_open: bool) -> None:
-        with self.lock:
-            now_s = self._catch_up()
-            self.shutter_open = is_open
-            self._begin(now_s, self._periods[-1].spot)
-
-    def set_z(self, z_um: float) -> None:
-        with self.lock:
-            now_s = self._catch_up()
-            self.z_um = z_um
-            self._begin(now_s, self._periods[-1].spot)
-
     def lit_um(self) -> Point:
         """The place on the slide that is under the laser. After a move towards minus, the slide lags."""
         return self._rest[0] + self._slack_um[0], self._rest[1] + self._slack_um[1]
@@ -100,10 +88,11 @@ class Focus:
         surface_um = self.slide.surface_um(*self.lit_um())
         return self.z_um - (self._placed_z_um if surface_um is None else surface_um)
 
-    def set_power(self, power_mw: float) -> None:
+    def change(self, **state: float) -> None:
+        """Set `power_mw`, `shutter_open` or `z_um`, from now on."""
         with self.lock:
             now_s = self._catch_up()
-            self.power_mw = power_mw
+            vars(self).update(state)
             self._begin(now_s, self._periods[-1].spot)
 
     def set_slide(self, slide: Slide) -> None:

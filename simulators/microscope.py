@@ -4,13 +4,12 @@ import math
 import threading
 
 import numpy as np
-from numpy import fft
 from numpy.typing import NDArray
 
-from ramanlive.acquisition.interfaces import DeviceInfo
 from ramanlive.arrays import Picture
 from ramanlive.errors import Cancelled, DeviceError
 from ramanlive.simulators.clock import Clock
+from ramanlive.simulators.devices import SimulatedDevice
 from ramanlive.simulators.illumination import Focus, Point
 from ramanlive.simulators.slides import Slide
 
@@ -28,24 +27,23 @@ _FOCUS_SETTLING_S = 0.01
 _FOCUS_STRIDE_UM = 50.0
 
 
-class SimulatedCamera:
+class SimulatedCamera(SimulatedDevice):
     """Bright field, with stained cells. It is mounted a little askew, and sees the laser's spot."""
 
+    model = "Simulated camera"
+
     def __init__(self, clock: Clock, focus: Focus, rng: np.random.Generator, serial: str) -> None:
-        self._clock = clock
-        self._focus = focus
+        super().__init__(clock, focus, serial)
         self._rng = rng
-        self._serial = serial
         self.pixel_um = rng.uniform(0.48, 0.52)
         self.rotation_rad = rng.choice([-1, 1]) * math.radians(rng.uniform(1, 3))
         offset_px = rng.choice([-1, 1], 2) * rng.uniform(18, 36, 2)
         self.spot_px = (WIDTH_PX / 2 + offset_px[0], HEIGHT_PX / 2 + offset_px[1])
         self._view: tuple[tuple[Slide, Point, float], NDArray[np.complex128]] | None = None
 
-    def connect(self) -> DeviceInfo:
-        return DeviceInfo(model="Simulated camera", serial=self._serial, simulated=True)
-
     def capture(self, cancel: threading.Event) -> Picture:
+        from scipy import fft
+
         end_s = self._clock.now_s() + PICTURE_S
         with self._focus.lock:
             view = self._focus.slide, self._focus.lit_um(), self.pixel_um
@@ -68,9 +66,6 @@ class SimulatedCamera:
         light += _NOISE_COUNTS * self._rng.standard_normal(light.shape, dtype=np.float32)
         self._clock.wait_until(end_s, cancel)
         return np.asarray(np.clip(np.rint(light), 0, 255), dtype=np.uint8)
-
-    def close(self) -> None:
-        pass
 
     def _transmission(self, slide: Slide, lit_um: Point) -> NDArray[np.float32]:
         density = np.zeros((HEIGHT_PX + 2 * _MARGIN_PX, WIDTH_PX + 2 * _MARGIN_PX), dtype=np.float32)
@@ -100,15 +95,9 @@ def _glow(centre_px: Point, width_px: float) -> NDArray[np.float32]:
     return np.outer(down, across)
 
 
-class SimulatedFocusDrive:
-    def __init__(self, clock: Clock, focus: Focus, serial: str) -> None:
-        self._clock = clock
-        self._focus = focus
-        self._serial = serial
-        self._halts = 0
-
-    def connect(self) -> DeviceInfo:
-        return DeviceInfo(model="Simulated focus drive", serial=self._serial, simulated=True)
+class SimulatedFocusDrive(SimulatedDevice):
+    model = "Simulated focus drive"
+    _halts = 0
 
     def move_to(self, z_um: float, cancel: threading.Event) -> None:
         if not abs(z_um) <= FOCUS_TRAVEL_UM:
@@ -124,7 +113,7 @@ class SimulatedFocusDrive:
             self._clock.wait_until(self._clock.now_s() + duration_s, cancel)
             if self._halts != halts:
                 raise DeviceError(f"the simulated focus drive was halted before it reached {z_um:g} µm")
-            self._focus.set_z(next_um)
+            self._focus.change(z_um=next_um)
 
     def position_um(self) -> float:
         return self._focus.z_um
@@ -132,25 +121,14 @@ class SimulatedFocusDrive:
     def halt(self) -> None:
         self._halts += 1
 
-    def close(self) -> None:
-        pass
 
-
-class SimulatedShutter:
+class SimulatedShutter(SimulatedDevice):
     """Open until it is first closed, so that a bench without one need not know of it."""
 
-    def __init__(self, focus: Focus, serial: str) -> None:
-        self._focus = focus
-        self._serial = serial
-
-    def connect(self) -> DeviceInfo:
-        return DeviceInfo(model="Simulated shutter", serial=self._serial, simulated=True)
+    model = "Simulated shutter"
 
     def set_open(self, is_open: bool) -> None:
-        self._focus.set_shutter(is_open)
+        self._focus.change(shutter_open=is_open)
 
     def is_open(self) -> bool:
         return self._focus.shutter_open
-
-    def close(self) -> None:
-        pass

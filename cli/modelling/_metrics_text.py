@@ -1,15 +1,11 @@
 """Validation metrics as text."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from ramanlive.models import Metrics, QuantityMetrics
-    from ramanlive.models.verdict.rule import Rule
+from ramanlive.models.metrics import Metrics, QuantityMetrics, shown
+from ramanlive.models.validation.scoring import OFFERED_SENSITIVITIES
+from ramanlive.models.verdict.rule import Rule
 
 
-def print_metrics(metrics: "Metrics | QuantityMetrics", rule: "Rule | None") -> None:
-    from ramanlive.models import Metrics
-
+def print_metrics(metrics: Metrics | QuantityMetrics, rule: Rule | None) -> None:
     print(f"{metrics.spectra} spectra in {metrics.groups} groups, {metrics.refused:.1%} refused")
     if isinstance(metrics, Metrics):
         print(f"Balanced accuracy {_shown(metrics.balanced_accuracy, metrics.interval)}")
@@ -43,9 +39,7 @@ def print_metrics(metrics: "Metrics | QuantityMetrics", rule: "Rule | None") -> 
             print(f"An interval of ±{needed.half_width:.2g} needs about {needed.groups} groups")
 
 
-def _print_operating_points(metrics: "Metrics") -> None:
-    from ramanlive.models.validation.scoring import OFFERED_SENSITIVITIES
-
+def _print_operating_points(metrics: Metrics) -> None:
     table = [["Specificity at a sensitivity of", *(f"{share:.0%}" for share in OFFERED_SENSITIVITIES)]]
     for name, points in metrics.operating_points.items():
         reaching = (
@@ -55,7 +49,7 @@ def _print_operating_points(metrics: "Metrics") -> None:
     _print_table(table)
 
 
-def _print_batches(metrics: "Metrics | QuantityMetrics") -> None:
+def _print_batches(metrics: Metrics | QuantityMetrics) -> None:
     quantity = hasattr(metrics, "rmse")
     table = [["Batch", "Spectra", "Groups", "Refused", "RMSE" if quantity else "Balanced accuracy"]]
     for name, own in metrics.per_batch.items():
@@ -64,26 +58,13 @@ def _print_batches(metrics: "Metrics | QuantityMetrics") -> None:
     _print_table(table)
 
 
-def _print_classes(metrics: "Metrics") -> None:
-    table = [
-        [
-            "Class",
-            "Sensitivity",
-            "Specificity",
-            "PPV",
-            "NPV",
-            "AUC",
-            *(f"as {name}" for name in metrics.per_class),
-        ]
-    ]
+def _print_classes(metrics: Metrics) -> None:
+    called = (f"as {name}" for name in metrics.per_class)
+    table = [["Class", "Sensitivity", "Specificity", "PPV", "NPV", "AUC", *called]]
     for (name, own), answers in zip(metrics.per_class.items(), metrics.confusion, strict=True):
-        rates = (
-            own.sensitivity,
-            own.specificity,
-            own.positive_predictive_value,
-            own.negative_predictive_value,
-        )
-        table.append([name, *(_shown(rate) for rate in (*rates, own.auc)), *map(str, answers)])
+        predictive = own.positive_predictive_value, own.negative_predictive_value
+        rates = own.sensitivity, own.specificity, *predictive, own.auc
+        table.append([name, *map(_shown, rates), *map(str, answers)])
     _print_table(table)
 
 
@@ -95,6 +76,4 @@ def _print_table(table: list[list[str]]) -> None:
 
 
 def _shown(value: float | None, interval: tuple[float, float] | None = None, form: str = ".3f") -> str:
-    from ramanlive.models.metrics import shown
-
     return shown(value, form) + (f" (95%: {interval[0]:{form}} to {interval[1]:{form}})" if interval else "")

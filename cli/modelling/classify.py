@@ -15,8 +15,7 @@ from typer import Argument, Option
 from ramanlive.arrays import Ints
 from ramanlive.cli._diagnosis_text import diagnosis_line, verdict_line
 from ramanlive.cli._options import with_data_options
-from ramanlive.cli._output import JsonFlag, note, print_json
-from ramanlive.cli.modelling._outputs import check_distinct
+from ramanlive.cli._output import JsonFlag, check_distinct, note, print_json
 from ramanlive.cli.modelling._results import Row, result_rows, write_csv
 from ramanlive.errors import InputError
 from ramanlive.files import replacing

@@ -8,9 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ramanlive.cli._options import with_data_options
-from ramanlive.cli._output import JsonFlag, note, print_json
-from ramanlive.cli.modelling._metrics_text import print_metrics
-from ramanlive.cli.modelling._outputs import check_distinct
+from ramanlive.cli._output import JsonFlag, check_distinct, note, print_json
 from ramanlive.errors import InputError
 from ramanlive.files import replacing
 from ramanlive.formats import DataOptions, read_dataset
@@ -33,6 +31,7 @@ def command(
     options: DataOptions,
 ) -> None:
     """Test a model blind, on labelled spectra."""
+    from ramanlive.cli.modelling._metrics_text import print_metrics
     from ramanlive.models import blind_test, blind_test_html, load_model
 
     if (sealed is None) != (sha256 is None):

@@ -7,9 +7,8 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
-from ramanlive.cli._options import assigned, with_data_options
+from ramanlive.cli._options import assigned, recipe_from, with_data_options
 from ramanlive.cli._output import JsonFlag, note, print_json
-from ramanlive.errors import InputError
 from ramanlive.formats import DataOptions, read_dataset
 
 
@@ -34,15 +33,11 @@ def command(
     options: DataOptions,
 ) -> None:
     """Find the variables that best predict a quantity or a class."""
+    from ramanlive.models import TrainSettings
     from ramanlive.models.training.standalone_selection import select_variables
-    from ramanlive.processing import Recipe
 
-    if steps and recipe:
-        raise InputError("give --steps or --recipe, not both")
-    preprocessing = Recipe.from_names(steps) if steps else None
-    if recipe:
-        preprocessing = Recipe.from_toml(recipe)
-    settings, within = assigned(option), _bounds(limits) if limits else None
+    preprocessing, settings = recipe_from(steps or None, recipe), assigned(option)
+    within = TrainSettings.model_validate({"range": limits or None}).range
     spectra = read_dataset(data, options)
     found = select_variables(
         spectra,
@@ -62,12 +57,4 @@ def command(
     print(textwrap.fill(", ".join(f"{value:g}" for value in found.variables), 100))
     error_rate = "" if found.error_rate is None else f", error rate {found.error_rate:.3f}"
     print(f"\nPLS components {found.components}, RMSECV {found.rmsecv:.3g}{error_rate}")
-    print("These chose the variables, so they flatter them: `train --select` gives honest figures.")
-
-
-def _bounds(text: str) -> tuple[float, float]:
-    try:
-        low, high = map(float, text.split(":"))
-    except ValueError:
-        raise InputError(f"write the range as LOW:HIGH, such as 600:1800, not {text!r}") from None
-    return low, high
+    print("These chose the variables, so they flatter them: `train --select` gives honest metrics.")

@@ -10,9 +10,7 @@ import typer
 from typer import Option
 
 from ramanlive.cli._options import assigned, with_data_options
-from ramanlive.cli._output import JsonFlag, note, print_json
-from ramanlive.cli.modelling._metrics_text import print_metrics
-from ramanlive.cli.modelling._outputs import check_distinct
+from ramanlive.cli._output import JsonFlag, check_distinct, note, print_json
 from ramanlive.files import replacing
 from ramanlive.formats import DataOptions, read_dataset
 
@@ -24,6 +22,7 @@ LISTED = 20
 
 @with_data_options
 def command(
+    context: typer.Context,
     data: Annotated[Path, typer.Argument(help="Spectra with label and group columns.")],
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
     kind: Annotated[
@@ -76,33 +75,23 @@ def command(
     options: DataOptions,
 ) -> None:
     """Train a model, and validate it on groups that it has not seen."""
+    from ramanlive.cli.modelling._metrics_text import print_metrics
     from ramanlive.models import TrainSettings, report_html, train, tree_rules
     from ramanlive.processing import Recipe
 
-    settings = TrainSettings.model_validate(
-        {
-            "kind": kind.lower(),
-            "range": range_cm1,
-            "components": components,
-            "shrinkage": shrinkage,
-            "priors": priors,
-            "options": assigned(option),
-            "tune": tune,
-            "recipe": Recipe.from_toml(recipe) if recipe else None,
-            "select": select and select.lower(),
-            "select_options": assigned(select_option),
-            "cv": cv.lower(),
-            "independent": independent,
-            "batch": batch,
-            "target": options.target or "label",
-            "severity": severity,
-            "max_error": max_error,
-            "max_milder": max_milder,
-            "sensitivity": sensitivity,
-            "permutations": permutations,
-            "learning_curve": learning_curve,
-        }
-    )
+    # The other options are settings as they stand, under the same names.
+    plain = {name: value for name, value in context.params.items() if name in TrainSettings.model_fields}
+    parsed = {
+        "kind": kind.lower(),
+        "range": range_cm1,
+        "options": assigned(option),
+        "recipe": Recipe.from_toml(recipe) if recipe else None,
+        "select": select and select.lower(),
+        "select_options": assigned(select_option),
+        "cv": cv.lower(),
+        "target": options.target or "label",
+    }
+    settings = TrainSettings.model_validate(plain | parsed)
     check_distinct([data, recipe], [output, report])
     with (
         replacing(output) as scratch,

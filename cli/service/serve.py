@@ -8,6 +8,7 @@ from ramanlive.cli.service._options import Config, DataDir, LaserUrl, Port, Spec
 
 
 def command(
+    context: typer.Context,
     config: Config = None,
     spectrometer: SpectrometerUrl = None,
     laser: LaserUrl = None,
@@ -32,17 +33,7 @@ def command(
     from ramanlive.station.settings import load_settings
     from ramanlive.station.station import Station
 
-    settings = load_settings(
-        config,
-        spectrometer=spectrometer,
-        laser=laser,
-        stage=stage,
-        model=model,
-        laser_nm=laser_nm,
-        max_power_mw=max_power_mw,
-        port=port,
-        data_dir=data_dir,
-    )
+    settings = load_settings(**context.params | {"config": config})
     with reserve_port(settings) as listener, service_process(), Station(settings) as station:
 
         def ready(link: str) -> None:

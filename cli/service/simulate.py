@@ -3,15 +3,15 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from ramanlive.cli._output import note
-
-if TYPE_CHECKING:
-    from ramanlive.simulators import SimulatedBench
-    from ramanlive.simulators.wire import WireServer
+from ramanlive.simulators import SimulatedBench
+from ramanlive.simulators.wire import DEVICES, WireBench, WireServer, serve
+from ramanlive.simulators.wire.control import HAND_POWER_MW, Order, send
+from ramanlive.simulators.wire.renishaw import RenishawDevice
 
 command = typer.Typer(help="Simulate instruments on loopback ports, speaking their makers' protocols.")
 
@@ -23,18 +23,10 @@ TimeScale = Annotated[float, typer.Option(help="Simulated seconds per real secon
 FaultRate = Annotated[float, typer.Option(help="The share of requests that draw a random fault.")]
 
 _DEFAULT_SAMPLE = "mixed slide"
-_DEVICES = {
-    "qepro": ("spectrometer", "An Ocean QE Pro spectrometer, with the light on."),
-    "scpi": ("spectrometer", "A Spektralwerk SCPI spectrometer, with the light on."),
-    "aq6373": ("spectrometer", "A Yokogawa AQ6373 analyser, with the light on."),
-    "cobolt": ("laser", "A Cobolt laser."),
-    "ips": ("laser", "An IPS laser."),
-    "ms2000": ("stage", "An ASI MS-2000 stage."),
-}
 
 
 def _protocol(role: str) -> object:
-    names = [name for name, (its_role, _) in _DEVICES.items() if its_role == role]
+    names = [name for name, device in DEVICES.items() if device.role == role]
 
     def check(name: str) -> str:
         if name not in names:
@@ -55,8 +47,6 @@ def bench(
     fault_rate: FaultRate = 0.0,
 ) -> None:
     """Spectrometer, laser and stage on one sample, on PORT and the next two ports."""
-    from ramanlive.simulators.wire import WireBench
-
     optics = _optics(sample, seed, time_scale)
     with WireBench(optics, spectrometer=spectrometer, laser=laser, port=port) as wires:
         _run(dict(zip(("spectrometer", "laser", "stage"), wires.servers, strict=True)), seed, fault_rate)
@@ -67,9 +57,6 @@ def wire(
     port: Port = 9880, sample: Sample = _DEFAULT_SAMPLE, seed: Seed = 0, time_scale: TimeScale = 1.0
 ) -> None:
     """Renishaw's WiRE, with its spectrometer, stage, camera and focus drive."""
-    from ramanlive.simulators.wire import WireServer
-    from ramanlive.simulators.wire.renishaw import RenishawDevice
-
     with WireServer(RenishawDevice(_optics(sample, seed, time_scale)), port) as server:
         note("Add ?template=FILE to the spectrometer's line. Here, any text file will do.")
         _run(dict.fromkeys(("spectrometer", "stage", "camera", "focus_drive"), server), seed, 0)
@@ -83,19 +70,18 @@ def _device_command(name: str, role: str) -> Callable[..., None]:
         time_scale: TimeScale = 1.0,
         fault_rate: FaultRate = 0.0,
     ) -> None:
-        from ramanlive.simulators.wire import control, serve
-
         optics = _optics(sample, seed, time_scale)
         if role == "spectrometer":
-            optics.laser.turn_on(control.HAND_POWER_MW)
+            optics.laser.turn_on(HAND_POWER_MW)
         with serve(name, optics, port) as server:
             _run({role: server}, seed, fault_rate)
 
     return run
 
 
-for _name, (_role, _help) in _DEVICES.items():
-    command.command(_name, help=_help)(_device_command(_name, _role))
+for _name, _device in DEVICES.items():
+    _help = _device.title + (", with the light on." if _device.role == "spectrometer" else ".")
+    command.command(_name, help=_help)(_device_command(_name, _device.role))
 
 
 @command.command()
@@ -105,16 +91,12 @@ def place(
     patient: Annotated[int | None, typer.Option(help="Whose smear; by default a new patient's.")] = None,
 ) -> None:
     """Put another sample under a running simulator's objective."""
-    from ramanlive.simulators.wire.control import Order, send
-
     send(port, Order(action="place", name=sample, patient=patient))
 
 
 @command.command()
 def light(state: Annotated[Literal["on", "off"], typer.Argument()], port: RunningPort = 5000) -> None:
     """Work a running simulator's laser by hand, as on a bench with no laser driver."""
-    from ramanlive.simulators.wire.control import Order, send
-
     send(port, Order(action="light", name=state))
 
 
@@ -124,20 +106,16 @@ def fault(
     port: RunningPort = 5000,
 ) -> None:
     """Make the device on PORT commit one fault."""
-    from ramanlive.simulators.wire.control import Order, send
-
     send(port, Order(action="fault", name=name))
 
 
-def _optics(sample: str, seed: int, time_scale: float) -> "SimulatedBench":
-    from ramanlive.simulators import SimulatedBench
-
+def _optics(sample: str, seed: int, time_scale: float) -> SimulatedBench:
     optics = SimulatedBench(seed, time_scale)
     optics.place(sample)
     return optics
 
 
-def _run(servers: "dict[str, WireServer]", seed: int, fault_rate: float) -> None:
+def _run(servers: dict[str, WireServer], seed: int, fault_rate: float) -> None:
     for offset, server in enumerate(servers.values()):
         server.faults.randomise(fault_rate, seed + offset)
     with suppress(KeyboardInterrupt):

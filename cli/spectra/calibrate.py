@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ramanlive.cli._options import AxisUnitOption, LaserNm
-from ramanlive.cli._output import JsonFlag, print_json
+from ramanlive.cli._output import JsonFlag, check_distinct, print_json
 from ramanlive.errors import InputError
 from ramanlive.files import replacing
 from ramanlive.formats import listed_shifts_cm1
@@ -91,10 +91,7 @@ def command(
         return _check(read_frames(file), reference, check, tolerance_cm1, as_json=as_json)
     if output is None:
         raise InputError("give the calibration file to write: -o CAL.json")
-    if output.exists() and any(
-        path and path.exists() and output.samefile(path) for path in (file, lamp, curve, transfer_to)
-    ):
-        raise InputError(f"{output} is an input: choose another name for the calibration")
+    check_distinct([file, lamp, curve, transfer_to], [output])
 
     earlier = load_calibration(earlier_file) if earlier_file else None
     result: AnyCalibration

@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 from ramanlive.cli._options import with_data_options
-from ramanlive.cli._output import JsonFlag, note, print_json
-from ramanlive.errors import InputError
+from ramanlive.cli._output import JsonFlag, check_distinct, note, print_json
 from ramanlive.formats import DataOptions, UnlikeChunks, read_chunks, read_many, write
 from ramanlive.spectra import Spectra
 
@@ -23,8 +22,7 @@ def command(
     options: DataOptions,
 ) -> None:
     """Gather spectra into one CSV table or JCAMP-DX file, with their numbers unchanged."""
-    if output.exists() and any(path.exists() and path.samefile(output) for path in files):
-        raise InputError(f"{output} is one of the inputs: write to another file")
+    check_distinct(files, [output])
     summary: dict[str, object] = {}
 
     def counted(chunks: Iterable[Spectra]) -> Iterator[Spectra]:

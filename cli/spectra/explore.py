@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from ramanlive.cli._options import with_data_options
-from ramanlive.cli._output import JsonFlag, note, print_json
+from ramanlive.cli._options import recipe_from, with_data_options
+from ramanlive.cli._output import JsonFlag, check_distinct, note, print_json
 from ramanlive.errors import InputError
 from ramanlive.files import replacing
 from ramanlive.formats import DataOptions, column_of, read_dataset
@@ -42,19 +42,11 @@ def command(
 ) -> None:
     """Look before training: means, PCA, outliers, clusters and a map's images, on one offline page."""
     from ramanlive.explore import ExploreSettings, exploration_html, explore
-    from ramanlive.processing import Recipe
 
-    if steps is not None and recipe:
-        raise InputError("give --steps or --recipe, not both")
     if not (output or as_json):
         raise InputError("name the page to write, as in -o look.html")
-    if (
-        output
-        and output.exists()
-        and any(path and path.exists() and path.samefile(output) for path in (data, recipe))
-    ):
-        raise InputError(f"{output} is one of the inputs: write to another file")
-    chosen = Recipe.from_toml(recipe) if recipe else None if steps is None else Recipe.from_names(steps)
+    check_distinct([data, recipe], [output])
+    chosen = recipe_from(steps, recipe)
     fields = {"clusters": clusters, "clustering": clustering.lower(), "ratios": ratio or (), "unmix": unmix}
     settings = ExploreSettings.model_validate(fields | {"range": limits, "recipe": chosen})
     with replacing(output) if output else nullcontext() as scratch:

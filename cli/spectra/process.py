@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from ramanlive.cli._options import with_data_options
-from ramanlive.cli._output import JsonFlag, note, print_json
+from ramanlive.cli._options import recipe_from, with_data_options
+from ramanlive.cli._output import JsonFlag, check_distinct, note, print_json
 from ramanlive.errors import InputError
 from ramanlive.formats import DataOptions, UnlikeChunks, read, read_each, write
 from ramanlive.spectra import Spectra
@@ -31,22 +31,12 @@ def command(
     from ramanlive.processing.batch import Batch, mark_clipping
     from ramanlive.processing.calibration import load_calibration
 
-    if steps is not None and recipe:
-        raise InputError("give --steps or --recipe, not both")
-
-    def protect(path: Path | None) -> None:
-        if path and path.exists() and output.exists() and path.samefile(output):
-            raise InputError(f"{output} is one of the inputs: write to another file")
-
     def read_reference(path: str) -> Spectra:
-        protect(Path(path))
+        check_distinct([Path(path)], [output])
         return read(path, laser_nm=options.laser_nm)
 
-    for path in (*files, recipe, calibration):
-        protect(path)
-    chosen = (
-        Recipe.from_toml(recipe, read_reference) if recipe else Recipe.from_names(steps or "", read_reference)
-    )
+    check_distinct([*files, recipe, calibration], [output])
+    chosen = recipe_from(steps, recipe, read_reference) or Recipe(steps=())
     calibrated = load_calibration(calibration) if calibration else None
 
     def chunks() -> Iterator[Spectra]:

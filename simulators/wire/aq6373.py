@@ -13,6 +13,7 @@ _FORMATS = {"ASCII": "", "REAL,32": "<f4", "REAL,64": "<f8"}
 
 
 class Aq6373Device(ScpiDevice):
+    title = "A Yokogawa AQ6373 analyser"
     url_template = "scpi:TCPIP::127.0.0.1::{port}::SOCKET?profile=aq6373"
     own_faults = ("stale",)
     line_ending = b"\r\n"

@@ -1,8 +1,7 @@
 """Wire-level devices by name, alone or as a whole bench."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
-from typing import Any, Self
+from contextlib import AbstractContextManager, ExitStack
+from typing import Any
 
 from ramanlive.errors import InputError
 from ramanlive.simulators.bench import SimulatedBench
@@ -15,7 +14,7 @@ from ramanlive.simulators.wire.qepro import QeProDevice
 from ramanlive.simulators.wire.server import WireServer
 from ramanlive.simulators.wire.spektralwerk import SpektralwerkDevice
 
-DEVICES: dict[str, Callable[[SimulatedBench], WireDevice[Any]]] = {
+DEVICES: dict[str, type[WireDevice[Any]]] = {
     "qepro": QeProDevice,
     "scpi": SpektralwerkDevice,
     "aq6373": Aq6373Device,
@@ -32,7 +31,7 @@ def serve(name: str, bench: SimulatedBench, port: int = 0) -> WireServer:
     return WireServer(DEVICES[name](bench), port)
 
 
-class WireBench:
+class WireBench(AbstractContextManager["WireBench"]):
     """Spectrometer, laser and stage over one bench, on `port` and the next two, or on any free ports."""
 
     def __init__(
@@ -45,9 +44,6 @@ class WireBench:
             ]
             self.close = started.pop_all().close
         self.spectrometer, self.laser, self.stage = self.servers
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -31,6 +31,7 @@ class CoboltDevice(LineDevice):
     While `attended`, a person turns the key whenever the laser waits for that. `key_turns` counts the turns.
     """
 
+    title, role = "A Cobolt laser", "laser"
     own_faults = ("interlock",)
 
     def __init__(self, bench: SimulatedBench, series: str = "08") -> None:

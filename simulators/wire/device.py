@@ -23,6 +23,9 @@ class WireReply(NamedTuple):
 class WireDevice(ABC, Generic[Request]):
     """Its state outlives connections, as a real device's does."""
 
+    # What `ramanlive simulate --help` calls it, and the setting that takes its URL.
+    title: str
+    role = "spectrometer"
     url_template: str
     own_faults: tuple[str, ...] = ()
     hangs_up_after_reply = False

@@ -14,6 +14,7 @@ _MAX_MA = _THRESHOLD_MA + MAX_POWER_MW / _MW_PER_MA
 
 
 class IpsDevice(ScpiDevice):
+    title, role = "An IPS laser", "laser"
     url_template = (
         f"ips:TCPIP::127.0.0.1::{{port}}::SOCKET?threshold_ma={_THRESHOLD_MA:g}&mw_per_ma={_MW_PER_MA:g}"
     )

@@ -11,6 +11,7 @@ _HALTS = ("\\", "HALT")
 class Ms2000Device(LineDevice):
     """A target beyond its travel is accepted, and the stage stops at the limit."""
 
+    title, role = "An ASI MS-2000 stage", "stage"
     url_template = "ms2000:socket://127.0.0.1:{port}"
 
     def can_commit(self, fault: str, request: str) -> bool:

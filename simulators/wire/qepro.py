@@ -44,6 +44,7 @@ class _Run:
 class QeProDevice(WireDevice[Message]):
     """Tests may change its stored coefficients, and set `unused_bits` of each pixel."""
 
+    title = "An Ocean QE Pro spectrometer"
     url_template = "qepro:socket://127.0.0.1:{port}"
     own_faults = ("stale",)
 

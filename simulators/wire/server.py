@@ -7,9 +7,10 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Any, Protocol, Self
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
+from typing import Any
 
 from ramanlive.errors import Cancelled, InputError
 from ramanlive.simulators.wire import control
@@ -18,15 +19,9 @@ from ramanlive.simulators.wire.device import WireDevice, WireReply
 _POLL_S = 0.05
 
 
-class _Channel(Protocol):
-    def fileno(self) -> int: ...
-
-    def recv(self, count: int, /) -> bytes: ...
-
-    def sendall(self, data: bytes, /) -> None: ...
-
-
-def _converse(device: WireDevice[Any], channel: _Channel) -> None:
+def _converse(
+    device: WireDevice[Any], descriptor: int, receive: Callable[[int], bytes], send: Callable[[bytes], None]
+) -> None:
     """Requests are acted on at once, but replies keep their order: a late one holds up the rest."""
     read = device.reader()
     outbox: deque[tuple[float, WireReply]] = deque()
@@ -34,11 +29,11 @@ def _converse(device: WireDevice[Any], channel: _Channel) -> None:
     with suppress(OSError, Cancelled):
         while not device.stopping.is_set():
             wait_s = min(_POLL_S, max(0.0, outbox[0][0] - time.monotonic())) if outbox else _POLL_S
-            if select.select([channel], [], [], wait_s)[0]:
-                if not (data := channel.recv(65_536)):
+            if select.select([descriptor], [], [], wait_s)[0]:
+                if not (data := receive(65_536)):
                     return
                 if is_first and data.startswith(control.PREFIX):
-                    channel.sendall(control.obey(device, data))
+                    send(control.obey(device, data))
                     return
                 is_first = False
                 for request in read(data):
@@ -46,27 +41,12 @@ def _converse(device: WireDevice[Any], channel: _Channel) -> None:
                     outbox.append((time.monotonic() + reply.delay_s, reply))
             while outbox and outbox[0][0] <= time.monotonic():
                 _, reply = outbox.popleft()
-                channel.sendall(reply.data)
+                send(reply.data)
                 if reply.hang_up:
                     return
 
 
-class _Connection:
-    def __init__(self, connection: socket.socket) -> None:
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._connection = connection
-        self.fileno = connection.fileno
-        self.sendall = connection.sendall
-
-    def recv(self, count: int) -> bytes:
-        data = self._connection.recv(count)
-        if sys.platform == "linux":
-            # After a command without a reply, the client's next write would wait 40 ms for this ACK.
-            self._connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
-        return data
-
-
-class WireServer:
+class WireServer(AbstractContextManager["WireServer"]):
     """A device on 127.0.0.1, serving from now until `close`. Port 0 is any free one."""
 
     def __init__(self, device: WireDevice[Any], port: int = 0) -> None:
@@ -89,9 +69,6 @@ class WireServer:
         self._thread.join()
         self._listener.close()
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.close()
 
@@ -103,23 +80,16 @@ class WireServer:
                     threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
 
     def _serve(self, connection: socket.socket) -> None:
+        def receive(count: int) -> bytes:
+            data = connection.recv(count)
+            if sys.platform == "linux":
+                # After a command without a reply, the client's next write would wait 40 ms for this ACK.
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+            return data
+
         with connection:
-            _converse(self.device, _Connection(connection))
-
-
-class _Terminal:
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
-
-    def fileno(self) -> int:
-        return self._descriptor
-
-    def recv(self, count: int) -> bytes:
-        return os.read(self._descriptor, count)
-
-    def sendall(self, data: bytes) -> None:
-        while data:
-            data = data[os.write(self._descriptor, data) :]
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            _converse(self.device, connection.fileno(), receive, connection.sendall)
 
 
 @contextmanager
@@ -132,8 +102,12 @@ def serve_on_pty(device: WireDevice[Any]) -> Iterator[str]:
     far_end, near_end = os.openpty()
     tty.setraw(near_end)
 
+    def send(data: bytes) -> None:
+        while data:
+            data = data[os.write(far_end, data) :]
+
     def serve() -> None:
-        _converse(device, _Terminal(far_end))
+        _converse(device, far_end, partial(os.read, far_end), send)
         os.close(far_end)
 
     thread = threading.Thread(target=serve, daemon=True)

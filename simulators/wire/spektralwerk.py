@@ -11,6 +11,7 @@ _AVERAGES = "MEASure:SPECtrum:CONFig:AVERage:NUMBer"
 class SpektralwerkDevice(ScpiDevice):
     """It starts with averaging on, as other software may leave it."""
 
+    title = "A Spektralwerk SCPI spectrometer"
     url_template = "scpi:TCPIP::127.0.0.1::{port}::SOCKET"
     own_faults = ("stale",)
     hangs_up_after_reply = True

@@ -56,7 +56,7 @@ def test_a_failed_run_keeps_the_last_good_file(calibrate, tmp_path, arguments, c
 
 
 def test_the_measurement_is_never_overwritten(calibrate):
-    assert "is an input" in calibrate("polystyrene.csv --standard polystyrene -o polystyrene.csv").err
+    assert "named twice" in calibrate("polystyrene.csv --standard polystyrene -o polystyrene.csv").err
 
 
 def test_peak_lists_inline_or_as_people_save_them(calibrate, tmp_path):

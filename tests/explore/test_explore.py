@@ -122,7 +122,7 @@ def test_the_command_counts_rows_from_zero_and_lists_columns(cli, tmp_path):
         "it has: x_um, y_um, label"
         in cli("explore", data, "-o", tmp_path / "b.html", "--colour-by", "day").err
     )
-    assert "one of the inputs" in cli("explore", data, "-o", data).err
+    assert "named twice" in cli("explore", data, "-o", data).err
     assert not (tmp_path / "b.html").exists()
 
 

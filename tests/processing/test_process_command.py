@@ -115,7 +115,7 @@ def test_a_calibration_moves_the_axis_and_hides_no_clipping(cli, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["-o", "cells.csv"], "one of the inputs"),
+        (["-o", "cells.csv"], "named twice"),
         (["-o", "out.csv", "--steps", "snv", "--recipe", "r.toml"], "not both"),
         (["-o", "out.csv", "--recipe", "r.toml"], "r.toml"),
         (["-o", "out.csv", "--steps", "emsc:interferents=absent.txt"], "absent.txt"),
