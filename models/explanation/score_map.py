@@ -33,11 +33,10 @@ class ScoreMap:
     @classmethod
     def fit(cls, samples: TrainingSet) -> Self:
         centre = samples.features.mean(axis=0)
-        centred = samples.features - centre
-        variances, axes = principal_axes(centred, min(COMPONENTS, max(2, len(samples) // 5)))
+        variances, axes = principal_axes(samples.features, min(COMPONENTS, max(2, len(samples) // 5)), centre)
         whitening = axes / np.sqrt(variances)[:, None]
         codes = samples.target if samples.class_count else np.zeros(len(samples), dtype=np.int64)
-        scores = centred @ whitening.T
+        scores = samples.features @ whitening.T - whitening @ centre
         means = np.array([scores[codes == code].mean(axis=0) for code in np.unique(codes)])
         # In whitened scores, the principal axes of the class means are the discriminants.
         discriminants = principal_axes(means[codes], min(2, len(means) - 1))[1][: len(means) - 1]
@@ -45,7 +44,8 @@ class ScoreMap:
         loadings = np.zeros((2, len(centre)))
         loadings[: len(plane)] = plane @ whitening
         shown = np.sort(np.random.default_rng(0).permutation(len(samples))[:MAX_POINTS])
-        return cls(loadings, -loadings @ centre, (centred[shown] @ loadings.T).round(3), codes[shown])
+        points = (samples.features[shown] - centre) @ loadings.T
+        return cls(loadings, -loadings @ centre, points.round(3), codes[shown])
 
     def place(self, processed: Floats) -> Floats:
         return affine(processed, self.loadings, self.offset)

@@ -57,7 +57,7 @@ class TrainingSet:
         """`principal_axes` of the centred features. Kinds fitted to the same samples share the work."""
         most = max(most, 1)
         if most > max(self._principal, default=0):
-            self._principal[most] = principal_axes(self.features - self.features.mean(axis=0), most)
+            self._principal[most] = principal_axes(self.features, most, self.features.mean(axis=0))
         variances, axes = self._principal[max(self._principal)]
         return variances[:most], axes[:most]
 

@@ -56,15 +56,16 @@ class PcLda(Kind):
     def fit_each(cls, candidates: Sequence[Self], samples: TrainingSet) -> list[Predictor]:
         most = min(max(kind.components for kind in candidates), len(samples) - samples.class_count)
         centre = samples.features.mean(axis=0)
-        centred = samples.features - centre
         if samples.bench:
             weight = np.sqrt(CHANGE_WEIGHT * len(samples) / len(samples.bench.changes))
             tilts = np.sqrt(TILT_WEIGHT * len(samples)) * samples.bench.tilts
             changes = np.vstack([weight * samples.bench.changes, tilts, _offset_scatter(samples)])
-            axes = leading_axes(np.vstack([centred, changes]), most)
+            stacked = np.vstack([samples.features, changes])
+            stacked[: len(samples)] -= centre
+            axes = leading_axes(stacked, most)
         else:
-            changes, axes = centred[:0], samples.principal(most)[1]
-        scores, changes = centred @ axes.T, changes @ axes.T
+            changes, axes = samples.features[:0], samples.principal(most)[1]
+        scores, changes = samples.features @ axes.T - axes @ centre, changes @ axes.T
         counts, means = _means(scores, samples.target)
         scores -= means[samples.target]
         units = np.unique(samples.groups * samples.class_count + samples.target, return_inverse=True)[1]

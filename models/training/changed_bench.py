@@ -28,7 +28,7 @@ TILTS = (-0.3, 0.3)
 FIXED_SAMPLE, CHANGE_SAMPLE = 150, 600
 # Offsets and blur bring in points from this far outside the grid.
 REACH_CM1 = 12.0
-VALUES_AT_ONCE = 2**18
+VALUES_AT_ONCE, MAX_DOUBLE_VALUES = 2**18, 2**22
 
 
 def change_bench(shift_cm1: Floats, intensity: Floats, changes: Floats) -> Floats:
@@ -91,7 +91,7 @@ class Copies:
     Attributes
     ----------
     changed : (n, g)
-        Each spectrum under its own random change.
+        Each spectrum under its own random change. In single precision for a large cohort, to save memory.
     sample : (m,)
     fixed : (1 + changes, m, g)
         The `sample` rows as they are, and under each of the offsets and tilts.
@@ -117,8 +117,9 @@ class Copies:
 
         random, rows = np.random.default_rng(0), np.arange(len(spectra))
         changes = random.uniform(LEAST_CHANGE, MOST_CHANGE, (len(rows), len(MOST_CHANGE)))
-        changed = np.empty_like(processed.resampled)
-        for chunk in np.array_split(rows, min(len(rows), 1 + spectra.intensity.size // VALUES_AT_ONCE)):
+        large = processed.resampled.size > MAX_DOUBLE_VALUES
+        changed = np.empty_like(processed.resampled, dtype="f4" if large else "f8")
+        for chunk in _chunks(spectra.intensity):
             clean = despike.apply(spectra[chunk]).resampled
             changed[chunk] = on_grid(chunk, change_bench(axis, clean, changes[chunk]))
         sample = some(rows, FIXED_SAMPLE)
@@ -133,7 +134,10 @@ class Copies:
 
     def through(self, pipeline: Pipeline) -> Self:
         fixed = np.array([pipeline.transform(table) for table in self.fixed])
-        return type(self)(np.nan_to_num(pipeline.transform(self.changed), copy=False), self.sample, fixed)
+        changed = np.empty_like(self.changed, shape=(len(self.changed), pipeline.axis.size))
+        for chunk in _chunks(changed):
+            changed[chunk] = np.nan_to_num(pipeline.transform(self.changed[chunk]))
+        return type(self)(changed, self.sample, fixed)
 
     def effects(self, features: Floats, rows: Bools) -> BenchEffects:
         """What a fit to `rows` may know: nothing of the other spectra."""
@@ -149,3 +153,7 @@ def on_benches(table: Floats, copies: Copies | None, rows: Bools) -> Floats:
     if not copies:
         return table[rows]
     return np.hstack([table[rows], copies.changed[rows]]).reshape(-1, table.shape[1])
+
+
+def _chunks(table: Floats) -> list[Ints]:
+    return np.array_split(np.arange(len(table)), min(len(table), 1 + table.size // VALUES_AT_ONCE))

@@ -32,6 +32,8 @@ from ramanlive.specimens import first_copies
 from ramanlive.spectra import Spectra
 
 MAX_JOBS = 8
+# Each fit works on its own copy of the features.
+SIDE_BY_SIDE_BYTES = 2**29
 COPY = Reason("unfamiliar", "They are copies of earlier spectra.")
 
 
@@ -45,18 +47,19 @@ def train(
     """Train on spectra with `label` and `group` columns. The same input gives the same file.
 
     `progress` is called with the fits done and expected; an exception from it stops the training.
-    `jobs` is the number of threads, by default one per processor.
+    `jobs` is the number of threads, by default one per processor, or fewer for a large cohort.
     """
     import scipy.linalg  # noqa: F401  # Kinds use its BLAS, which the limit below reaches only once loaded.
     from threadpoolctl import threadpool_limits
 
-    workers = Workers(jobs or min(os.cpu_count() or 1, MAX_JOBS), progress)
     # BLAS on several threads adds in another order, and the fits already run side by side.
     with threadpool_limits(1, "blas"):
-        return Model(encode(_learn(spectra, settings or TrainSettings(), workers)))
+        return Model(encode(_learn(spectra, settings or TrainSettings(), jobs, progress)))
 
 
-def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> ModelContents:
+def _learn(
+    spectra: Spectra, settings: TrainSettings, jobs: int | None, progress: Callable[[int, int], None] | None
+) -> ModelContents:
     check_one_laser(spectra)
     labels = training_labels(spectra, settings)
     # Blank rows are all alike, but have a cause of their own.
@@ -83,6 +86,8 @@ def _learn(spectra: Spectra, settings: TrainSettings, workers: Workers) -> Model
 
     validation = Validation(tuner, rows)
     experiments = PermutationAndLearningCurve(tuner, rows)
+    room = max(SIDE_BY_SIDE_BYTES // tuner.processed.intensity.nbytes, 1)
+    workers = Workers(jobs or min(os.cpu_count() or 1, MAX_JOBS, room), progress)
     workers.expected = validation.fit_count + experiments.fit_count + 1
     held_out, answered = validation.run(workers)
     extras = experiments.run(workers, held_out, answered)
