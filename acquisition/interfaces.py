@@ -10,7 +10,12 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from ramanlive.arrays import Bools, Floats, Picture
+from ramanlive.errors import DeviceError
 from ramanlive.spectra import AxisUnit, Spectra
+
+
+class ColdLaser(DeviceError):
+    """Light would begin with a warm-up that was not allowed. The laser is left dark."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,6 +130,14 @@ class Laser(Protocol):
     def status(self) -> LaserStatus: ...
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class WarmingLaser(Laser, Protocol):
+    """When cold, it warms up at a power of its own. Unless that is allowed, `turn_on` raises `ColdLaser`."""
+
+    def allow_warm_up(self) -> None:
+        """The beam is blocked. This holds until the power is reached, or the laser is turned off."""
 
 
 @runtime_checkable

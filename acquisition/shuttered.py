@@ -3,7 +3,7 @@
 import dataclasses
 from contextlib import ExitStack
 
-from ramanlive.acquisition.interfaces import Laser, LaserInfo, LaserStatus, Shutter
+from ramanlive.acquisition.interfaces import Laser, LaserInfo, LaserStatus, Shutter, WarmingLaser
 
 
 class ShutteredLaser:
@@ -27,8 +27,14 @@ class ShutteredLaser:
             self._shutter.set_open(False)
         return laser_info or LaserInfo(**dataclasses.asdict(info), wavelength_nm=None, max_power_mw=None)
 
+    def allow_warm_up(self) -> None:
+        if isinstance(self._laser, WarmingLaser):
+            self._laser.allow_warm_up()
+
     def turn_on(self, power_mw: float) -> None:
         self._opens_unless_cut = self._cuts
+        if not self._shutter.is_open():
+            self.allow_warm_up()
         if self._laser:
             self._laser.turn_on(power_mw)
         self.status()

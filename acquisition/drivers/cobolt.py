@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ramanlive.acquisition import checks
-from ramanlive.acquisition.interfaces import LaserInfo, LaserStatus
+from ramanlive.acquisition.interfaces import ColdLaser, LaserInfo, LaserStatus
 from ramanlive.acquisition.protocols.line import LineLink, Refused, number, switch
 from ramanlive.acquisition.serial_transport import SERIAL_OPTIONS, SerialTransport
 from ramanlive.acquisition.transport import Transport
@@ -35,9 +35,8 @@ _OFF_TRIES = 3
 _DARK_MW = 0.25
 _FAULTS = {1: "it has a temperature fault", 3: "the interlock was opened", 4: "it cannot hold its power"}
 _NEEDS_KEY = "the laser is starting: if it stays dark, turn its key off and on"
-_WARMS_UP = (
-    "the laser is warming up at its own power, for up to three minutes: keep specimens out of the beam"
-)
+_WARMS_UP = "the laser is warming up at its own power, for up to three minutes: keep the beam blocked"
+_WARMS_UP_UNASKED = "it began to warm up at its own power, as after a turn of its key"
 
 
 class Cobolt:
@@ -57,6 +56,7 @@ class Cobolt:
         self._autostart = False
         # In its start-up sequence, during which no source promises that a pause holds.
         self._starting = False
+        self._may_warm_up = False
         self._wanted_mw: float | None = None
 
     def connect(self) -> LaserInfo:
@@ -82,6 +82,9 @@ class Cobolt:
             max_power_mw=self._max_power_mw,
         )
 
+    def allow_warm_up(self) -> None:
+        self._may_warm_up = True
+
     def turn_on(self, power_mw: float) -> None:
         link, cuts = self._link, self._link.interruptions
         checks.check_power(link.name, power_mw, self._max_power_mw)
@@ -94,11 +97,14 @@ class Cobolt:
         if fault := self._fault():
             self.turn_off()
             raise DeviceError(f"{link.name} cannot start: {fault}")
+        if self._autostart and not self._may_warm_up:
+            self.turn_off()
+            raise ColdLaser(f"{link.name} is cold, and would warm up at its own power: block the beam first")
         self._starting = self._autostart
         link.command("@cob1" if self._autostart else "l1", unless_interrupted_since=cuts)
 
     def turn_off(self) -> None:
-        self._wanted_mw = None
+        self._wanted_mw, self._may_warm_up = None, False
         if not self._link.in_step:
             self.cut()
         for attempt in range(_OFF_TRIES):
@@ -109,7 +115,7 @@ class Cobolt:
         raise DeviceError(f"{self._link.name} stays on although told to stop: turn its key off")
 
     def cut(self) -> None:
-        self._wanted_mw = None
+        self._wanted_mw, self._may_warm_up = None, False
         self._link.interrupt(*(_SWITCH_OFF if self._starting else self._shutter).pause)
 
     def clear_fault(self) -> None:
@@ -123,16 +129,17 @@ class Cobolt:
             return LaserStatus(emitting=not self._is_dark(power_mw), power_mw=power_mw, fault=self._fault())
         status = checks.judge_laser(True, power_mw, wanted_mw, None)
         at_power = status.emitting and not status.fault
-        if at_power and not self._starting:
-            return status
         if self._starting or status.fault:
             is_warming = power_mw > _DARK_MW and self._is_warming()
             self._starting = is_warming or (self._starting and not at_power)
         if self._starting:
             waiting_for = _WARMS_UP if power_mw > _DARK_MW else _NEEDS_KEY
-            return LaserStatus(
-                emitting=False, power_mw=power_mw, fault=self._fault(), waiting_for=waiting_for
-            )
+            # Without a wanted power, a cut has come since this call began.
+            fault = self._fault() if self._may_warm_up or self._wanted_mw is None else _WARMS_UP_UNASKED
+            return LaserStatus(emitting=False, power_mw=power_mw, fault=fault, waiting_for=waiting_for)
+        if at_power:
+            self._may_warm_up = False
+            return status
         return checks.judge_laser(True, power_mw, wanted_mw, self._fault())
 
     def close(self) -> None:

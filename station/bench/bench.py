@@ -55,7 +55,7 @@ class Bench:
         self.guard: LaserGuard | None = None
         if devices.laser:
             self.guard = LaserGuard(
-                settings.laser or settings.shutter or "", devices.laser, settings, changes, on_disarm
+                settings.laser or settings.shutter or "", devices.laser, settings, changes, on_disarm, ask
             )
         self.laser = self.guard or ManualLaser(self._switch_by_hand)
         detector = TemplateDetector if isinstance(devices.source, TemplateSpectrometer) else Detector

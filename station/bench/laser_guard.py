@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Literal, final
 
-from ramanlive.acquisition.interfaces import Laser, LaserInfo, LaserStatus
+from ramanlive.acquisition.interfaces import ColdLaser, Laser, LaserInfo, LaserStatus, WarmingLaser
 from ramanlive.errors import Cancelled, DeviceError, InputError
 from ramanlive.station.attention import StopSignal
 from ramanlive.station.bench.laser_switch import BEAT_S, LaserSwitch
@@ -36,12 +36,18 @@ UNHEEDED_S = 2.0
 # The lease outlasts that by the time that a pause takes, so that a slow step costs no arming.
 PAUSING_S = 1.0
 
+BLOCK_FOR_WARM_UP = "Block the laser beam, then continue. The laser is cold, and warms up at its own power."
+UNBLOCK_AFTER_WARM_UP = "Unblock the laser beam, then continue. The laser is warm, and paused."
+
 Emission = Literal["off", "on", "unknown"]
 
 
 @final
 class LaserGuard:
-    """`on_disarm(operator, reason)` is called with the light already cut, and must not block."""
+    """`on_disarm(operator, reason)` is called with the light already cut, and must not block.
+
+    `ask(prompt)` returns once a person has done it.
+    """
 
     def __init__(
         self,
@@ -50,6 +56,7 @@ class LaserGuard:
         settings: Settings,
         changes: Changes,
         on_disarm: Callable[[str, str], None],
+        ask: Callable[[str], None],
     ) -> None:
         self.link: Link[LaserInfo] = Link(url, laser, changes, LONGEST_RETRY_S)
         self.power_mw: float | None = None
@@ -61,12 +68,14 @@ class LaserGuard:
         self._settings = settings
         self._changes = changes
         self._on_disarm = on_disarm
+        self._ask = ask
         self._state = threading.Condition()
         self._emission: Emission = "unknown"
         self._disarmed_because = "the service started"
         self._fault: str | None = None
         self._wanted = False
         self._commanded = False
+        self._is_cold = self._beam_is_blocked = False
         self._clear_fault = False
         self._off_tries = 0
         self._rounds = 0
@@ -151,31 +160,16 @@ class LaserGuard:
 
     def light(self, cancel: threading.Event, exposure_s: float = 0.0) -> None:
         """Return once emission is read back. It lasts while the caller heeds `cancel`."""
-        self._notice_interruption()
-        with self._state:
-            self.require_armed()
-            self._follow(cancel, exposure_s)
-            if self._wanted and self._emission == "on":
-                return
-            if cancel.is_set():
-                raise Cancelled
-            # A pause that is under way must end first, or its light would pass for this one.
-            if self._commanded and not self._wanted:
-                self.darken()
-                self.require_armed()
-            self._wanted = True
-            self._lit_since = self._lit_since or time.monotonic()
-            self._wake.set()
-            deadline = time.monotonic() + self._settings.warm_up_s
-            while self._emission != "on" and time.monotonic() < deadline:
-                self._state.wait(SWITCHING_POLL_S)
-                self.require_armed()
-                self._follow(cancel, exposure_s)
-                if cancel.is_set():
-                    raise Cancelled
-            if self._emission != "on":
-                cause = (self._rising and self._rising.waiting_for) or "check the laser's key and interlock"
-                raise DeviceError(f"no light after {self._settings.warm_up_s:g} s: {cause}")
+        if self._try_light(cancel, exposure_s):
+            return
+        self.darken()
+        self._ask(BLOCK_FOR_WARM_UP)
+        self._try_light(cancel, exposure_s, beam_is_blocked=True)
+        self.darken()
+        self._ask(UNBLOCK_AFTER_WARM_UP)
+        self._lit_since = time.monotonic()
+        if not self._try_light(cancel, exposure_s):
+            raise DeviceError("the laser does not stay warm while it is dark: it needs a shutter")
 
     def darken(self, cancel: threading.Event | None = None) -> None:
         """Return once the laser is read back as off. The arming stays."""
@@ -223,6 +217,39 @@ class LaserGuard:
             self._dead_man.end()
         return self._emission == "off" and not self._commanded
 
+    def _try_light(
+        self, cancel: threading.Event, exposure_s: float, *, beam_is_blocked: bool = False
+    ) -> bool:
+        """False if the laser stays dark because it is cold."""
+        self._notice_interruption()
+        with self._state:
+            self.require_armed()
+            self._follow(cancel, exposure_s)
+            if self._wanted and self._emission == "on":
+                return True
+            if cancel.is_set():
+                raise Cancelled
+            # A pause that is under way must end first, or its light would pass for this one.
+            if self._commanded and not self._wanted:
+                self.darken()
+                self.require_armed()
+            self._wanted, self._is_cold, self._beam_is_blocked = True, False, beam_is_blocked
+            self._lit_since = self._lit_since or time.monotonic()
+            self._wake.set()
+            deadline = time.monotonic() + self._settings.warm_up_s
+            while self._emission != "on" and not self._is_cold:
+                if time.monotonic() > deadline:
+                    cause = (
+                        self._rising and self._rising.waiting_for
+                    ) or "check the laser's key and interlock"
+                    raise DeviceError(f"no light after {self._settings.warm_up_s:g} s: {cause}")
+                self._state.wait(SWITCHING_POLL_S)
+                self.require_armed()
+                self._follow(cancel, exposure_s)
+                if cancel.is_set():
+                    raise Cancelled
+            return not self._is_cold
+
     def _follow(self, cancel: threading.Event, exposure_s: float) -> None:
         looks = cancel.heeded_until if isinstance(cancel, StopSignal) else {}
         worker, now = threading.get_ident(), time.monotonic()
@@ -261,8 +288,14 @@ class LaserGuard:
         if clear_fault:
             self._laser.clear_fault()
         if turn_on and power_mw is not None:
-            with suppress(Cancelled):
+            if self._beam_is_blocked and isinstance(self._laser, WarmingLaser):
+                self._laser.allow_warm_up()
+            try:
                 self._laser.turn_on(power_mw)
+            except ColdLaser:
+                self._is_cold = True
+            except Cancelled:
+                pass
             if self.power_mw is None:  # A stop came just before the command.
                 self._laser.cut()
         self._judge(self._laser.status(), asked_on=power_mw is not None)

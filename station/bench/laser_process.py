@@ -16,7 +16,7 @@ from dataclasses import asdict, replace
 from typing import Any, BinaryIO
 
 from ramanlive.acquisition import open_laser
-from ramanlive.acquisition.interfaces import Laser
+from ramanlive.acquisition.interfaces import ColdLaser, Laser
 from ramanlive.errors import Cancelled, DeviceError
 from ramanlive.station.signals import on_request_to_end
 
@@ -80,6 +80,8 @@ class _Keeper:
             result = self._call(name, arguments, cuts)
         except Cancelled as error:
             self._reply("cancelled", str(error))
+        except ColdLaser as error:
+            self._reply("cold", str(error))
         # A driver's bug must reach the service, not end the process that guards its laser.
         except Exception as error:
             self._reply("error", str(error) or repr(error))

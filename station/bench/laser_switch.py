@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from typing import Any
 
 from ramanlive.acquisition import open_laser
-from ramanlive.acquisition.interfaces import Laser, LaserInfo, LaserStatus
+from ramanlive.acquisition.interfaces import ColdLaser, Laser, LaserInfo, LaserStatus
 from ramanlive.errors import Cancelled, DeviceError
 from ramanlive.station.bench import laser_process
 from ramanlive.station.bench.laser_process import LAPSED, LEASE_S
@@ -67,6 +67,9 @@ class LaserSwitch:
         self._lit = False
         return info
 
+    def allow_warm_up(self) -> None:
+        self._call("allow_warm_up")
+
     def turn_on(self, power_mw: float) -> None:
         self._renewed_at, self._lapsed, self._lit = time.monotonic(), False, True
         self._call("turn_on", power_mw)
@@ -100,7 +103,7 @@ class LaserSwitch:
         self._child.send(name, *arguments)
         kind, value = self._child.replies.get()
         if kind != "result":
-            raise (Cancelled if kind == "cancelled" else DeviceError)(value)
+            raise {"cancelled": Cancelled, "cold": ColdLaser}.get(kind, DeviceError)(value)
         return value
 
 

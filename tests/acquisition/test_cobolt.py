@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from wire_rig import driver_for, eventually, wired
 
+from ramanlive.acquisition.interfaces import ColdLaser
+from ramanlive.acquisition.shuttered import ShutteredLaser
 from ramanlive.errors import DeviceError
 from ramanlive.simulators import SimulatedBench
 from ramanlive.simulators.wire import WireServer
@@ -62,6 +64,7 @@ def test_a_pause_that_does_not_darken_it_is_followed_by_switching_off():
 @pytest.mark.parametrize("power_mw", [50, 200])
 def test_the_key_and_the_warm_up_are_waited_for_whatever_power_it_passes_through(power_mw):
     with keyed(state=State.OFF) as (device, laser):
+        laser.allow_warm_up()
         laser.turn_on(power_mw)
         device.key_on = False
         waiting = laser.status()
@@ -78,10 +81,37 @@ def test_the_key_and_the_warm_up_are_waited_for_whatever_power_it_passes_through
 @pytest.mark.parametrize("how", ["cut", "turn_off", "connect"])
 def test_a_laser_that_is_warming_up_is_switched_off_not_paused(how):
     with keyed(state=State.OFF) as (device, laser):
+        laser.allow_warm_up()
         laser.turn_on(50)
         device.turn_key()
         getattr(laser, how)()
         eventually(lambda: not device.bench.truth.emitting)
+        with pytest.raises(ColdLaser):
+            laser.turn_on(50)
+        device.turn_key()
+        assert (device.state, device.bench.truth.emitting) == (State.OFF, False)
+
+
+def test_a_warm_up_that_nobody_allowed_is_a_fault():
+    with keyed() as (device, laser):
+        laser.allow_warm_up()
+        laser.turn_on(50)
+        assert laser.status().emitting
+        device.state = State.WAITING_FOR_KEY
+        device.turn_key()
+        assert "began to warm up" in laser.status().fault
+        laser.cut()
+        eventually(lambda: device.state == State.OFF)
+
+
+def test_behind_a_closed_shutter_it_warms_up_unasked_and_no_light_gets_out():
+    with keyed(state=State.OFF) as (device, driver):
+        (laser := ShutteredLaser(device.bench.shutter, driver)).connect()
+        laser.turn_on(50)
+        device.turn_key()
+        assert ("warming up" in laser.status().waiting_for, device.bench.truth.emitting) == (True, False)
+        finish_warming(device)
+        assert (laser.status().emitting, device.bench.focus.power_mw) == (True, 50)
 
 
 def test_too_much_power_from_a_warm_laser_is_a_fault():

@@ -11,7 +11,7 @@ from seabreeze_stand_in import StandIn
 from wire_rig import NEVER, eventually, is_lit, wired
 
 from ramanlive.acquisition.drivers.seabreeze import SeaBreeze
-from ramanlive.acquisition.interfaces import Laser, Spectrometer, Stage
+from ramanlive.acquisition.interfaces import Laser, Spectrometer, Stage, WarmingLaser
 from ramanlive.errors import Cancelled, DeviceError
 from ramanlive.simulators import SimulatedBench
 
@@ -148,6 +148,8 @@ class TestLaser:
         laser.clear_fault()
         assert laser.status().fault is None
         assert not bench.truth.emitting
+        if isinstance(laser, WarmingLaser):
+            laser.allow_warm_up()
         laser.turn_on(50)
         assert laser.status().emitting
 

@@ -28,6 +28,8 @@ def use(name, driver, bench, turn):
         assert driver.position_um() == pytest.approx((10 * turn, -turn)) == bench.stage.position_um()
     elif name in ("cobolt", "ips"):
         driver.clear_fault()
+        if name == "cobolt":
+            driver.allow_warm_up()
         driver.turn_on(10 + turn % 100)
         status = driver.status()
         assert status.power_mw in (0, pytest.approx(10 + turn % 100))

@@ -145,20 +145,30 @@ def test_the_lasers_process_imports_nothing_heavy():
     assert not {"numba", "scipy", "sklearn", "fastapi", "pymmcore", "sqlite3"} & set(loaded)
 
 
-def test_a_scan_waits_for_a_cold_lasers_key_and_warm_up_and_the_status_says_so(bench, wires, tmp_path):
+def test_a_cold_laser_warms_up_only_while_a_person_has_blocked_its_beam(bench, wires, tmp_path):
     def laser():
         return client.get("/v1/status").json()["laser"]
+
+    def prompted(state):
+        prompt = client.get(scan, params={"wait": 50}).json()["prompt"]
+        assert (device.state, bench.truth.emitting, laser()["emission"]) == (state, False, "off")
+        return prompt.split()[0]
 
     device = wires.laser.device
     device.state, device.attended = State.OFF, False
     with wired_service(wires, tmp_path) as client:
         client.post("/v1/laser/arm", json={"power_mw": 50}).raise_for_status()
-        scan = client.post("/v1/scans", json={"sample": "S1", "exposure_s": 0.02}).headers["location"]
+        for answer in ("abort", "continue"):
+            scan = client.post("/v1/scans", json={"sample": "S1", "exposure_s": 0.02}).headers["location"]
+            assert prompted(State.OFF) == "Block"
+            client.post(f"{scan}/{answer}").raise_for_status()
         eventually(lambda: "key" in (laser()["waiting_for"] or ""))
         device.turn_key()
         eventually(lambda: "warming up" in (laser()["waiting_for"] or ""))
         assert (laser()["emission"], client.get(scan).json()["done"]) == ("on", 0)
         bench.clock.skip_to(bench.clock.now_s() + WARM_UP_S)
+        assert prompted(State.RUNNING) == "Unblock"
+        client.post(f"{scan}/continue").raise_for_status()
         assert client.get(scan, params={"wait": 50}).json()["state"] == "completed"
         assert rest_scan(client, sample="S2", exposure_s=0.03)["state"] == "completed"
     assert (device.key_turns, bench.truth.emitting) == (1, False)

@@ -129,7 +129,14 @@ def test_random_faults_give_no_hang_no_wrong_frame_and_no_laser_left_on(tmp_path
 
     def signals(sample, exposure_s):
         bench.place(sample)
-        finished = scan(station, exposure_s=exposure_s, points=[(rng.randint(-99, 99), rng.randint(-99, 99))])
+        place = rng.randint(-99, 99), rng.randint(-99, 99)
+        scan_id = station.submit(ScanRequest(sample="S1", exposure_s=exposure_s, points=[place]), "tester")
+        # After a trip of its interlock the laser is cold, and asks for its beam to be blocked.
+        while eventually(lambda: station.scans.has_news(scan_id), 60):
+            if (finished := station.scans.describe(scan_id))["finished_at"]:
+                break
+            with suppress(NotReady):
+                station.scans.answer(scan_id)
         records = [station.history.raw_record(each["id"]) for each in diagnoses_of(station, finished)]
         for record in records:
             assert bench.stage.position_um() == pytest.approx(finished["request"]["points"][0], abs=1)
