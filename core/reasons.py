@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-# By line: faults of the spectrum, of its likeness to the training set, of the bench, and of a specimen.
+# By line: faults of the spectrum, its likeness to the training set, the bench, a specimen, and its scans.
 ReasonCode = Literal[
     "not_finite", "saturated", "no_signal", "too_noisy", "unsteady", "substrate_only",
     "unfamiliar", "axis_shifted", "out_of_range",
     "uncalibrated", "bad_dark", "range_not_covered", "wrong_bench", "no_model",
     "no_spectra", "too_few_answered", "disagreement", "mixed", "uncertain", "no_classes",
+    "cut_short", "still_scanning", "left_out",
 ]  # fmt: skip
 
 

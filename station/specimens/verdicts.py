@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict
 
 import orjson
 
@@ -15,11 +16,17 @@ from ramanlive.station.changes import Changes
 from ramanlive.station.errors import NotFound, StoreError
 from ramanlive.station.models.registry import ModelRegistry
 from ramanlive.station.replies import Document
+from ramanlive.station.specimens.unfinished import (
+    Progress,
+    doubt_of_left_out,
+    doubt_of_unfinished,
+    unfinished,
+)
 from ramanlive.station.store import verdicts as stored
 from ramanlive.station.store.database import Store
 from ramanlive.station.store.measurements import Archive
 from ramanlive.station.store.specimens import mark_due
-from ramanlive.station.store.verdicts import Draft
+from ramanlive.station.store.verdicts import Draft, withheld
 from ramanlive.station.tokens import STATION
 
 # A specimen that grows by one spectrum at a time is judged less often as it grows, so the work stays linear.
@@ -161,37 +168,37 @@ class Verdicts:
         spectra = stored.distinct_spectra(self._store, specimen_id, model_id)
         documents = [orjson.loads(each.diagnosis) for each in spectra if each.diagnosis]
         diagnoses = list(map(Diagnosis.from_dict, documents))
-        try:
-            decide = self._archive.model(model_id).value.verdict if model_id else specimen_verdict
+        model = None
         # A model that no longer loads must not hold up the verdicts of other specimens.
-        except InputError:
-            decide = specimen_verdict
-        document = decide(diagnoses).to_dict()
-        notes = []
-        if left_out := len(spectra) - len(documents):
-            message = (
-                f"This verdict leaves out {left_out} of the specimen's {len(spectra)} spectra, which this "
-                "model has not diagnosed. Reprocess the specimen to use them."
-            )
-            notes.append({"code": "left_out", "message": message})
-        if not documents:
-            document["reasons"] = [*notes] or [{"code": NO_SPECTRA.code, "message": NO_SPECTRA.message}]
+        with suppress(InputError):
+            model = self._archive.model(model_id).value if model_id else None
+        verdict = model.verdict(diagnoses) if model else specimen_verdict(diagnoses)
         used = [each for each in spectra if each.diagnosis] or spectra
         scan_ids = sorted({each.scan_id for each in used})
-        for scan_id, total, done in stored.scans_cut_short(self._store, scan_ids):
+        cut = unfinished(list(map(Progress.of, stored.scans_unless_completed(self._store, scan_ids))))
+        notes = [scan.note for scan in cut]
+        if left_out := [each.measurement_id for each in spectra if not each.diagnosis]:
             message = (
-                f"Scan {scan_id} was cut short after {done} of {total} spectra. "
-                "This verdict says nothing of the places that it did not reach."
+                f"This verdict leaves out {len(left_out)} of the specimen's {len(spectra)} spectra, which "
+                "this model has not diagnosed. Reprocess the specimen to use them."
             )
-            notes.append({"code": "cut_short", "message": message})
-        document |= {
+            notes.insert(0, Reason("left_out", message))
+        if not documents:
+            verdict = withheld(verdict, notes[0] if left_out else NO_SPECTRA)
+        elif model and verdict.outcome == "classified":
+            earlier = map(orjson.loads, stored.newest_diagnoses(self._store, left_out))
+            if doubt := doubt_of_unfinished(verdict, model, diagnoses, cut) or doubt_of_left_out(
+                verdict, model, list(map(Diagnosis.from_dict, earlier))
+            ):
+                verdict = withheld(verdict, doubt)
+        document = verdict.to_dict() | {
             "model_id": model_id,
             "scan_ids": scan_ids,
             "simulated": any(each["simulated"] for each in documents),
             "measured_from": min((each.measured_at for each in used), default=None),
             "measured_until": max((each.measured_at for each in used), default=None),
-            "left_out": left_out,
-            "notes": notes,
+            "left_out": len(left_out),
+            "notes": list(map(asdict, notes)),
         }
         ids = [each["id"] for each in documents]
         return Draft(

@@ -2,17 +2,21 @@
 
 import sqlite3
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import orjson
 
+from ramanlive.models import Verdict
+from ramanlive.reasons import Reason
 from ramanlive.station.errors import NotFound
 from ramanlive.station.replies import Document
 from ramanlive.station.store.audit import ROUTINE, Writer, to_json
 from ramanlive.station.store.database import Rows
 from ramanlive.station.store.specimens import IN_FORCE, specimen_row
 
+# The reasons that the station gives in place of the model's finding.
+WITHHOLDING = ("no_spectra", "cut_short", "still_scanning", "left_out")
 _OWN_SPECTRA = (
     "FROM placements p JOIN diagnoses own ON own.scan_id = p.scan_id {} "
     f"WHERE p.specimen_id = ?1 AND NOT p.withdrawn AND {IN_FORCE}"
@@ -44,6 +48,12 @@ class Draft:
     document: Document
     diagnosis_ids: list[int]
     fields_from: list[int]
+
+
+def withheld(verdict: Verdict, reason: Reason) -> Verdict:
+    return replace(
+        verdict, outcome="inconclusive", label=None, probabilities=None, quantity=None, reasons=(reason,)
+    )
 
 
 def distinct_spectra(record: Rows, specimen_id: int, model_id: int | None) -> list[Spectrum]:
@@ -88,12 +98,24 @@ def is_being_scanned(record: Rows, specimen_id: int) -> bool:
     return bool(record.rows(sql, specimen_id))
 
 
-def scans_cut_short(record: Rows, scan_ids: Sequence[int]) -> list[sqlite3.Row]:
+def scans_unless_completed(record: Rows, scan_ids: Sequence[int]) -> list[sqlite3.Row]:
+    """None of them, if all were completed. A running scan's `result` is not yet written."""
+    among = "FROM scans WHERE id IN (SELECT value FROM json_each(?1))"
     sql = (
-        "SELECT id, total, json_extract(result, '$.done') AS done FROM scans"
-        " WHERE id IN (SELECT value FROM json_each(?)) AND state IN ('aborted', 'failed') AND done < total"
+        "SELECT id, state, finished_at, request, total,"
+        " coalesce(json_extract(result, '$.refused'), 0) AS refused,"
+        f" (SELECT count(*) FROM diagnoses WHERE scan_id = scans.id) AS done {among}"
+        f" AND EXISTS (SELECT 1 {among} AND state != 'completed') ORDER BY id"
     )
     return record.rows(sql, to_json(scan_ids))
+
+
+def newest_diagnoses(record: Rows, measurement_ids: Sequence[int]) -> list[str]:
+    sql = (
+        "SELECT document FROM json_each(?) CROSS JOIN diagnoses"
+        " ON diagnoses.id = (SELECT max(id) FROM diagnoses WHERE measurement_id = value)"
+    )
+    return [document for (document,) in record.rows(sql, to_json(measurement_ids))]
 
 
 def placements_with_fields(record: Rows, specimen_id: int) -> list[int]:

@@ -174,11 +174,12 @@ def test_a_discarded_blank_cannot_be_used(lab):
     assert "discarded" in lab.client.get(f"/v1/scans/{blank['id']}/export").text
 
 
-def test_a_verdict_says_when_a_scan_was_cut_short(tmp_path):
+def test_without_a_severity_order_a_part_of_a_scan_of_one_place_gives_a_verdict_and_says_so(tmp_path):
     write(path := tmp_path / "cells.csv", cells("healthy", 6))
     with file_lab(tmp_path, spectrometer=f"replay:{path}") as lab:
         lab.scan("whole", count=2)
         assert lab.scan("part", count=10)["state"] == "failed"
         assert lab.verdict("whole")["notes"] == []
+        assert lab.verdict("part")["label"] == "healthy"
         [note] = lab.verdict("part")["notes"]
         assert (note["code"], "after 4 of 10 spectra" in note["message"]) == ("cut_short", True)

@@ -56,7 +56,12 @@ def guarding():
 
     def start(laser, **settings):
         guard = LaserGuard(
-            "test:", laser, Settings(**{"max_power_mw": 100} | settings), Changes(), lambda *_: None, pytest.fail
+            "test:",
+            laser,
+            Settings(**{"max_power_mw": 100} | settings),
+            Changes(),
+            lambda *_: None,
+            pytest.fail,
         )
         started.append((guard, laser))
         guard.start()

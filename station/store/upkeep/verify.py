@@ -1,4 +1,4 @@
-"""Check that a record is whole: its seals hold, and its diagnoses follow from its raw counts."""
+"""Check that a record is whole: its seals hold, and its diagnoses and verdicts follow from its raw counts."""
 
 import math
 import re
@@ -15,15 +15,20 @@ import orjson
 
 from ramanlive import __version__
 from ramanlive.errors import InputError
+from ramanlive.models import Diagnosis, specimen_verdict
+from ramanlive.reasons import Reason
 from ramanlive.station.measurement import diagnose, keys_of
+from ramanlive.station.store.audit import to_json
 from ramanlive.station.store.database import Reader
 from ramanlive.station.store.measurements import Archive
 from ramanlive.station.store.upkeep.damage import Mark, broken_pages, lost_entries
 from ramanlive.station.store.upkeep.seals import broken_seals
+from ramanlive.station.store.verdicts import WITHHOLDING, diagnosis_ids_of, withheld
 
 MAX_PROBLEMS = 1000
 # Another processor or library build may round differently.
 TOLERANCE = 1e-6
+_COUNTED = ("spectra", "answered", "votes", "refusals", "error")
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,8 @@ def verify(folder: Path, noted_seal: str | None = None) -> Verification:
             lost_entries(snapshot, mark),
             _lost_seal(snapshot, noted_seal),
             broken_seals(snapshot),
-            _wrong_diagnoses(snapshot, Archive(reader)),
+            _wrong_diagnoses(snapshot, archive := Archive(reader)),
+            _wrong_verdicts(snapshot, archive),
         )
         problems = list(islice(_run_all(checks), MAX_PROBLEMS))
         with suppress(sqlite3.DatabaseError):
@@ -124,13 +130,38 @@ def _recompute(rows: list[sqlite3.Row], archive: Archive) -> Iterator[str]:
             yield f"diagnoses {row['id']} does not follow from its raw counts{made_by}"
 
 
+def _wrong_verdicts(snapshot: sqlite3.Connection, archive: Archive) -> Iterator[str]:
+    sql = "SELECT document FROM diagnoses WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
+    for row in snapshot.execute("SELECT * FROM verdicts ORDER BY id") if archive.reader.version > 1 else ():
+        try:
+            ids, stored = diagnosis_ids_of(row), orjson.loads(row["document"])
+            diagnoses = [
+                Diagnosis.from_dict(orjson.loads(text)) for (text,) in snapshot.execute(sql, (to_json(ids),))
+            ]
+            # Some were erased, with the patient whose they turned out to be. The seals show any other loss.
+            if len(diagnoses) < len(ids):
+                continue
+            decide = archive.model(row["model_id"]).value.verdict if row["model_id"] else specimen_verdict
+            again = decide(diagnoses)
+            if stored["reasons"] and stored["reasons"][0]["code"] in WITHHOLDING:
+                again = withheld(again, Reason(**stored["reasons"][0]))
+            new = again.to_dict()
+            if not _agree(stored, new) or any(stored[name] != new[name] for name in _COUNTED):
+                yield f"verdicts {row['id']} does not follow from its diagnoses"
+        # An altered row can hold anything.
+        except Exception as error:
+            yield f"verdicts {row['id']} cannot be recomputed: {error}"
+
+
 def _agree(old: dict[str, Any], new: dict[str, Any]) -> bool:
     def words(document: dict[str, Any]) -> object:
         codes = [reason["code"] for reason in document["reasons"]]
         return document["outcome"], document["label"], codes, list(document["probabilities"] or ())
 
     def numbers(document: dict[str, Any]) -> list[float]:
-        return [*(document["probabilities"] or {}).values(), document.get("quantity", {}).get("value", 0.0)]
+        quantity = document.get("quantity") or {}
+        low, high = quantity.get("interval") or (0.0, 0.0)
+        return [*(document["probabilities"] or {}).values(), quantity.get("value", 0.0), low, high]
 
     return words(old) == words(new) and all(
         math.isclose(before, after, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
