@@ -2,6 +2,9 @@
 
 import math
 import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
 
 import numpy as np
 from numpy.polynomial import polynomial
@@ -15,6 +18,7 @@ from ramanlive.limits import MAX_POINTS
 SIMULATED_MARK = "SIM-"
 
 _POWER_TOLERANCE = 0.2
+Value = TypeVar("Value")
 
 
 def check_wavelengths(name: str, axis_nm: Floats) -> Floats:
@@ -73,3 +77,17 @@ def judge_laser(enabled: bool, power_mw: float, wanted_mw: float | None, fault: 
 def pause(name: str, duration_s: float, cancel: threading.Event) -> None:
     if cancel.wait(duration_s):
         raise Cancelled(f"{name} was stopped")
+
+
+def in_background(function: Callable[[], Value]) -> Future[Value]:
+    """For a vendor's call that has no timeout. Unlike a pool's, its thread does not hold up the exit."""
+    result: Future[Value] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(function())
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=run, name="device call", daemon=True).start()
+    return result

@@ -3,7 +3,7 @@
 import secrets
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Literal, TypeVar
 
@@ -30,25 +30,19 @@ def first_message_number() -> int:
     return 1 if _wrap.get() else secrets.randbits(31)
 
 
-@contextmanager
-def recording(traffic: Traffic) -> Iterator[None]:
+def recording(traffic: Traffic) -> AbstractContextManager[None]:
     """Drivers that are built in this block add to `traffic` for as long as they live."""
-    with _holding(_wrap, lambda transport: _Recorder(transport, traffic.setdefault(transport.name, []))):
-        yield
+    return _holding(_wrap, lambda transport: _Recorder(transport, traffic.setdefault(transport.name, [])))
 
 
-@contextmanager
-def replaying(traffic: Traffic) -> Iterator[None]:
+def replaying(traffic: Traffic) -> AbstractContextManager[None]:
     """Drivers that are built in this block touch no device. They must write what was recorded."""
-    with _holding(_wrap, lambda transport: _Player(transport, traffic.get(transport.name, []))):
-        yield
+    return _holding(_wrap, lambda transport: _Player(transport, traffic.get(transport.name, [])))
 
 
-@contextmanager
-def withheld() -> Iterator[None]:
+def withheld() -> AbstractContextManager[None]:
     """Keep what is written in this block, such as a password, out of a recording."""
-    with _holding(_withholding, True):
-        yield
+    return _holding(_withholding, True)
 
 
 @contextmanager

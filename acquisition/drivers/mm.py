@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ramanlive.acquisition.checks import check_exposure, pause
+from ramanlive.acquisition.checks import check_exposure, in_background, pause
 from ramanlive.acquisition.interfaces import DeviceInfo, Frame, SpectrometerInfo
 from ramanlive.acquisition.protocols.mm_core import Configuration
 from ramanlive.acquisition.urls import DeviceUrl
 from ramanlive.arrays import Picture
-from ramanlive.errors import Cancelled, DeviceError
+from ramanlive.errors import DeviceError
 
 _POLL_S = 0.005
 _ARRIVED_UM = 2.0
@@ -64,11 +64,8 @@ class _Device:
     def _move(
         self, setter: str, target_um: tuple[float, ...], read: Callable[[], Any], cancel: threading.Event
     ) -> None:
-        name, halts, deadline = (
-            f"Micro-Manager's {self._label}",
-            self._halts,
-            time.monotonic() + self._timeout_s,
-        )
+        name = f"Micro-Manager's {self._label}"
+        halts, deadline = self._halts, time.monotonic() + self._timeout_s
         if not all(map(math.isfinite, target_um)):
             raise DeviceError(f"{name} cannot move to {target_um} µm")
         pause(name, 0, cancel)
@@ -125,30 +122,25 @@ class _Sensor(_Device):
         self, exposure_s: float | None, cancel: threading.Event, lamp: str | None = None
     ) -> NDArray[Any]:
         """Micro-Manager cannot interrupt a snap, so a cancelled one is left to end on its own thread."""
-        image: Future[NDArray[Any]] = Future()
 
-        def snap() -> None:
-            try:
-                with self._configuration.snapping, self._configuration.core(self._label) as core:
-                    core.setCameraDevice(self._label)
-                    if exposure_s:
-                        core.setExposure(1000 * exposure_s)
-                    core.setShutterDevice(lamp or "")
-                    core.setAutoShutter(bool(lamp))
-                    core.snapImage()
-                    image.set_result(core.getImage())
-            except Exception as error:
-                image.set_exception(error)
+        def snap() -> Any:
+            with self._configuration.snapping, self._configuration.core(self._label) as core:
+                core.setCameraDevice(self._label)
+                if exposure_s:
+                    core.setExposure(1000 * exposure_s)
+                core.setShutterDevice(lamp or "")
+                core.setAutoShutter(bool(lamp))
+                core.snapImage()
+                return core.getImage()
 
         pause(self._label, 0, cancel)
         deadline = time.monotonic() + (exposure_s or 0) + self._timeout_s
-        threading.Thread(target=snap, name="snap", daemon=True).start()
+        image = in_background(snap)
         while not wait([image], 0.05).done:
-            if cancel.is_set():
-                raise Cancelled(f"{self._label} was stopped")
+            pause(self._label, 0, cancel)
             if time.monotonic() > deadline:
                 raise DeviceError(f"Micro-Manager's {self._label} gave no picture in time: check its cable")
-        pixels = image.result()
+        pixels: NDArray[Any] = image.result()
         return pixels if pixels.ndim == 2 else pixels.mean(axis=2).round().astype(pixels.dtype)
 
 

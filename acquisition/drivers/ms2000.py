@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 
 from ramanlive.acquisition import checks
 from ramanlive.acquisition.interfaces import DeviceInfo
@@ -26,23 +27,19 @@ _ERRORS = {
 }
 
 
+@dataclass(eq=False)
 class Ms2000:
-    def __init__(
-        self,
-        transport: Transport,
-        *,
-        timeout_s: float = 0.5,
-        move_timeout_s: float = 60.0,
-        tolerance_um: float = 1.0,
-    ) -> None:
-        self._transport = transport
-        self._move_timeout_s = move_timeout_s
-        self._tolerance_um = tolerance_um
+    _transport: Transport
+    timeout_s: float = 0.5
+    move_timeout_s: float = 60.0
+    tolerance_um: float = 1.0
+
+    def __post_init__(self) -> None:
         self._link = LineLink(
-            transport,
+            self._transport,
             ending="\r",
             probe="V",
-            timeout_s=timeout_s,
+            timeout_s=self.timeout_s,
             acknowledgements={":A", _HALTED},
             refusal=_refusal,
         )
@@ -62,11 +59,11 @@ class Ms2000:
         checks.pause(link.name, 0, cancel)
         try:
             link.command(f"M X={10 * x_um:.1f} Y={10 * y_um:.1f}", unless_interrupted_since=halts)
-            deadline = time.monotonic() + self._move_timeout_s
+            deadline = time.monotonic() + self.move_timeout_s
             while link.query("/", _is_busy):
                 if time.monotonic() > deadline:
                     raise DeviceError(
-                        f"{link.name} is still moving after {self._move_timeout_s:g} s: look for an obstacle"
+                        f"{link.name} is still moving after {self.move_timeout_s:g} s: look for an obstacle"
                     )
                 checks.pause(link.name, _POLL_S, cancel)
         except RamanliveError:
@@ -75,7 +72,7 @@ class Ms2000:
             raise
         checks.pause(link.name, 0, cancel)
         reached = self.position_um()
-        if math.dist(reached, (x_um, y_um)) > self._tolerance_um:
+        if math.dist(reached, (x_um, y_um)) > self.tolerance_um:
             raise DeviceError(
                 f"{link.name} stopped at ({reached[0]:g}, {reached[1]:g}) µm, short of ({x_um:g}, {y_um:g}): "
                 "check its limit switches, and that nobody halted it or touched the joystick"

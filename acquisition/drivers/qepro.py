@@ -3,6 +3,7 @@
 import struct
 import threading
 import time
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from ramanlive.acquisition.serial_transport import SERIAL_OPTIONS, SerialTranspo
 from ramanlive.acquisition.transport import Transport
 from ramanlive.acquisition.urls import DeviceUrl
 from ramanlive.arrays import Floats
-from ramanlive.errors import Cancelled, DeviceError
+from ramanlive.errors import DeviceError
 
 _FREE_RUN = 0
 _TRIES = 3
@@ -25,22 +26,17 @@ _FAST_POLL_S = 0.001
 _MAX_TERMS = 16
 
 
+@dataclass(eq=False)
 class QePro:
     """The detector runs on into a buffer, so each exposure starts from idle with a buffer seen empty."""
 
-    def __init__(
-        self,
-        transport: Transport,
-        *,
-        timeout_s: float = 1.0,
-        cooling_c: float = -10.0,
-        linearise: bool = True,
-    ) -> None:
-        self._transport = transport
-        self._name = transport.name
-        self._timeout_s = timeout_s
-        self._cooling_c = cooling_c
-        self._linearise = linearise
+    _transport: Transport
+    timeout_s: float = 1.0
+    cooling_c: float = -10.0
+    linearise: bool = True
+
+    def __post_init__(self) -> None:
+        self._name = self._transport.name
         self._regarding = recording.first_message_number()
         self._unread_bytes = ocean_binary.SPECTRUM_BYTES
         self._info: SpectrometerInfo | None = None
@@ -57,8 +53,8 @@ class QePro:
         self._request(MessageType.ABORT)
         self._set(MessageType.SET_TRIGGER, MessageType.GET_TRIGGER, "B", _FREE_RUN)
         self._set(MessageType.SET_COOLING, MessageType.GET_COOLING, "B", 1)
-        self._set(MessageType.SET_SETPOINT, MessageType.GET_SETPOINT, "f", self._cooling_c)
-        if self._linearise:
+        self._set(MessageType.SET_SETPOINT, MessageType.GET_SETPOINT, "f", self.cooling_c)
+        if self.linearise:
             terms = self._terms(MessageType.COUNT_LINEARITY_TERMS, MessageType.GET_LINEARITY_TERM)
             self._linearity = checks.check_linearity(self._name, terms, ocean_binary.FULL_SCALE)
         terms = self._terms(MessageType.COUNT_WAVELENGTH_TERMS, MessageType.GET_WAVELENGTH_TERM)
@@ -83,7 +79,7 @@ class QePro:
         if not self._get(MessageType.GET_COOLING_STABLE, "B"):
             raise DeviceError(
                 f"{self._name} has its detector at {self.temperature_c():.1f} °C, not yet steady at "
-                f"{self._cooling_c:g} °C: wait a minute, or in a warm room raise ?cooling_c= in its URL"
+                f"{self.cooling_c:g} °C: wait a minute, or in a warm room raise ?cooling_c= in its URL"
             )
         integration_us = round(exposure_s * 1e6)
         for _ in range(_TRIES):
@@ -121,7 +117,7 @@ class QePro:
         checks.pause(self._name, 0, cancel)
         while not self._get(MessageType.COUNT_SPECTRA, "I"):
             left_s = due - time.monotonic()
-            if left_s < -self._timeout_s:
+            if left_s < -self.timeout_s:
                 raise DeviceError(
                     f"{self._name} gave no spectrum after {exposure_s:g} s: switch it off and on"
                 )
@@ -183,13 +179,13 @@ class QePro:
         transfer_s = self._transport.transfer_s(
             2 * ocean_binary.SHORTEST_FRAME + reply_bytes + self._unread_bytes
         )
-        deadline = time.monotonic() + self._timeout_s + transfer_s
+        deadline = time.monotonic() + self.timeout_s + transfer_s
         self._unread_bytes = max(self._unread_bytes, reply_bytes)
         self._transport.write(request.encode())
         decoder, reply = ocean_binary.Decoder(reply_to=request), None
         while reply is None:
-            if cancel and cancel.is_set():
-                raise Cancelled(f"{self._name} was stopped")
+            if cancel:
+                checks.pause(self._name, 0, cancel)
             if time.monotonic() > deadline:
                 raise DeviceError(
                     f"{self._name} gave no whole reply to {_describe(kind)} in time: check its power and "

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, TypeVar
@@ -27,26 +28,20 @@ _POLL_S = 0.02
 _NEVER = threading.Event()
 
 
+@dataclass(eq=False)
 class SeaBreeze:
     """`open_device` returns a `seabreeze.spectrometers.Spectrometer`.
 
     Its calls have no timeout and no abort, so each runs on a thread that can be left behind.
     """
 
-    def __init__(
-        self,
-        name: str,
-        open_device: Callable[[], Any],
-        *,
-        timeout_s: float = 5.0,
-        cooling_c: float | None = None,
-        linearise: bool = True,
-    ) -> None:
-        self._name = name
-        self._open_device = open_device
-        self._timeout_s = timeout_s
-        self._cooling_c = cooling_c
-        self._linearise = linearise
+    _name: str
+    open_device: Callable[[], Any]
+    timeout_s: float = 5.0
+    cooling_c: float | None = None
+    linearise: bool = True
+
+    def __post_init__(self) -> None:
         self._device: Any = None
         self._info: SpectrometerInfo | None = None
         self._linearity: Floats = np.ones(1)
@@ -102,7 +97,7 @@ class SeaBreeze:
 
     def _open(self) -> SpectrometerInfo:
         self._close()
-        device = self._device = self._open_device()
+        device = self._device = self.open_device()
         self._is_qepro = device.model.replace("-", "").upper() == "QEPRO"
         if self._is_qepro and not device.f.data_buffer:
             raise DeviceError(
@@ -113,12 +108,12 @@ class SeaBreeze:
         if processing := device.f.spectrum_processing:
             processing.set_scans_to_average(1)
             processing.set_boxcar_width(0)
-        if self._cooling_c is not None:
-            self._cool(device.f.thermo_electric, self._cooling_c)
+        if self.cooling_c is not None:
+            self._cool(device.f.thermo_electric, self.cooling_c)
         # seabreeze reports 2**18 - 1 for the QE Pro, whose counts stop lower.
         full_scale = ocean_binary.FULL_SCALE if self._is_qepro else float(device.max_intensity)
         self._dark_pixels = list(device.f.spectrometer.get_electric_dark_pixel_indices())
-        if self._linearise and (stored := device.f.nonlinearity_coefficients):
+        if self.linearise and (stored := device.f.nonlinearity_coefficients):
             terms = np.array(stored.get_nonlinearity_coefficients())
             self._linearity = checks.check_linearity(self._name, terms, full_scale)
         axis_nm = device.wavelengths()[ocean_binary.ACTIVE_PIXELS if self._is_qepro else slice(None)]
@@ -152,16 +147,8 @@ class SeaBreeze:
     ) -> Value:
         self._wait(task, cancel)
         checks.pause(self._name, 0, cancel)
-        result: Future[Value] = Future()
-
-        def run() -> None:
-            try:
-                result.set_result(function())
-            except Exception as error:
-                result.set_exception(error)
-
-        self._call_in_progress = result, time.monotonic() + wait_s + self._timeout_s
-        threading.Thread(target=run, name="seabreeze", daemon=True).start()
+        result = checks.in_background(function)
+        self._call_in_progress = result, time.monotonic() + wait_s + self.timeout_s
         self._wait(task, cancel)
         if (error := result.exception()) and not isinstance(error, DeviceError):
             raise DeviceError(

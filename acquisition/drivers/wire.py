@@ -109,9 +109,8 @@ class WireSpectrometer(_Client):
     def connect(self) -> SpectrometerInfo:
         """Only a measurement would tell the axis, and it would light the laser."""
         self._template()
-        info = vars(super().connect())
         return SpectrometerInfo(
-            **info,
+            **vars(super().connect()),
             axis=np.empty(0),
             axis_unit="cm-1",
             full_scale=None,

@@ -8,6 +8,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from typing import TypeVar
 
 from ramanlive.acquisition import checks
@@ -24,6 +25,7 @@ class Refused(DeviceError):
     """The device answered with an error of its own."""
 
 
+@dataclass(eq=False)
 class LineLink:
     """One thread converses; `interrupt` may come from any other.
 
@@ -39,30 +41,21 @@ class LineLink:
         The reason, if a reply is the device's own error message.
     """
 
-    def __init__(
-        self,
-        transport: Transport,
-        *,
-        ending: str,
-        probe: str,
-        timeout_s: float,
-        gap_s: float = 0.0,
-        acknowledgements: Collection[str] = (),
-        refusal: Callable[[str], str | None] = lambda _: None,
-    ) -> None:
-        self.name = transport.name
-        self.timeout_s = timeout_s
+    _transport: Transport
+    ending: str
+    probe: str
+    timeout_s: float
+    gap_s: float = 0.0
+    acknowledgements: Collection[str] = ()
+    refusal: Callable[[str], str | None] = lambda _: None
+
+    def __post_init__(self) -> None:
+        self.name = self._transport.name
         self.interruptions = 0
         self.in_step = False
         # If set, a wait for a reply ends with this event.
         self.cancel: threading.Event | None = None
-        self._transport = transport
-        self._gap_s = gap_s
         self._free_at = 0.0
-        self._ending = ending
-        self._probe = probe
-        self._acknowledgements = acknowledgements
-        self._refusal = refusal
         self._probe_reply = ""
         self._probe_may_repeat = False
         self._writing = threading.RLock()
@@ -77,11 +70,11 @@ class LineLink:
         """Start a conversation on an open transport, and return the reply to the probe."""
         self.discard_input()
         # Twice, because the first reply may be left over from an earlier connection.
-        first, second = self.query(self._probe, str), self.query(self._probe, str)
+        first, second = self.query(self.probe, str), self.query(self.probe, str)
         if first != second:
             self.in_step = False
             raise DeviceError(
-                f"{self.name} answered {self._probe!r} with {first[:40]!r}, then {second[:40]!r}: "
+                f"{self.name} answered {self.probe!r} with {first[:40]!r}, then {second[:40]!r}: "
                 "check that no other program is using it"
             )
         self._probe_reply, self._probe_may_repeat = second, True
@@ -93,8 +86,8 @@ class LineLink:
                 if unless_interrupted_since not in (None, self.interruptions):
                     raise Cancelled(f"{self.name} was stopped")
                 if (wait_s := self._free_at - time.monotonic()) <= 0:
-                    self._transport.write((command + self._ending).encode())
-                    self._free_at = time.monotonic() + self._gap_s
+                    self._transport.write((command + self.ending).encode())
+                    self._free_at = time.monotonic() + self.gap_s
                     return
             time.sleep(wait_s)
 
@@ -110,7 +103,7 @@ class LineLink:
         self.resynchronise()
         self.in_step = False
         self.send(command, unless_interrupted_since=unless_interrupted_since)
-        if (reply := self._reply(command, skipping=())) not in self._acknowledgements:
+        if (reply := self._reply(command, skipping=())) not in self.acknowledgements:
             raise self.garbled(command, reply)
         self.in_step = True
 
@@ -119,7 +112,7 @@ class LineLink:
         self.resynchronise()
         self.in_step = False
         self.send(command)
-        reply = self._reply(command, skipping=self._acknowledgements)
+        reply = self._reply(command, skipping=self.acknowledgements)
         try:
             value = parse(reply)
         except ValueError:
@@ -129,9 +122,9 @@ class LineLink:
 
     def resynchronise(self) -> None:
         if not self.in_step:
-            self.send(self._probe)
+            self.send(self.probe)
             deadline = time.monotonic() + self.timeout_s
-            while not self.read_line(self._probe, deadline).endswith(self._probe_reply):
+            while not self.read_line(self.probe, deadline).endswith(self._probe_reply):
                 pass
             # That may have been the reply to an earlier probe, with this one's still to come.
             self.in_step = self._probe_may_repeat = True
@@ -168,7 +161,7 @@ class LineLink:
         deadline = time.monotonic() + self.timeout_s
         while True:
             reply = self.read_line(command, deadline)
-            if reason := self._refusal(reply):
+            if reason := self.refusal(reply):
                 # Until the probe's reply is known, there is nothing to get back in step with.
                 self.in_step = not self._probe_reply
                 raise Refused(f"{self.name} refused {command!r}: {reason}")
