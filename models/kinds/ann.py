@@ -62,14 +62,11 @@ class Network(Predictor):
     def has_valid_shapes(self, feature_count: int, output_count: int) -> bool:
         widths = self.widths
         return bool(
-            widths.dtype == self.activation.dtype == np.int64
-            and widths.ndim == 1
+            self._has_shapes(widths=(widths.size,), activation=(1,))
             and 3 <= len(widths) <= MAX_LAYERS + 2
             and (widths[0], widths[-1]) == (feature_count, output_count)
             and 1 <= widths[1:-1].min() <= widths[1:-1].max() <= MAX_UNITS
             and self.parameters.shape == (_size(widths.tolist()),)
-            and self.parameters.dtype == np.float64
-            and self.activation.shape == (1,)
             and 0 <= self.activation[0] < len(_CURVES)
         )
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from ramanlive.arrays import Floats
+from ramanlive.arrays import Floats, Ints
 from ramanlive.kernels.scores import affine
 from ramanlive.models.fitting.training_set import TrainingSet
 
@@ -40,6 +40,12 @@ class Predictor(ABC):
     def has_valid_shapes(self, feature_count: int, output_count: int) -> bool:
         """Whether arrays read from a file have types, shapes and indices that make `scores` safe to run."""
 
+    def _has_shapes(self, **shapes: tuple[int, ...]) -> bool:
+        """Also whether every array has the type that its field declares."""
+        declared: dict[Any, type] = {Floats: np.float64, Ints: np.int64}
+        typed = all(getattr(self, field.name).dtype == declared[field.type] for field in fields(self))
+        return typed and all(getattr(self, name).shape == shape for name, shape in shapes.items())
+
 
 @dataclass(frozen=True, eq=False)
 class Linear(Predictor):
@@ -53,11 +59,7 @@ class Linear(Predictor):
         return affine(features, self.weights, self.offset)
 
     def has_valid_shapes(self, feature_count: int, output_count: int) -> bool:
-        return (
-            self.weights.shape == (output_count, feature_count)
-            and self.offset.shape == (output_count,)
-            and self.weights.dtype == self.offset.dtype == np.float64
-        )
+        return self._has_shapes(weights=(output_count, feature_count), offset=(output_count,))
 
 
 def all_classes(weights: Floats, offset: Floats) -> tuple[Floats, Floats]:

@@ -62,16 +62,9 @@ class Recurrence(Predictor):
         if self.axes.ndim != 2 or self.inputs.ndim != 2 or not self.inputs.size:
             return False
         count, (hidden, width) = len(self.axes) or feature_count, self.inputs.shape
-        shapes = [
-            (len(self.axes), feature_count),
-            (count,),
-            (count,),
-            *_shapes(count, hidden, width, output_count),
-        ]
-        return all(
-            array.shape == shape and array.dtype == np.float64
-            for array, shape in zip(self.arrays().values(), shapes, strict=True)
-        )
+        scaling = (len(self.axes), feature_count), (count,), (count,)
+        shapes = *scaling, *_shapes(count, hidden, width, output_count)
+        return self._has_shapes(**dict(zip(self.arrays(), shapes, strict=True)))
 
 
 class Rnn(Kind):

@@ -43,12 +43,11 @@ class NearestUnit(Predictor):
         return WideLayer(self.axes, self.offset), WideLayer(self.units, -(self.units**2).sum(axis=1) / 2)
 
     def has_valid_shapes(self, feature_count: int, output_count: int) -> bool:
+        count = len(self.units)
         return (
             projection_fits(self.axes, self.offset, feature_count)
-            and self.units.shape[1:] == self.offset.shape
-            and 1 <= len(self.units) <= MAX_SIDE**2
-            and self.log_shares.shape == (len(self.units), output_count)
-            and self.units.dtype == self.log_shares.dtype == np.float64
+            and 1 <= count <= MAX_SIDE**2
+            and self._has_shapes(units=(count, len(self.offset)), log_shares=(count, output_count))
         )
 
 

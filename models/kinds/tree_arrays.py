@@ -62,15 +62,8 @@ class Trees(Predictor):
         count = self.variable.size
         if not (
             projection_fits(self.axes, self.offset, feature_count)
-            and self.variable.shape
-            == self.threshold.shape
-            == self.right.shape
-            == self.sizes.shape
-            == (count,)
-            and self.shares.shape == (count, output_count)
-            and self.roots.dtype == self.variable.dtype == self.right.dtype == self.sizes.dtype == np.int64
-            and self.threshold.dtype == self.shares.dtype == np.float64
-            and self.roots.ndim == 1
+            and self._has_shapes(variable=(count,), threshold=(count,), right=(count,), sizes=(count,))
+            and self._has_shapes(shares=(count, output_count), roots=(self.roots.size,))
             and len(self.roots)
             and 0 <= self.shares.min(initial=0) <= self.shares.max(initial=0) <= 1
             and LEAF <= self.variable.min(initial=0) <= self.variable.max(initial=0)

@@ -24,10 +24,6 @@ class Resample(Step):
     name: Literal["resample"] = "resample"
     spacing_cm1: float = Field(1.0, ge=1e-3)
 
-    @property
-    def needs_shifts(self) -> bool:
-        return True
-
     def output_axis(self, axis: Floats) -> Floats:
         first = math.ceil(axis[0] / self.spacing_cm1 - 1e-9)
         last = math.floor(axis[-1] / self.spacing_cm1 + 1e-9)

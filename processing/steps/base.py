@@ -78,7 +78,7 @@ class Step(BaseModel):
     @property
     def needs_shifts(self) -> bool:
         """Whether a setting is in cm⁻¹."""
-        return False
+        return any(name.endswith("_cm1") for name in type(self).model_fields)
 
     def learn(self, lesson: StepTrainingData) -> Learned:
         """The arrays that `prepare` needs, which a model file stores."""
@@ -123,10 +123,6 @@ class RangeStep(Step):
         if self.low_cm1 >= self.high_cm1:
             raise ValueError("low_cm1 must be below high_cm1")
         return self
-
-    @property
-    def needs_shifts(self) -> bool:
-        return True
 
     def _inside(self, axis: Floats) -> Bools:
         return (axis >= self.low_cm1) & (axis <= self.high_cm1)

@@ -76,10 +76,6 @@ class Gaussian(Step):
     width_cm1: float = Field(6.0, ge=1e-3, le=1e4)
     uses_neighbours: ClassVar[bool] = True
 
-    @property
-    def needs_shifts(self) -> bool:
-        return True
-
     def prepare(self, axis: Floats, learned: Learned) -> Operation:
         sigma_points = self.width_cm1 / math.sqrt(8 * math.log(2)) / spacing(axis)
         half = min(int(4 * sigma_points + 0.5), (min(axis.size, _MAX_WINDOW_POINTS) - 1) // 2)
@@ -144,10 +140,6 @@ class Wavelet(Step):
     width_cm1: float = Field(40.0, gt=0, le=1e4)
     threshold: float = Field(2.5, gt=0, le=100)
     uses_neighbours: ClassVar[bool] = True
-
-    @property
-    def needs_shifts(self) -> bool:
-        return True
 
     def prepare(self, axis: Floats, learned: Learned) -> Operation:
         import pywt

@@ -39,10 +39,6 @@ class Pds(Step):
             )
         return self
 
-    @property
-    def needs_shifts(self) -> bool:
-        return True
-
     def learn(self, lesson: StepTrainingData) -> Learned:
         source, target = lesson.processed(self.source.spectra()), lesson.processed(self.target.spectra())
 
