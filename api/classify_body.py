@@ -4,10 +4,10 @@ import re
 from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, TypeAdapter
 
 from ramanlive.arrays import Floats
-from ramanlive.errors import InputError, describe_invalid
+from ramanlive.errors import InputError, naming
 from ramanlive.limits import MAX_POINTS
 from ramanlive.spectra import Spectra
 from ramanlive.station.limits import MAX_SPECTRA_PER_REQUEST
@@ -71,9 +71,7 @@ def _take_rows(body: bytes) -> tuple[list[Floats], bytes]:
         if len(rows) == MAX_SPECTRA_PER_REQUEST:
             raise InputError(f"intensity has more than {MAX_SPECTRA_PER_REQUEST} rows: send fewer at a time")
         start, end = found.end() - 1, body.find(b"]", found.end()) + 1
-        try:
+        with naming(f"intensity, row {len(rows)}"):
             rows.append(np.array(_ROW.validate_json(body[start:end])))
-        except ValidationError as error:
-            raise InputError(f"intensity, row {len(rows)}: {describe_invalid(error)}") from None
         found = _NEXT_ROW.match(body, end)
     return rows, body[: first.end()] + body[end - 1 :]

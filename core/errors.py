@@ -41,3 +41,19 @@ def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:
         .replace("Value error, ", "")
         .replace("Extra inputs are not permitted", "unknown field")
     )
+
+
+class naming:  # A class, as it is entered several times for each of thousands of files.
+    """Put what is being read, such as a file's name or a line's number, before any complaint about it."""
+
+    def __init__(self, subject: object) -> None:
+        self._subject = subject
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, ValidationError):
+            raise InputError(f"{self._subject}: {describe_invalid(error)}") from None
+        if isinstance(error, InputError | OSError):
+            raise InputError(f"{self._subject}: {getattr(error, 'strerror', None) or error}") from error

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ramanlive.arrays import Bools, Floats, Ints
-from ramanlive.errors import InputError
+from ramanlive.errors import InputError, naming
 from ramanlive.files import PathLike, replacing
 from ramanlive.kernels.scores import softmax
 from ramanlive.limits import MAX_MODEL_BYTES, SAME_LASER_NM
@@ -174,18 +174,10 @@ def _batches(spectra: Spectra) -> Iterator[Spectra]:
 
 def load_model(source: PathLike | bytes) -> Model:
     """Open a model file, or its bytes, and run its known-answer check. Nothing in a file is ever executed."""
-    if isinstance(source, bytes):
-        name, data = "the model", source
-    else:
-        name = f"the model {source}"
-        try:
+    with naming("cannot load the model" if isinstance(source, bytes) else f"cannot load the model {source}"):
+        if not isinstance(source, bytes):
             with Path(source).open("rb") as file:
-                data = file.read(MAX_MODEL_BYTES + 1)
-        except OSError as error:
-            raise InputError(f"cannot load {name}: {error.strerror}") from None
-    try:
-        if len(data) > MAX_MODEL_BYTES:
+                source = file.read(MAX_MODEL_BYTES + 1)
+        if len(source) > MAX_MODEL_BYTES:
             raise InputError(f"it is over the limit of {MAX_MODEL_BYTES >> 20} MiB")
-        return Model(data)
-    except InputError as error:
-        raise InputError(f"cannot load {name}: {error}") from None
+        return Model(source)

@@ -11,12 +11,11 @@ from pydantic import (
     ConfigDict,
     Field,
     SecretStr,
-    ValidationError,
     model_validator,
 )
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
-from ramanlive.errors import InputError, describe_invalid
+from ramanlive.errors import InputError, naming
 
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 DEFAULT_PORT = 8470
@@ -117,7 +116,5 @@ def load_settings(config: Path | None = None, **options: Any) -> Settings:
                 values[name] = config.parent / Path(values[name]).expanduser()
     values |= EnvSettingsSource(Settings)()
     values |= {name: value for name, value in options.items() if value is not None}
-    try:
+    with naming(config or "settings"):
         return Settings(**values)
-    except ValidationError as error:
-        raise InputError(f"{config or 'settings'}: {describe_invalid(error)}") from None

@@ -9,9 +9,10 @@ from ramanlive.formats import merge
 from ramanlive.processing.calibration import fit_transfer
 from ramanlive.specimens import id_key
 from ramanlive.spectra import Spectra
-from ramanlive.station.measurement import Measurement, as_spectra, batches
+from ramanlive.station.measurement import as_spectra, batches
 from ramanlive.station.replies.calibrations import CalibrationKind
 from ramanlive.station.store.calibrations import Calibrations
+from ramanlive.station.store.diagnoses import measurements_of
 from ramanlive.station.store.measurements import Archive
 from ramanlive.station.store.scans import scan_row
 
@@ -45,13 +46,9 @@ def add_transfer(
 
 
 def _spectra_of(archive: Archive, scan_id: int, spectrometer: str) -> Spectra:
-    measurements: list[Measurement] = []
-    for chunk in archive.of_scan(scan_id):
-        measurements += chunk.values()
-        if len(measurements) > MAX_SPECTRA_PER_SCAN:
-            raise InputError(
-                f"scan {scan_id} has over {MAX_SPECTRA_PER_SCAN} spectra: scan each sample briefly"
-            )
+    if len(ids := measurements_of(archive.reader, scan_id)) > MAX_SPECTRA_PER_SCAN:
+        raise InputError(f"scan {scan_id} has over {MAX_SPECTRA_PER_SCAN} spectra: scan each sample briefly")
+    measurements = [each for chunk in archive.measurements(ids) for each in chunk]
     if not measurements or any(each.setup.spectrometer != spectrometer for each in measurements):
         raise InputError(f"scan {scan_id} has no spectra from this bench")
     for refusal in filter(None, (each.objection for each in measurements)):

@@ -17,7 +17,7 @@ from ramanlive.cli._diagnosis_text import diagnosis_line, verdict_line
 from ramanlive.cli._options import with_data_options
 from ramanlive.cli._output import JsonFlag, check_distinct, note, print_json
 from ramanlive.cli.modelling._results import Row, result_rows, write_csv
-from ramanlive.errors import InputError
+from ramanlive.errors import InputError, naming
 from ramanlive.files import replacing
 from ramanlive.formats import DataOptions, read_numbered
 from ramanlive.specimens import Specimen, UndeclaredIds, specimen_rows, spectrum_keys
@@ -122,10 +122,8 @@ class _Specimens:
 
 def _chunks(files: list[Path], options: DataOptions) -> Iterator[tuple[Path, Spectra, Ints]]:
     for path, spectra, numbers in read_numbered(files, options):
-        try:
+        with naming(path):
             spectra.shift_cm1  # noqa: B018
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
         yield path, spectra, numbers
 
 

@@ -8,7 +8,7 @@ import typer
 
 from ramanlive.cli._options import recipe_from, with_data_options
 from ramanlive.cli._output import JsonFlag, check_distinct, note, print_json
-from ramanlive.errors import InputError
+from ramanlive.errors import naming
 from ramanlive.formats import DataOptions, UnlikeChunks, read, read_each, write
 from ramanlive.spectra import Spectra
 
@@ -41,13 +41,11 @@ def command(
 
     def chunks() -> Iterator[Spectra]:
         for path, chunk in read_each(files, options, target_as="label"):
-            try:
+            with naming(path):
                 if calibrated:
                     chunk = calibrated.apply(mark_clipping(chunk))
                 elif chosen.needs_shifts or (options.laser_nm and chunk.axis_unit == "nm"):
                     chunk = chunk.replace(axis=chunk.shift_cm1, axis_unit="cm-1")
-            except InputError as error:
-                raise InputError(f"{path}: {error}") from None
             if len(files) > 1:
                 chunk = chunk.replace(columns={"file": [str(path)] * len(chunk)} | chunk.columns)
             yield chunk

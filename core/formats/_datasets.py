@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ramanlive.errors import InputError
+from ramanlive.errors import InputError, naming
 from ramanlive.formats._arrays import read_numpy_files
-from ramanlive.formats._detect import Reader, naming, read_delimited, read_file, reader_for
+from ramanlive.formats._detect import Reader, read_delimited, read_file, reader_for
 from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.cells import as_columns, named_rows, pop_axis_unit
 from ramanlive.formats._text.dialect import Dialect

@@ -6,8 +6,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ramanlive.errors import InputError
-from ramanlive.files import PathLike
+from ramanlive.errors import InputError, naming
 from ramanlive.formats._arrays import read_bare_numbers, read_hdf5, read_json, read_mat, read_numpy
 from ramanlive.formats._options import DataOptions
 from ramanlive.formats._text.layout import read_text
@@ -143,17 +142,3 @@ def _read_compressed(path: Path, given: DataOptions) -> Iterator[Spectra]:
         if (reader := reader_for(inner)) is None:
             raise InputError("it holds an archive: unpack it first")
         yield from reader(inner, given)
-
-
-class naming:  # A class, as it is entered several times for each of thousands of files.
-    """Put the file's name before any complaint about it."""
-
-    def __init__(self, path: PathLike) -> None:
-        self._path = path
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, InputError | OSError):
-            raise InputError(f"{self._path}: {getattr(error, 'strerror', None) or error}") from error

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from ramanlive.arrays import Ints
+from ramanlive.errors import naming
 from ramanlive.files import PathLike
 from ramanlive.formats._assemble import columns_with_facts, with_facts, with_numeric_columns
 from ramanlive.formats._datasets import read_any, with_defaults
-from ramanlive.formats._detect import naming, read_file
+from ramanlive.formats._detect import read_file
 from ramanlive.formats._join import join
 from ramanlive.formats._options import DataOptions, OptionFilter
 from ramanlive.spectra import Spectra

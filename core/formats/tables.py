@@ -7,8 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ramanlive.errors import InputError
-from ramanlive.formats._detect import naming
+from ramanlive.errors import InputError, naming
 from ramanlive.formats._text.cells import as_columns, named_rows
 from ramanlive.formats._text.dialect import Dialect
 from ramanlive.formats._text.escaping import escape

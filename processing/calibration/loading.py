@@ -3,9 +3,8 @@
 from pathlib import Path
 
 import orjson
-from pydantic import ValidationError
 
-from ramanlive.errors import InputError, describe_invalid
+from ramanlive.errors import InputError, naming
 from ramanlive.files import PathLike
 from ramanlive.processing.calibration.file import Calibration
 from ramanlive.processing.calibration.intensity import IntensityCalibration
@@ -30,7 +29,5 @@ def load_calibration(path: PathLike) -> AnyCalibration:
         fields = None
     if not isinstance(fields, dict) or "format_version" not in fields:
         raise InputError(f"{file} is not a whole calibration file: make one with `ramanlive calibrate`")
-    try:
+    with naming(f"cannot use the calibration {file}"):
         return KINDS.get(str(fields.get("kind")), Calibration).model_validate(fields)
-    except ValidationError as error:
-        raise InputError(f"cannot use the calibration {file}: {describe_invalid(error)}") from None

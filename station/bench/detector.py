@@ -40,24 +40,21 @@ class _Dark:
     checked: bool = False
 
 
+@dataclass(eq=False)
 class Detector:
     """Used by the scan worker alone."""
 
-    def __init__(
-        self,
-        spectrometer: Spectrometer,
-        laser: LaserGuard | ManualLaser,
-        store: Store,
-        settings: Settings,
-        changes: Changes,
-    ) -> None:
-        self.link: Link[SpectrometerInfo] = Link(settings.spectrometer or "", spectrometer, changes)
+    _spectrometer: Spectrometer
+    _laser: LaserGuard | ManualLaser
+    _store: Store
+    _settings: Settings
+    _changes: Changes
+
+    def __post_init__(self) -> None:
+        self.link: Link[SpectrometerInfo] = Link(
+            self._settings.spectrometer or "", self._spectrometer, self._changes
+        )
         self.temperature_c: float | None = None
-        self._spectrometer = spectrometer
-        self._laser = laser
-        self._store = store
-        self._settings = settings
-        self._changes = changes
         self._darks: dict[float, _Dark] = {}
         self._temperature_at = -math.inf
 

@@ -39,8 +39,6 @@ class CellSearch(Itinerary):
         require(bench, "finding cells", "camera", "stage")
         if request.cells.centre_um:
             bench.check_travel(*request.cells.centre_um)
-        if bench.settings.travel is None:
-            raise NotReady("finding cells needs the stage's safe travel: set travel in station.toml")
         if _focuses(request, bench):
             focus_travel_um(bench)
         super().admit(request, bench)
@@ -51,13 +49,9 @@ class CellSearch(Itinerary):
             raise InputError(f"this objective can find nuclei from {low_um:.2g} to {high_um:.3g} µm across")
 
     def places(self) -> Iterator[Position]:
-        cells, microscope, alignment = (
-            self.request.cells,
-            self.microscope,
-            self.microscope.bench.view.alignment,
-        )
-        centre_um = cells and (cells.centre_um or microscope.position_um())
+        cells, microscope = self.request.cells, self.microscope
         assert cells
+        alignment, centre_um = microscope.bench.view.alignment, cells.centre_um or microscope.position_um()
         assert alignment
         assert centre_um
         microscope.bench.check_travel(*centre_um)

@@ -54,15 +54,9 @@ def _evidence(diagnoses: Sequence[Diagnosis], classes: Sequence[str]) -> Floats:
 
 def whole_map(grid: Grid | None, documents: list[Document]) -> Document:
     """The diagnoses in their order, then the grid's other points. Only an adaptive map infers those."""
-    diagnoses = [Diagnosis.from_dict(document) for document in documents]
     items = [
-        _item(
-            document["id"],
-            (document["x_um"], document["y_um"]),
-            each.label,
-            each.quantity.value if each.quantity else None,
-        )
-        for document, each in zip(documents, diagnoses, strict=True)
+        _item(each["id"], (each["x_um"], each["y_um"]), each["label"], each.get("quantity", {}).get("value"))
+        for each in documents
     ]
     if grid is None:
         return {"items": items, "smallest_lesion_um": None}
@@ -71,6 +65,7 @@ def whole_map(grid: Grid | None, documents: list[Document]) -> Document:
     answers: list[tuple[str | None, float | None]] = [(None, None)] * len(others)
     # Until the lattice is complete, most of the map is far from any spectrum.
     if grid.adaptive and len(items) >= len(grid.lattice):
+        diagnoses = list(map(Diagnosis.from_dict, documents))
         classes = list(next((each.probabilities for each in diagnoses if each.probabilities), ()))
         inferred = infer(grid.columns, measured, _evidence(diagnoses, classes), others)
         if classes:

@@ -36,6 +36,8 @@ def require(bench: Bench, purpose: str, *roles: str) -> None:
     for role in roles:
         if getattr(bench.devices, role) is None:
             raise NotReady(f"{purpose} needs a {role.replace('_', ' ')}, and none is configured")
+    if "stage" in roles and bench.settings.travel is None:
+        raise NotReady(f"{purpose} needs the stage's safe travel: set travel in station.toml")
 
 
 def focus_travel_um(bench: Bench, *wanted_um: float) -> tuple[float, float]:

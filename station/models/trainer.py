@@ -140,10 +140,8 @@ class Trainer:
 
 
 def _omissions(training: Training) -> str:
-    spectra, scans = (
-        sum(each.spectra for each in training.left_out),
-        {each.scan_id for each in training.left_out},
-    )
+    spectra = sum(each.spectra for each in training.left_out)
+    scans = {each.scan_id for each in training.left_out}
     return f" Left out: {spectra} spectra, in {len(scans)} of the labelled scans." if scans else ""
 
 

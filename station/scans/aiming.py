@@ -31,8 +31,6 @@ class FocusScan(ExposingProcedure[FocusRequest]):
 class AlignmentScan(Procedure[AlignmentRequest]):
     def admit(self) -> None:
         require(self.bench, "aligning the camera", "camera", "stage")
-        if self.bench.settings.travel is None:
-            raise NotReady("aligning the camera needs the stage's safe travel: set travel in station.toml")
         if self.request.spot_px is None and self.bench.guard:
             self.bench.guard.require_armed()
 

@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
-from ramanlive.errors import InputError, RamanliveError, describe_invalid
+from ramanlive.errors import InputError, RamanliveError, naming
 from ramanlive.formats import read_worklist
 from ramanlive.specimens import Specimen
 from ramanlive.station.errors import Busy, NotFound, NotReady
@@ -48,10 +48,8 @@ class TrayRequest(Worklist):
         """Refuses slides that share an id or a place: one's cells would count for the other."""
         if taken := sorted(self.scan.keys() & WorklistSlide.model_fields.keys()):
             raise InputError(f"give {taken[0]} for each slide, not for the scan")
-        try:
+        with naming("scan"):
             usual = ScanRequest(sample="slide", **self.scan)
-        except ValidationError as error:
-            raise InputError(f"scan: {describe_invalid(error)}") from None
         [(twice, count)] = Counter(
             Specimen(each.patient or "", each.sample) for each in self.slides
         ).most_common(1)
@@ -97,10 +95,8 @@ def worklist_from(path: Path) -> Worklist:
         own = {
             name: cells.pop(name) for name in WorklistSlide.model_fields if name in cells and name != "fields"
         }
-        try:
+        with naming(f"line {line}"):
             slides.append(WorklistSlide.model_validate(own | {"fields": cells}))
-        except ValidationError as error:
-            raise InputError(f"line {line}: {describe_invalid(error)}") from None
     if not 0 < len(slides) <= MAX_SLIDES:
         raise InputError(f"a worklist has from 1 to {MAX_SLIDES} slides, and this has {len(slides)}")
     return Worklist(slides=slides)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ramanlive.errors import InputError
+from ramanlive.errors import InputError, naming
 from ramanlive.formats._options import DataOptions, listed
 from ramanlive.formats._text.escaping import unescape
 from ramanlive.formats._text.headers import IDENTITIES
@@ -93,13 +93,11 @@ def read_workbook(path: Path, given: DataOptions) -> Iterator[Spectra]:
         for title in titles:
             first, rest = readable[title]
             is_class = not ("label" in first.columns or given.target or given.mentions("sheet"))
-            try:
+            with naming(f"sheet {title!r}"):
                 for part in chain([first], rest):
                     if len(titles) > 1 or given.mentions("sheet"):
                         part.columns["label" if is_class else "sheet"] = np.full(len(part), unescape(title))
                     yield part
-            except InputError as error:
-                raise InputError(f"sheet {title!r}: {error}") from None
 
 
 def _refuse_versions(firsts: dict[str, Spectra]) -> None:
