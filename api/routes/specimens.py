@@ -116,7 +116,10 @@ def label_scans(body: LabellingMany, station: TheStation, operator: OperatorName
 
 @router.post("/erasures", response_model=Erasure)
 def erase(body: ErasureRequest, station: TheStation, operator: OperatorName) -> Response:
-    """Remove a patient from the record for good. Only the owner may, while no scan or training runs."""
+    """Remove a patient from the record for good. Only the owner may, while no scan or training runs.
+
+    The copy that an upgrade left in the data folder is deleted too, if it holds the patient.
+    """
     if operator != OWNER:
         raise HTTPException(403, "only the owner's token may erase a patient")
     if station.trainer.running:

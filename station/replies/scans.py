@@ -104,6 +104,7 @@ class Erasure(Reply):
     scans: int
     spectra: int
     models: list[ModelName] = Field(description="The stored models that were trained on the patient.")
+    deleted_backups: list[str] = Field(description="The copy made at an upgrade, if it held the patient.")
     not_reached: list[str]
     seal: str = Field(description="The newest seal, to keep for `ramanlive verify --seal`.")
 

@@ -17,6 +17,7 @@ from ramanlive.station.measurement import already_measured
 from ramanlive.station.replies import Document
 from ramanlive.station.replies.scans import ScanKind, ScanState
 from ramanlive.station.scans.intake import Intake
+from ramanlive.station.specimens.exports import exported_fields
 from ramanlive.station.specimens.filing import FileRow, Filing, Incoming
 from ramanlive.station.store import files
 from ramanlive.station.store.diagnoses import diagnosed
@@ -130,10 +131,11 @@ class Imports:
             results = diagnosed(measure(chunk, source, file=name), model)
             has_labels = not label and "label" in chunk.columns
             labels = id_text(chunk.columns["label"]).tolist() if has_labels else [label or ""] * len(chunk)
+            fields = exported_fields(chunk)
             for specimen, own in specimen_rows(chunk, name, patient=patient, name=sample).items():
                 ids.check(chunk, specimen, own)
                 rows.setdefault(specimen, []).extend(
-                    FileRow(results[row], labels[row][:MAX_NAME_CHARS]) for row in own.tolist()
+                    FileRow(results[row], labels[row][:MAX_NAME_CHARS], fields[row]) for row in own.tolist()
                 )
         return rows
 

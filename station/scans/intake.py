@@ -27,7 +27,7 @@ from ramanlive.station.store.database import Store
 from ramanlive.station.store.diagnoses import Diagnosed, diagnosis_texts, measurements_of, save_diagnoses
 from ramanlive.station.store.measurements import Archive
 from ramanlive.station.store.scans import add_scan, attribution, scan_row, scan_with_key, tally
-from ramanlive.station.store.specimens import Placement, mark_due, place
+from ramanlive.station.store.specimens import Placement, mark_due, place, presume_patient
 from ramanlive.station.store.verdicts import distinct_spectra
 
 # The detector runs this far ahead of the disk before it waits.
@@ -115,7 +115,7 @@ class Intake:
                 writer, ScanKind.CLASSIFY, request, len(results), ScanState.COMPLETED, key=key, result=result
             )
             if placement != Placement():
-                mark_due(writer, place(writer, scan_id, placement))
+                mark_due(writer, place(writer, scan_id, presume_patient(writer, placement)))
             whose = attribution(scan_row(writer, scan_id))
             return [document | whose for document in save_diagnoses(writer, scan_id, results)]
 

@@ -20,7 +20,7 @@ from ramanlive.station.store import scans as stored
 from ramanlive.station.store.audit import Writer, now, to_json
 from ramanlive.station.store.database import Store
 from ramanlive.station.store.diagnoses import diagnosis_texts
-from ramanlive.station.store.specimens import Placement, place
+from ramanlive.station.store.specimens import Placement, place, presume_patient
 from ramanlive.station.tokens import STATION
 
 PROMPT_TIMEOUT_S = 600
@@ -222,11 +222,8 @@ class Scans:
         with self._store.transaction(operator) as writer:
             scan_id = stored.add_scan(writer, kind, settings, total, state, **links)
             if kind == ScanKind.SCAN:
-                place(
-                    writer,
-                    scan_id,
-                    Placement(settings["sample"], settings.get("patient"), settings.get("fields", {})),
-                )
+                given = Placement(settings["sample"], settings.get("patient"), settings.get("fields", {}))
+                place(writer, scan_id, presume_patient(writer, given))
             scan = OpenScan(dict(stored.scan_row(writer, scan_id)))
         self._open[scan_id] = scan
         self._notify(scan)

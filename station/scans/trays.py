@@ -21,6 +21,7 @@ from ramanlive.station.scans.queue import Scans
 from ramanlive.station.settings import Coordinate
 from ramanlive.station.store import microscope as stored
 from ramanlive.station.store.database import Store
+from ramanlive.station.store.scans import ErasedRequest, scan_row
 
 MAX_SLIDES = 1000
 
@@ -115,13 +116,8 @@ class Trays:
         requests = tray.scans()
         keys = [key and f"{key} {number}" for number in range(len(requests))]
         with self._starting:
-            earlier = list(map(self.scans.started_by, requests, keys))
-            if earlier[0]:
-                if earlier != stored.tray_scans(self.store, earlier[0]):
-                    raise InputError(
-                        "this Idempotency-Key was used for another tray, or one that was refused"
-                    )
-                return earlier[0]
+            if tray_id := self._started_by(requests, keys):
+                return tray_id
             self._admit_all(requests)
             scan_ids: list[int] = []
             try:
@@ -149,6 +145,25 @@ class Trays:
         if not (items := [self.scans.describe(each) for each in stored.tray_scans(self.store, tray_id)]):
             raise NotFound(f"id {tray_id} is not among the trays")
         return {"id": tray_id, "finished": all(scan["finished_at"] for scan in items), "items": items}
+
+    def _started_by(self, requests: list[ScanRequest], keys: list[str | None]) -> int | None:
+        """The tray that these keys started. It lacks the slides of patients who were erased since."""
+        earlier, erased = [], None
+        for request, key in zip(requests, keys, strict=True):
+            try:
+                earlier.append(self.scans.started_by(request, key))
+            except ErasedRequest as refusal:
+                erased = refusal
+        if not (scan_id := next(filter(None, earlier), None)):
+            if erased:
+                raise erased
+            return None
+        tray_id = stored.tray_of(self.store, scan_id)
+        slides = stored.tray_scans(self.store, tray_id)
+        kept = [each for each in slides if scan_row(self.store, each)["idempotency_key"]]
+        if earlier != kept:
+            raise InputError("this Idempotency-Key was used for another tray, or one that was refused")
+        return tray_id
 
     def _admit_all(self, requests: list[ScanRequest]) -> None:
         for request in requests:

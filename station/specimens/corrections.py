@@ -16,7 +16,7 @@ from ramanlive.station.replies.scans import ScanKind
 from ramanlive.station.store.audit import Writer
 from ramanlive.station.store.database import Store
 from ramanlive.station.store.scans import OF_SPECIMENS, add_label, scan_row
-from ramanlive.station.store.specimens import name_patient, place, placement_of, placements
+from ramanlive.station.store.specimens import name_patient, place, placement_of, placements, presume_patient
 
 _WITH_CLASS = "the patient was given with the class"
 
@@ -40,10 +40,17 @@ class Corrections:
                 )
             earlier = placement_of(writer, scan_id)
             corrected = replace(earlier, **changes)
+            is_presumed = earlier.patient_from == "sample"
+            if "patient" in changes:
+                corrected = replace(corrected, patient_from=None)
+            elif (is_presumed or not earlier.patient) and not _is_same(corrected.sample, earlier.sample):
+                corrected = presume_patient(writer, replace(corrected, patient=None, patient_from=None))
             if corrected.patient and not corrected.sample:
                 raise InputError(f"scan {scan_id} has no sample id: give one with the patient")
             if _is_same(corrected.patient, earlier.patient):
                 corrected = replace(corrected, patient=earlier.patient)
+            elif is_presumed and _is_same(corrected.sample, earlier.sample):
+                name_patient(writer, scan["specimen_id"], None, "the sample id is also another patient's")
             if corrected != earlier:
                 place(writer, scan_id, corrected, reason)
         self._changes.announce()
@@ -78,17 +85,19 @@ def _label(writer: Writer, scan_id: int, label: str | None, patient: str | None,
     if not scan["specimen_id"]:
         raise NotReady(f"scan {scan_id} has no sample id: give it one by a correction, then label it")
     keeps_patient = not patient or _is_same(patient, scan["patient"])
-    if keeps_patient and scan["label"] == label:
-        return
+    placement = placement_of(writer, scan_id)
     # Naming the patient for the first time takes nothing back.
-    if scan["label"] is not None and reason is None and (scan["label"] != label or scan["patient"]):
+    is_named_now = patient and (not placement.patient or placement.patient_from == "sample")
+    if keeps_patient and scan["label"] == label and not is_named_now:
+        return
+    if scan["label"] is not None and reason is None and (scan["label"] != label or not is_named_now):
         raise InputError(
             f"scan {scan_id} is already labelled {scan['label']!r}: give a reason for the change"
         )
-    if patient and not scan["patient"]:
-        name_patient(writer, scan["specimen_id"], patient, reason or _WITH_CLASS)
+    if is_named_now:
+        name_patient(writer, scan["specimen_id"], patient, reason or _WITH_CLASS, "label")
     elif not keeps_patient:
-        place(writer, scan_id, replace(placement_of(writer, scan_id), patient=patient), reason or _WITH_CLASS)
+        place(writer, scan_id, replace(placement, patient=patient), reason or _WITH_CLASS)
     add_label(writer, scan_id, label, scan["patient"] if keeps_patient else patient, reason)
 
 
@@ -102,5 +111,5 @@ def _ended_scan(writer: Writer, scan_id: int, verb: str) -> sqlite3.Row:
     return scan
 
 
-def _is_same(patient: str | None, other: str | None) -> bool:
-    return id_key(patient or "") == id_key(other or "")
+def _is_same(name: str | None, other: str | None) -> bool:
+    return id_key(name or "") == id_key(other or "")

@@ -8,8 +8,10 @@ from typing import Any
 from ramanlive.errors import InputError
 from ramanlive.formats import ROLES, UnlikeChunks, merge, write
 from ramanlive.processing.carried_refusals import CODE_COLUMN, SPAN_COLUMN
+from ramanlive.specimens import id_text
 from ramanlive.spectra import Spectra
 from ramanlive.station.errors import NotFound
+from ramanlive.station.limits import MAX_FIELDS, MAX_NAME_CHARS
 from ramanlive.station.measurement import (
     KEY_COLUMN,
     NUMERIC_DETAILS,
@@ -27,7 +29,13 @@ from ramanlive.station.store.diagnoses import diagnosis_documents, measurements_
 from ramanlive.station.store.measurements import Archive
 from ramanlive.station.store.scans import attribution, scan_row
 
-_TAKEN = {CODE_COLUMN, SPAN_COLUMN, *ROLES, "nan", "inf", "infinity"}
+# Headings that an export or a reader gives a meaning. A field of such a name gets the prefix.
+_TAKEN = {
+    *(CODE_COLUMN, SPAN_COLUMN, KEY_COLUMN, *ROLES, *NUMERIC_DETAILS),
+    *("name", "sample", "measured_at", "scan_id", "operator", "diagnosis", "diagnosis_id"),
+    *("nan", "inf", "infinity"),
+}
+_FIELD_PREFIX = "field_"
 
 
 def write_export(path: Path, chunks: Callable[[], Iterable[Spectra]]) -> None:
@@ -78,6 +86,29 @@ def cohort_spectra(archive: Archive) -> Iterator[Spectra]:
                 )
 
 
+def exported_fields(spectra: Spectra) -> list[tuple[tuple[str, str], ...]]:
+    """The names and values of each row's fields, if these spectra were read from an export."""
+    if KEY_COLUMN not in spectra.columns:
+        return [()] * len(spectra)
+    columns = {
+        name[:MAX_NAME_CHARS]: id_text(column).tolist()
+        for heading, column in spectra.columns.items()
+        if (name := heading.removeprefix(_FIELD_PREFIX)) and _heading(name) == heading
+    }
+    return [
+        tuple((name, cells[row][:MAX_NAME_CHARS]) for name, cells in columns.items() if cells[row])[
+            :MAX_FIELDS
+        ]
+        for row in range(len(spectra))
+    ]
+
+
+def _heading(field: str) -> str:
+    """One that a reader takes neither for the axis, nor for a column that means something to it."""
+    is_plain = re.fullmatch(r"[^\W\d][\w ]*", field) and field.lower().replace(" ", "_") not in _TAKEN
+    return field if is_plain and not field.startswith(_FIELD_PREFIX) else _FIELD_PREFIX + field
+
+
 def _exported(batch: list[Measurement], whose: Sequence[Document], more: Mapping[str, list[Any]]) -> Spectra:
     spectra = without_saturated_points(as_far_as_calibrated(batch))
     sources = {"sample": "sample", "specimen": "sample", "group": "patient", "measured_at": "measured_at"}
@@ -90,13 +121,7 @@ def _exported(batch: list[Measurement], whose: Sequence[Document], more: Mapping
     if objection := batch[0].objection:
         columns[CODE_COLUMN] = [objection.code] * len(batch)
     for name in dict.fromkeys(name for each in whose for name in each["fields"]):
-        # A reader must not take it for the axis, or for a column that means something to it.
-        is_plain = re.fullmatch(r"[^\W\d][\w ]*", name) and name.lower().replace(" ", "_") not in {
-            *columns,
-            *_TAKEN,
-        }
-        heading = name if is_plain else f"field_{name}"
-        columns[heading] = [each["fields"].get(name) for each in whose]
+        columns[_heading(name)] = [each["fields"].get(name) for each in whose]
     filled = {
         name: [
             (float("nan") if name in NUMERIC_DETAILS else "") if value is None else value for value in values

@@ -1,5 +1,6 @@
 """Put one file into the record: which of its spectra are new, and which specimen each belongs to."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -30,6 +31,7 @@ SAME_SHIFT_CM1 = 0.5
 class FileRow:
     result: Diagnosed
     label: str
+    fields: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +67,7 @@ class Filing:
         self.documents: list[Document] = []
 
     def store(self) -> list[int]:
-        """A scan for each specimen and class that has new spectra."""
+        """A scan for each specimen, class and set of fields that has new spectra."""
         why = "the file grew" if self._file.is_watched else "imported again with other settings"
         for scan_id in sorted(self._outdated):
             withdrawn = replace(specimens.placement_of(self._writer, scan_id), withdrawn=True)
@@ -83,9 +85,12 @@ class Filing:
             replaced = (
                 scan_row(self._writer, home.scan_id) if home and home.scan_id in self._outdated else None
             )
-            for label in dict.fromkeys(row.label for row in rows):
-                results = [row.result for row in rows if row.label == label]
-                scan_id = self._add(placement, names, results, extra)
+            parts = defaultdict(list)
+            for row in rows:
+                parts[row.label, row.fields].append(row.result)
+            for (label, fields), results in parts.items():
+                own = replace(placement, fields={**placement.fields, **dict(fields)})
+                scan_id = self._add(own, names, results, extra)
                 if known_class := label or (replaced and replaced["label"]):
                     add_label(self._writer, scan_id, known_class, placement.patient)
                 scan_ids.append(scan_id)
@@ -225,13 +230,14 @@ class Filing:
             names = [folder or (file.name if len(file.rows) <= 1 else own)]
         if home and self._is_more_of(specimen, home):
             there = specimens.placement_of(writer, home.scan_id)
-            if patient and not there.patient:
+            if patient and (not there.patient or there.patient_from == "sample"):
                 specimens.name_patient(
                     writer, home.specimen_id, patient, "the patient was given with the file"
                 )
-            return Placement(there.sample, there.patient or patient, there.fields), [] if folder else names
+                there = replace(there, patient=patient, patient_from=None)
+            return replace(there, withdrawn=False), [] if folder else names
         if not names:
-            return Placement(specimen.name[:MAX_NAME_CHARS], patient), []
+            return specimens.presume_patient(writer, Placement(specimen.name[:MAX_NAME_CHARS], patient)), []
         if current := specimens.specimen_of_file_name(writer, names[0], patient):
             known = specimens.specimen_row(writer, current)
             is_unused = not files.has_spectra(writer, current) and bool(known["patient"]) == bool(patient)
@@ -249,7 +255,11 @@ class Filing:
         history = specimens.placements(self._writer, home.scan_id)
         ids_fit = any(
             specimen.key[1] in ("", id_key(row["sample"] or ""))
-            and (not specimen.patient or id_key(row["patient"] or specimen.patient) == specimen.key[0])
+            and (
+                not (specimen.patient and row["patient"])
+                or row["patient_from"] == "sample"
+                or id_key(row["patient"]) == specimen.key[0]
+            )
             for row in (history[-1:] if self._file.reason else (history[0], history[-1]))
         )
         return ids_fit and bool(

@@ -115,6 +115,13 @@ def tray_scans(record: Rows, tray_id: int) -> list[int]:
     return [scan_id for (scan_id,) in record.rows(sql, tray_id)]
 
 
+def tray_of(record: Rows, scan_id: int) -> int:
+    """0 if the scan is in none."""
+    return next(
+        (each for (each,) in record.rows("SELECT tray_id FROM tray_slides WHERE scan_id = ?", scan_id)), 0
+    )
+
+
 def newest_trays(record: Rows, limit: int) -> list[int]:
     sql = "SELECT DISTINCT tray_id FROM tray_slides ORDER BY tray_id DESC LIMIT ?"
     return [tray_id for (tray_id,) in record.rows(sql, limit)]

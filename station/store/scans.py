@@ -1,5 +1,6 @@
 """The rows of scans: written, found and described."""
 
+import hashlib
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -63,6 +64,10 @@ _FILTERS = {
     "since": "scans.at >= ?",
     "until": "scans.at < ?",
 }
+
+
+class ErasedRequest(InputError):
+    """A retry must not bring an erased patient back."""
 
 
 def add_scan(
@@ -135,7 +140,13 @@ def scan_with_key(record: Rows, key: str | None, kind: str, request: Document) -
         if (earlier["kind"], orjson.loads(earlier["request"])) != (kind, request):
             raise InputError(f"this Idempotency-Key was used for scan {earlier['id']}, a different request")
         return int(earlier["id"])
+    if key and record.rows("SELECT 1 FROM erased_keys WHERE key = ?", key_digest(key)):
+        raise ErasedRequest("this Idempotency-Key was used for a patient who was erased: use a new one")
     return None
+
+
+def key_digest(idempotency_key: str) -> bytes:
+    return hashlib.sha256(f"Idempotency-Key: {idempotency_key}".encode()).digest()
 
 
 def tally(documents: Iterable[Document], earlier: Document | None = None) -> Document:

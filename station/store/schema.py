@@ -78,7 +78,8 @@ MIGRATIONS = [
     CREATE TABLE placements (
         id INTEGER PRIMARY KEY, at TEXT NOT NULL, operator TEXT NOT NULL,
         scan_id INTEGER NOT NULL REFERENCES scans, specimen_id INTEGER REFERENCES specimens, sample TEXT,
-        fields TEXT, withdrawn INTEGER NOT NULL, reason TEXT, search TEXT NOT NULL, salt BLOB
+        patient_from TEXT, fields TEXT, withdrawn INTEGER NOT NULL, reason TEXT, search TEXT NOT NULL,
+        salt BLOB
     );
     CREATE INDEX placements_by_scan ON placements (scan_id);
     CREATE INDEX placements_by_specimen ON placements (specimen_id);

@@ -6,6 +6,7 @@ A scan's placement says whose it is. A correction adds a placement, and the newe
 import sqlite3
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import orjson
 
@@ -24,12 +25,34 @@ _SPECIMENS = (
 
 @dataclass(frozen=True)
 class Placement:
-    """`sample` is spelled as it was given. Without one, the scan belongs to no specimen."""
+    """`sample` is spelled as it was given. Without one, the scan belongs to no specimen.
+
+    A patient that did not come with the scan is from a `label`, or is presumed from the `sample` id.
+    """
 
     sample: str | None = None
     patient: str | None = None
     fields: Mapping[str, str] = field(default_factory=dict)
     withdrawn: bool = False
+    patient_from: Literal["label", "sample"] | None = None
+
+
+def presume_patient(record: Rows, placement: Placement) -> Placement:
+    """A client that names patients only with labels goes on using the bare sample id for that specimen.
+
+    An id that also has another specimen, or whose latest scan came with its patient, names nobody.
+    """
+    if placement.patient or not placement.sample:
+        return placement
+    sql = (
+        f"SELECT patient, patient_from FROM ({_SPECIMENS} WHERE specimens.key = ?) s JOIN placements ON"
+        " placements.id = (SELECT id FROM placements p"
+        f" WHERE specimen_id = s.id AND {IN_FORCE} ORDER BY id DESC LIMIT 1) LIMIT 2"
+    )
+    match list(map(tuple, record.rows(sql, id_key(placement.sample)))):
+        case [(str(patient), str())]:
+            return replace(placement, patient=patient, patient_from="sample")
+    return placement
 
 
 def place(
@@ -48,6 +71,7 @@ def place(
         scan_id=scan_id,
         specimen_id=specimen_id,
         sample=sample,
+        patient_from=placement.patient_from,
         fields=to_json(dict(placement.fields)) if placement.fields else None,
         withdrawn=int(placement.withdrawn),
         reason=reason,
@@ -73,11 +97,20 @@ def placements(record: Rows, scan_id: int) -> list[sqlite3.Row]:
     )
 
 
-def name_patient(writer: Writer, specimen_id: int, patient: str, reason: str) -> None:
-    """Say whose a specimen without a patient is. All its scans go along, and so does its file's name."""
+def name_patient(
+    writer: Writer,
+    specimen_id: int,
+    patient: str | None,
+    reason: str,
+    patient_from: Literal["label"] | None = None,
+) -> None:
+    """Give a patient to the scans that have none, or a presumed one. Their file's name goes along."""
     named = None
     for scan_id in scans_of(writer, specimen_id, withdrawn_too=True):
-        named = place(writer, scan_id, replace(placement_of(writer, scan_id), patient=patient), reason)
+        if not (now := placement_of(writer, scan_id)).patient or now.patient_from == "sample":
+            named = place(writer, scan_id, replace(now, patient=patient, patient_from=patient_from), reason)
+    if scans_of(writer, specimen_id, withdrawn_too=True, limit=1):
+        return
     for (key,) in writer.rows(
         "SELECT key FROM file_names f WHERE specimen_id = ?"
         " AND id = (SELECT max(id) FROM file_names WHERE key = f.key)",
@@ -178,6 +211,5 @@ def _specimen_id(writer: Writer, sample: str, patient: str | None, from_file: bo
 
 
 def _placement(row: sqlite3.Row) -> Placement:
-    return Placement(
-        row["sample"], row["patient"], orjson.loads(row["fields"] or "{}"), bool(row["withdrawn"])
-    )
+    fields = orjson.loads(row["fields"] or "{}")
+    return Placement(row["sample"], row["patient"], fields, bool(row["withdrawn"]), row["patient_from"])

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from lab import lab_of
+from lab import cells, lab_of
 from rig import rest_scan, serving, sim_station
 
 from ramanlive import read
@@ -66,6 +66,7 @@ def test_format_1_gets_specimens_and_its_spectra_count_once(tmp_path):
                 lab.client.get(f"/v1/scans/{scan['id']}/export").content
             )
             assert lab.send(read(path).replace(columns={})).status_code == 409
+        assert lab.upload(cells("healthy", 1), sample="Probe Ä 1")[0]["patient"] == "P1"
     assert verify(tmp_path / "backup-format-1").diagnoses == 10
     with closing(sqlite3.connect(tmp_path / FILE_NAME)) as connection:
         connection.executescript(f"UPDATE diagnoses SET scan_id = {sent['id']} WHERE id = 1")

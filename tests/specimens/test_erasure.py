@@ -1,16 +1,17 @@
 """An erased patient leaves the bytes of the data folder, and nobody else does."""
 
 import lzma
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from lab import cells, file_lab, lab_of
-from rig import client_of, cohort, sim_station
+from rig import client_of, cohort, eventually, sim_station
 
 from ramanlive.formats import table_text
-from ramanlive.station.store.database import FILE_NAME, Reader
+from ramanlive.station.store.database import FILE_NAME, Reader, Store
 from ramanlive.station.store.upkeep.verify import verify
 
 FORMAT_1 = Path(__file__).parents[1] / "reliability" / "record-format-1.sqlite.xz"
@@ -176,7 +177,7 @@ def test_a_patient_of_the_first_release_is_erased_and_the_kept_seal_still_checks
         secrets = ["Probe Ä 1", '"P1"', "wrong slide", *frames_of(lab, {"id": 2})]
         assert lab.verdict("probe ä 1").items() >= {"patient": "P1", "spectra": 2}.items()
         assert len(traces(tmp_path, *secrets)) >= 5
-        assert erase(lab, "p1")["spectra"] == 2
+        assert erase(lab, "p1").items() >= {"spectra": 2, "deleted_backups": ["backup-format-1"]}.items()
         assert not traces(tmp_path, *secrets)
         assert len(lab.items("diagnoses")) == 6
     after = verify(tmp_path, seal)
@@ -185,6 +186,51 @@ def test_a_patient_of_the_first_release_is_erased_and_the_kept_seal_still_checks
         [(entry,)] = connection.execute("SELECT min(row_id) FROM audit WHERE table_name = 'audit'")
         connection.executescript(f"UPDATE audit SET operator = 'nobody' WHERE id = {entry}")
     assert verify(tmp_path).problems == [f"audit {entry} was altered"]
+
+
+@pytest.mark.parametrize("worked_in", [False, True])
+def test_of_the_upgrades_backup_only_a_mere_copy_is_deleted_and_the_upgrade_says_so(
+    tmp_path, caplog, worked_in
+):
+    (tmp_path / FILE_NAME).write_bytes(lzma.decompress(FORMAT_1.read_bytes()))
+    backup, own = tmp_path / "backup-format-1", tmp_path / "backup-format-1 (mine)"
+    with sim_station(tmp_path, ready=False) as station, lab_of(station) as lab:
+        assert "kept in backup-format-1, until one of its patients is erased" in caplog.text
+        shutil.copytree(backup, own)
+        (backup / "notes.txt").write_text("mine")
+        lab.upload(cells("healthy", 1), patient="Later")
+        assert erase(lab, "Later")["deleted_backups"] == []
+        if worked_in:
+            Store(backup).close()
+        assert f"{backup} holds more" in erase(lab, "P1")["not_reached"][-1]
+    kept = [path.exists() for path in (backup / FILE_NAME, backup / "notes.txt", own / FILE_NAME)]
+    assert kept == [worked_in, True, True]
+
+
+def test_a_retry_does_not_bring_the_patient_back(tmp_path):
+    slides = [{"sample": "S", "patient": f"Tray-{x}", "x_um": x, "y_um": 0} for x in (0, 50, 100)]
+    spectrum = cells("healthy", 1)
+
+    def post(path, **body):
+        return lab.client.post(f"/v1/{path}", json=body, headers={"Idempotency-Key": "Their-key"})
+
+    def send():
+        scan = post("scans", sample="S1", patient="Tray-0")
+        eventually(lambda: not station.scans.queued)
+        sent = lab.classify(spectrum, "Their-key", sample="S1", patient="Tray-0")
+        return scan, sent, post("trays", slides=slides, scan={})
+
+    with sim_station(tmp_path) as station, lab_of(station) as lab:
+        tray = lab.get(f"trays/{send()[-1].json()['id']}", wait=50)
+        erase(lab, "Tray-0")
+        scan, sent, again = send()
+        assert (scan.status_code, sent.status_code, "erased" in scan.text) == (422, 422, True)
+        assert again.json() == tray | {"items": tray["items"][1:]}
+        erase(lab, "Tray-100")
+        assert send()[-1].json()["items"] == tray["items"][1:2]
+        erase(lab, "Tray-50")
+        assert send()[-1].status_code == 422
+        assert not traces(tmp_path, "Tray-", "Their-key")
 
 
 def test_no_erasure_while_a_training_may_be_learning_from_the_patient(tmp_path):

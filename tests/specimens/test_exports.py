@@ -17,7 +17,15 @@ from ramanlive.station.requests import CalibrationRequest
 @pytest.mark.parametrize(("kind", "ending"), [("csv", "csv"), ("jcamp", "jdx")])
 def test_an_export_is_named_after_its_sample_and_is_the_same_specimen_again(lab, tmp_path, kind, ending):
     sample = f"Hélène/{kind}"
-    scan = lab.scan(sample, patient="Zoë", count=3)
+    fields = {
+        "order": "007",
+        "dose": "1.50",
+        "label": "=1",
+        "field_a": "a, b",
+        "operator": "nan",
+        "17 #": "É",
+    }
+    scan = lab.scan(sample, patient="Zoë", fields=fields, count=3)
     exported = lab.client.get(f"/v1/scans/{scan['id']}/export", params={"format": kind})
     assert unquote(exported.headers["content-disposition"]).endswith(
         f"Zoë-Hélène-{kind}-scan-{scan['id']}.{ending}"
@@ -31,6 +39,17 @@ def test_an_export_is_named_after_its_sample_and_is_the_same_specimen_again(lab,
     with file_lab(tmp_path) as elsewhere:
         elsewhere.upload(exported.content, f"back.{ending}")
         assert elsewhere.verdict(sample, patient="Zoë")["votes"] == lab.verdict(sample)["votes"]
+        assert elsewhere.verdict(sample)["fields"] == fields
+
+
+def test_each_scan_of_an_exported_cohort_gets_its_own_fields_back(tmp_path):
+    fields = [{"order": "1"}, {"order": "2", "ward": "East"}, {}]
+    with file_lab(tmp_path / "here") as lab, file_lab(tmp_path / "there") as elsewhere:
+        for own in fields:
+            [scan] = lab.upload(cells("healthy", 2, note="not a field"), sample="S1", patient="P", label="a")
+            lab.correct(scan, fields=own)
+        imported = elsewhere.upload(lab.client.get("/v1/cohort/export").content)
+    assert [scan["fields"] for scan in imported] == fields
 
 
 def test_an_export_that_a_spreadsheet_rounded_is_still_a_copy(lab, tmp_path):

@@ -41,6 +41,38 @@ def test_a_scan_without_a_patient_joins_no_patients_specimen(lab):
     assert lab.verdict("shared", patient="") == lab.get("specimens", specimen_id=anonymous["specimen_id"])
 
 
+def named(lab, scan, patient):
+    return lab.post(f"scans/{scan['id']}/labels", label="healthy", group=patient)
+
+
+def test_a_program_that_names_patients_only_with_labels_goes_on_with_the_bare_id(lab):
+    named(lab, lab.scan("bare", count=2), "PB")
+    later = lab.scan("BARE", count=2)
+    lab.classify(cells("high grade", 1), sample="bare")
+    lab.upload(cells("high grade", 3), sample="bare")
+    lab.correct(lab.scan("bore"), sample="bare")
+    assert lab.verdict("bare").items() >= {"patient": "PB", "spectra": 9}.items()
+    assert lab.correct(later, sample="unrelated")["patient"] is None
+
+
+@pytest.mark.parametrize("by", ["label", "correction"])
+def test_a_bare_id_that_turns_out_to_be_the_next_patients_is_parted_and_names_nobody_again(lab, by):
+    def spectra(patient):
+        return lab.verdict(by, patient=patient)["spectra"]
+
+    named(lab, lab.scan(by, count=2), "First")
+    named(lab, lab.scan(by, count=2), "first")
+    lab.scan(by, count=1)
+    second = lab.scan(by, count=2)
+    if by == "label":
+        named(lab, second, "Second")
+        assert (spectra("First"), spectra("Second")) == (4, 3)
+    else:
+        lab.correct(second, patient="Second")
+        assert (spectra("First"), spectra("Second"), spectra("")) == (4, 2, 1)
+    assert lab.scan(by)["patient"] is None
+
+
 @pytest.mark.parametrize(("first", "second"), [("ÉLODIE", "élodie"), ("STRASSE", "straße"), ("ΟΔΟΣ", "οδος")])
 def test_ids_match_in_any_letter_case(lab, first, second):
     scans = [lab.scan(f"{name}-1", patient=name, count=2) for name in (first, second)]

@@ -21,6 +21,7 @@ export function erasureMenu() {
     ".stack",
     erase,
     el("p", "Their ids, fields, classes, spectra and pictures leave the record. ", el("strong", "This cannot be undone.")),
+    el("p.hint", "If an upgrade left a backup that holds them in the data folder, it is deleted too."),
     el("div.row.even", field("Id to erase", patient), field("The same id again", again)),
     field("Reason, without the id", reason),
     el("div.row", el("button.danger", "Erase for good")),
@@ -43,6 +44,7 @@ export function erasureReceipt() {
     receipt.remove();
   };
   const done = `Erased ${counted(erased.specimens, "specimen")}, ${counted(erased.scans, "scan")} and ${spectra(erased.spectra)}.`;
-  const receipt = el("div.strip", el("div.grow", el("p", done), erased.not_reached.map((text) => el("p.plain", text))), button("", "Dismiss", dismiss));
+  const deleted = erased.deleted_backups.map((name) => `The upgrade's copy, ${name}, held them, and was deleted.`);
+  const receipt = el("div.strip", el("div.grow", el("p", done), [...deleted, ...erased.not_reached].map((text) => el("p.plain", text))), button("", "Dismiss", dismiss));
   return receipt;
 }

@@ -1,23 +1,23 @@
 """Erase a patient: their ids, fields, labels, spectra and pictures leave the bytes of the record."""
 
 import re
-import shutil
 import sqlite3
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cached_property
+from pathlib import Path
 
 import orjson
 
 from ramanlive.errors import InputError
 from ramanlive.specimens import id_key
-from ramanlive.station.errors import NotFound, NotReady
+from ramanlive.station.errors import NotFound, NotReady, StoreError
 from ramanlive.station.measurement import as_spectra, batches, without_saturated_points
 from ramanlive.station.replies import Document
 from ramanlive.station.store.audit import ERASED, Writer, to_json
-from ramanlive.station.store.database import Rows, Store
+from ramanlive.station.store.database import FILE_NAME, Reader, Rows, Store
 from ramanlive.station.store.measurements import Archive
-from ramanlive.station.store.scans import ORIGIN
+from ramanlive.station.store.scans import ORIGIN, key_digest
 from ramanlive.station.store.schema import UNSEALED
 from ramanlive.station.store.specimens import IN_FORCE
 from ramanlive.station.store.upkeep.upgrade import BACKUP_PREFIX, UPGRADED
@@ -60,9 +60,8 @@ def finish_erasure(store: Store) -> Document | None:
     if entry is None or entry["action"] == DONE:
         return None
     detail = orjson.loads(entry["detail"])
-    if detail.pop("predates_upgrade"):
-        for backup in store.folder.glob(f"{BACKUP_PREFIX}*"):
-            shutil.rmtree(backup)
+    backups = sorted(store.folder.glob(f"{BACKUP_PREFIX}[0-9]")) if detail.pop("predates_upgrade") else []
+    deleted = [backup.name for backup in backups if _delete_if_copy(store, backup)]
     try:
         store.rebuild()
     except NotReady as obstacle:
@@ -79,15 +78,36 @@ def finish_erasure(store: Store) -> Document | None:
         else "No stored model was trained on the patient. Models kept elsewhere are not known.",
         "Exports, printed reports, files in a watched folder and clients' copies are outside the record.",
     ]
+    not_reached += [
+        f"{backup} holds more than the copy that the upgrade made: look at it, and delete it."
+        for backup in backups
+        if backup.exists()
+    ]
     if named_in := detail.pop("named_in"):
         not_reached.append(_advice(named_in))
     return {
         "id": entry["id"],
         "at": entry["at"],
         **detail,
+        "deleted_backups": deleted,
         "not_reached": not_reached,
         "seal": writer.head[1].hex(),
     }
+
+
+def _delete_if_copy(store: Store, backup: Path) -> bool:
+    """Only a record that this one contains. Somebody may have gone on working in the copy, or added files."""
+    try:
+        with closing(Reader(backup)) as copy:
+            newest = copy.rows("SELECT id, chain FROM audit ORDER BY id DESC LIMIT 1")
+        if not all(store.rows("SELECT 1 FROM audit WHERE id = ? AND chain = ?", *row) for row in newest):
+            return False
+        (backup / FILE_NAME).unlink()
+    except (InputError, StoreError, OSError, sqlite3.Error):
+        return False
+    with suppress(OSError):
+        backup.rmdir()
+    return True
 
 
 class _Erasure:
@@ -135,6 +155,10 @@ class _Erasure:
             by = "id" if table == "spectrum_keys" else "scan_id"
             sql = f"INSERT OR IGNORE INTO erased_keys SELECT {column} FROM {table} WHERE {by} {_AMONG}"
             writer.connection.execute(sql, (to_json(list(ids)),))
+        # Nor must a client's retry bring them back.
+        sql = f"SELECT idempotency_key FROM scans WHERE id {_AMONG} AND idempotency_key IS NOT NULL"
+        for (key,) in writer.rows(sql, to_json(list(own | moved_away | repeats))):
+            writer.connection.execute("INSERT OR IGNORE INTO erased_keys VALUES (?)", (key_digest(key),))
         self._delete("measurements", measurements)
         emptied = repeats - self._ids(f"SELECT scan_id FROM diagnoses WHERE scan_id {_AMONG}", repeats)
         self._delete("scans", own | emptied | reports)

@@ -31,10 +31,13 @@ BACKUP_PREFIX = "backup-format-"
 
 def upgrade(record: Reader, connection: sqlite3.Connection) -> None:
     """After a backup, in numbered steps, each whole or not at all."""
-    logging.getLogger(__name__).warning(
-        "upgrading the record in %s: a large one takes minutes", record.folder
-    )
     backup = record.folder / f"{BACKUP_PREFIX}{record.version}"
+    logging.getLogger(__name__).warning(
+        "upgrading the record in %s: a large one takes minutes. "
+        "Its old form is kept in %s, until one of its patients is erased",
+        record.folder,
+        backup.name,
+    )
     with copying(record, backup):
         pass
     for version, script in enumerate(MIGRATIONS[record.version :], record.version + 1):
@@ -149,7 +152,10 @@ def _place_scans(writer: Writer) -> None:
         history: list[str | None] = [*named.get(scan_id, shared if len(shared) == 1 else [])] or [None]
         for number, patient in enumerate(history):
             reason = "the patient was changed with the class" if number else None
-            specimen_id = place(writer, scan_id, Placement(sample, patient), reason, from_file=from_file)
+            placement = Placement(
+                sample, patient, patient_from="label" if patient and not from_file else None
+            )
+            specimen_id = place(writer, scan_id, placement, reason, from_file=from_file)
         if name and from_file and specimen_id:
             note_file_name(writer, name, specimen_id)
 
