@@ -7,7 +7,7 @@ has a deadline and raises `DeviceError` on failure, after which the station call
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Protocol, TypeVar, runtime_checkable
 
 from ramanlive.arrays import Bools, Floats, Picture
 from ramanlive.errors import DeviceError
@@ -83,36 +83,35 @@ class Arrival:
     is_skipped: bool = False
 
 
-@runtime_checkable
-class Spectrometer(Protocol):
-    def connect(self) -> SpectrometerInfo: ...
+Info = TypeVar("Info", bound=DeviceInfo, covariant=True)
 
-    def expose(self, exposure_s: float, cancel: threading.Event) -> Frame:
-        """A frame whose exposure began after this call. Raises `Cancelled` soon after `cancel` is set."""
 
-    def temperature_c(self) -> float | None: ...
+class Device(Protocol[Info]):
+    def connect(self) -> Info: ...
 
     def close(self) -> None: ...
 
 
 @runtime_checkable
-class TemplateSpectrometer(Protocol):
-    """Run by its maker's software, which owns the laser, the dark and the axis. Its info has no axis."""
+class Spectrometer(Device[SpectrometerInfo], Protocol):
+    def expose(self, exposure_s: float, cancel: threading.Event) -> Frame:
+        """A frame whose exposure began after this call. Raises `Cancelled` soon after `cancel` is set."""
 
-    def connect(self) -> SpectrometerInfo: ...
+    def temperature_c(self) -> float | None: ...
+
+
+@runtime_checkable
+class TemplateSpectrometer(Device[SpectrometerInfo], Protocol):
+    """Run by its maker's software, which owns the laser, the dark and the axis. Its info has no axis."""
 
     def measure(self, cancel: threading.Event) -> Spectra:
         """One new spectrum. On `cancel`, abort it and raise `Cancelled`."""
 
     def temperature_c(self) -> float | None: ...
 
-    def close(self) -> None: ...
-
 
 @runtime_checkable
-class Laser(Protocol):
-    def connect(self) -> LaserInfo: ...
-
+class Laser(Device[LaserInfo], Protocol):
     def turn_on(self, power_mw: float) -> None:
         """Set the power, read it back, then ask for light. `status` tells when there is some."""
 
@@ -129,8 +128,6 @@ class Laser(Protocol):
 
     def status(self) -> LaserStatus: ...
 
-    def close(self) -> None: ...
-
 
 @runtime_checkable
 class WarmingLaser(Laser, Protocol):
@@ -141,9 +138,7 @@ class WarmingLaser(Laser, Protocol):
 
 
 @runtime_checkable
-class Stage(Protocol):
-    def connect(self) -> DeviceInfo: ...
-
+class Stage(Device[DeviceInfo], Protocol):
     def move_to(self, x_um: float, y_um: float, cancel: threading.Event) -> None:
         """Return once the arrival is read back. On `cancel`, halt and raise `Cancelled`."""
 
@@ -151,23 +146,15 @@ class Stage(Protocol):
 
     def halt(self) -> None: ...
 
-    def close(self) -> None: ...
-
 
 @runtime_checkable
-class Camera(Protocol):
-    def connect(self) -> DeviceInfo: ...
-
+class Camera(Device[DeviceInfo], Protocol):
     def capture(self, cancel: threading.Event) -> Picture:
         """A picture whose exposure began after this call. Raises `Cancelled` if `cancel` is set."""
 
-    def close(self) -> None: ...
-
 
 @runtime_checkable
-class FocusDrive(Protocol):
-    def connect(self) -> DeviceInfo: ...
-
+class FocusDrive(Device[DeviceInfo], Protocol):
     def move_to(self, z_um: float, cancel: threading.Event) -> None:
         """Return once the arrival is read back. On `cancel`, halt and raise `Cancelled`."""
 
@@ -175,29 +162,23 @@ class FocusDrive(Protocol):
 
     def halt(self) -> None: ...
 
-    def close(self) -> None: ...
-
 
 @runtime_checkable
-class Shutter(Protocol):
-    """In the laser's beam. The station drives it only as part of a `Laser`, under the same safety rules."""
+class Shutter(Device[DeviceInfo], Protocol):
+    """In the laser's beam. The station drives it only as part of a `Laser`, under the same safety rules.
 
-    def connect(self) -> DeviceInfo: ...
+    `close` lets go of the device. It is `set_open(False)` that blocks the beam.
+    """
 
     def set_open(self, is_open: bool) -> None: ...
 
     def is_open(self) -> bool:
         """As read from the device."""
 
-    def close(self) -> None:
-        """Let go of the device. It is `set_open(False)` that blocks the beam."""
-
 
 @runtime_checkable
-class Playback(Protocol):
+class Playback(Device[DeviceInfo], Protocol):
     """Spectra that are already measured, handed out one per diagnosis."""
-
-    def connect(self) -> DeviceInfo: ...
 
     def upcoming(self) -> Spectra | None:
         """What `next_spectrum` would give. Any thread may ask, once it is connected."""
@@ -205,14 +186,10 @@ class Playback(Protocol):
     def next_spectrum(self) -> Spectra:
         """Raises `DeviceError` when none is left."""
 
-    def close(self) -> None: ...
-
 
 @runtime_checkable
-class Inbox(Protocol):
+class Inbox(Device[DeviceInfo], Protocol):
     """Spectra that other software saves, on its own schedule."""
-
-    def connect(self) -> DeviceInfo: ...
 
     def arrivals(self, is_known: Callable[[str, bytes], bool], cancel: threading.Event) -> Iterator[Arrival]:
         """Each finished file whose name and hash are not known, old ones first, until `cancel` is set."""
@@ -223,4 +200,5 @@ class Inbox(Protocol):
     def unread(self, name: str) -> bytes | None:
         """What a file holds, if `arrivals` has yet to deal with that version. Any thread may ask."""
 
-    def close(self) -> None: ...
+
+SpectrumSource = Spectrometer | TemplateSpectrometer | Playback | Inbox

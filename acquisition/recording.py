@@ -1,7 +1,6 @@
-"""Keep the bytes that drivers exchange with their devices, and play them back in the devices' place."""
+"""Keep the bytes that drivers exchange with their devices, so that a test can play them back."""
 
 import secrets
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -21,7 +20,7 @@ _withholding = ContextVar("withholding", default=False)
 
 
 def intercepted(transport: Transport) -> Transport:
-    """`transport` itself, except inside `recording` or `replaying`."""
+    """`transport` itself, except inside `intercepting`."""
     return wrap(transport) if (wrap := _wrap.get()) else transport
 
 
@@ -30,14 +29,14 @@ def first_message_number() -> int:
     return 1 if _wrap.get() else secrets.randbits(31)
 
 
+def intercepting(wrap: Callable[[Transport], Transport]) -> AbstractContextManager[None]:
+    """Drivers that are built in this block use what `wrap` makes of their transport."""
+    return _holding(_wrap, wrap)
+
+
 def recording(traffic: Traffic) -> AbstractContextManager[None]:
     """Drivers that are built in this block add to `traffic` for as long as they live."""
-    return _holding(_wrap, lambda transport: _Recorder(transport, traffic.setdefault(transport.name, [])))
-
-
-def replaying(traffic: Traffic) -> AbstractContextManager[None]:
-    """Drivers that are built in this block touch no device. They must write what was recorded."""
-    return _holding(_wrap, lambda transport: _Player(transport, traffic.get(transport.name, [])))
+    return intercepting(lambda transport: _Recorder(transport, traffic.setdefault(transport.name, [])))
 
 
 def withheld() -> AbstractContextManager[None]:
@@ -57,6 +56,7 @@ def _holding(variable: ContextVar[Value], value: Value) -> Iterator[None]:
 class _Recorder:
     def __init__(self, transport: Transport, events: list[Event]) -> None:
         self.name, self.is_stream = transport.name, transport.is_stream
+        self.transfer_s, self.close = transport.transfer_s, transport.close
         self._transport = transport
         self._events = events
 
@@ -73,12 +73,6 @@ class _Recorder:
     def read_line(self, timeout_s: float) -> bytes:
         return self._keep(lambda: self._transport.read_line(timeout_s))
 
-    def transfer_s(self, count: int) -> float:
-        return self._transport.transfer_s(count)
-
-    def close(self) -> None:
-        self._transport.close()
-
     def _keep(self, call: Callable[[], bytes | None]) -> bytes:
         try:
             data = call() or b""
@@ -88,45 +82,3 @@ class _Recorder:
         if data:
             self._events.append(("read", data.decode("latin-1")))
         return data
-
-
-class _Player:
-    """What the device sent between two writes can be read in pieces of any size."""
-
-    def __init__(self, transport: Transport, events: list[Event]) -> None:
-        self.name, self.is_stream = transport.name, transport.is_stream
-        self._events = deque(events)
-        self._unread = b""
-
-    def open(self) -> None:
-        self._unread = b""
-        self._arrive()
-
-    def write(self, data: bytes) -> None:
-        self._arrive()
-        _, expected = self._events.popleft() if self._events else ("write", "")
-        if expected not in (None, text := data.decode("latin-1")):
-            raise DeviceError(f"{self.name} was sent {text!r}, where the recording has {expected!r}")
-
-    def read(self, count: int, timeout_s: float) -> bytes:
-        if len(self._unread) < count:
-            self._arrive()
-        data, self._unread = self._unread[:count], self._unread[count:]
-        return data
-
-    def read_line(self, timeout_s: float) -> bytes:
-        if b"\n" not in self._unread:
-            self._arrive()
-        return self.read(self._unread.find(b"\n") + 1 or len(self._unread), timeout_s)
-
-    def transfer_s(self, count: int) -> float:
-        return 0.0
-
-    def close(self) -> None:
-        pass
-
-    def _arrive(self) -> None:
-        if self._events and self._events[0][0] == "error":
-            raise DeviceError(self._events.popleft()[1])
-        while self._events and self._events[0][0] == "read":
-            self._unread += (self._events.popleft()[1] or "").encode("latin-1")

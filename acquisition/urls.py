@@ -8,13 +8,10 @@ from typing import Any, cast
 from ramanlive.acquisition.interfaces import (
     Camera,
     FocusDrive,
-    Inbox,
     Laser,
-    Playback,
     Shutter,
-    Spectrometer,
+    SpectrumSource,
     Stage,
-    TemplateSpectrometer,
 )
 from ramanlive.acquisition.shuttered import ShutteredLaser
 from ramanlive.errors import InputError
@@ -91,9 +88,9 @@ class DeviceUrl:
         return self.number("timeout_s", 0.01, 600) or default_s
 
 
-def open_spectrometer(url: str) -> Spectrometer | TemplateSpectrometer | Playback | Inbox:
+def open_spectrometer(url: str) -> SpectrumSource:
     """The driver that `url` names, not yet connected."""
-    return cast(Spectrometer | TemplateSpectrometer | Playback | Inbox, _open("spectrometer", url))
+    return cast(SpectrumSource, _open("spectrometer", url))
 
 
 def open_laser(url: str | None, shutter_url: str | None = None) -> Laser:

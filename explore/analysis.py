@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import Field, field_validator
 
 from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.errors import InputError
@@ -20,6 +20,7 @@ from ramanlive.explore.components import (
     unmixed,
 )
 from ramanlive.explore.maps import MapGrid, map_grids
+from ramanlive.frozen import Frozen
 from ramanlive.models.cohort import choose_grid, covered_shifts
 from ramanlive.models.settings import TrainSettings
 from ramanlive.processing import Pipeline, Recipe
@@ -31,7 +32,7 @@ _MIN_SPECTRA = 3
 _BLOCK_ROWS = 1000
 
 
-class ExploreSettings(BaseModel):
+class ExploreSettings(Frozen):
     """
     Parameters
     ----------
@@ -47,8 +48,6 @@ class ExploreSettings(BaseModel):
     range, recipe
         As for training, but a map gets a polynomial baseline by default.
     """
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     clusters: int | None = Field(None, ge=1, le=30)
     clustering: Clustering = "kmeans"

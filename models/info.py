@@ -6,11 +6,12 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ramanlive.arrays import Floats, Ints
-from ramanlive.models.metrics import UNTRUSTED, Metrics, QuantityMetrics, Record
+from ramanlive.frozen import Frozen
+from ramanlive.models.metrics import UNTRUSTED, Metrics, QuantityMetrics
 from ramanlive.models.verdict.learning import VerdictRule
 
 
-class MemberInfo(Record):
+class MemberInfo(Frozen):
     """One of the fits that make up the answer. `recipe` is 0 for the model's own, else an alternative."""
 
     kind: str
@@ -19,14 +20,14 @@ class MemberInfo(Record):
     weight: float
 
 
-class Culled(Record):
+class Culled(Frozen):
     """A training spectrum that was left out, counted from 1, and the code of the reason."""
 
     spectrum: int
     code: str
 
 
-class ModelInfo(Record):
+class ModelInfo(Frozen):
     """`classes` is empty for a model of a quantity, which `target` names. None means unknown."""
 
     kind: str

@@ -1,17 +1,15 @@
 """The metrics that validation and the blind test report. One that the data cannot give is None."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import Field
+
+from ramanlive.frozen import Frozen
 
 Interval = tuple[float, float]
 # A warning that starts like this comes before anything else.
 UNTRUSTED = "The metrics cannot be trusted"
 
 
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
-
-
-class ClassMetrics(Record):
+class ClassMetrics(Frozen):
     """One class against the rest. The predictive values hold at this data's share of the class."""
 
     spectra: int
@@ -24,7 +22,7 @@ class ClassMetrics(Record):
     intervals: dict[str, Interval | None]
 
 
-class OperatingPoint(Record):
+class OperatingPoint(Frozen):
     """What calling a spectrum this class from a probability of `threshold` gives, against the rest."""
 
     sensitivity: float
@@ -33,7 +31,7 @@ class OperatingPoint(Record):
     positive_predictive_value: float
 
 
-class SpecimenMetrics(Record):
+class SpecimenMetrics(Frozen):
     """The verdicts. `right`, `wrong` and `inconclusive` are shares of all specimens, and add up to 1.
 
     `milder` is the part of `wrong` that is milder than the truth. `balanced_accuracy` and `confusion` cover
@@ -50,13 +48,13 @@ class SpecimenMetrics(Record):
     right: float | None = None
     wrong: float | None = None
     milder: float | None = None
-    intervals: dict[str, Interval | None] = {}
-    undecided: list[int] = []
-    reasons: dict[str, int] = {}
+    intervals: dict[str, Interval | None] = Field({})
+    undecided: list[int] = Field([])
+    reasons: dict[str, int] = Field({})
     mixed: int = 0
 
 
-class SpecimenQuantityMetrics(Record):
+class SpecimenQuantityMetrics(Frozen):
     """`right` is the share of all specimens whose interval holds the true value, `wrong` where it misses."""
 
     specimens: int
@@ -66,27 +64,27 @@ class SpecimenQuantityMetrics(Record):
     rmse: float | None
 
 
-class PermutationTest(Record):
+class PermutationTest(Frozen):
     """The score of the whole procedure on shuffled targets: balanced accuracy, or RMSE for a quantity."""
 
     scores: list[float]
     p_value: float
 
 
-class LearningPoint(Record):
+class LearningPoint(Frozen):
     groups: int
     score: float
     interval: Interval | None = None
 
 
-class GroupsNeeded(Record):
+class GroupsNeeded(Frozen):
     """About how many groups would narrow the 95% interval to plus or minus `half_width`."""
 
     half_width: float
     groups: int
 
 
-class BenchMetrics(Record):
+class BenchMetrics(Frozen):
     """Shares of all spectra, as means over the classes. They add up to 1."""
 
     right: float
@@ -94,7 +92,7 @@ class BenchMetrics(Record):
     refused: float
 
 
-class BatchMetrics(Record):
+class BatchMetrics(Frozen):
     """One batch, answered by fits that had not seen it. Balanced accuracy covers the classes that it has."""
 
     spectra: int
@@ -104,18 +102,18 @@ class BatchMetrics(Record):
     rmse: float | None = None
 
 
-class CommonMetrics(Record):
+class CommonMetrics(Frozen):
     """Per answered spectrum; `refused` is the share not answered. 95% intervals resample groups."""
 
     interval: Interval | None
     refused: float
     spectra: int
     groups: int
-    warnings: list[str] = []
+    warnings: list[str] = Field([])
     permutation_test: PermutationTest | None = None
     learning_curve: list[LearningPoint] | None = None
-    groups_needed: list[GroupsNeeded] = []
-    per_batch: dict[str, BatchMetrics] = {}
+    groups_needed: list[GroupsNeeded] = Field([])
+    per_batch: dict[str, BatchMetrics] = Field({})
 
 
 class Metrics(CommonMetrics):
@@ -133,8 +131,8 @@ class Metrics(CommonMetrics):
     roc: dict[str, list[tuple[float, float]]]
     reliability: list[tuple[float, float, int]]
     per_specimen: SpecimenMetrics | None
-    roc_thresholds: dict[str, list[float]] = {}
-    operating_points: dict[str, list[OperatingPoint]] = {}
+    roc_thresholds: dict[str, list[float]] = Field({})
+    operating_points: dict[str, list[OperatingPoint]] = Field({})
     same_bench: BenchMetrics | None = None
     changed_bench: BenchMetrics | None = None
 

@@ -3,8 +3,6 @@
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
-    ConfigDict,
     Field,
     ValidationError,
     ValidatorFunctionWrapHandler,
@@ -13,16 +11,15 @@ from pydantic import (
 )
 
 from ramanlive.errors import describe_invalid
+from ramanlive.frozen import Frozen
 from ramanlive.models.kinds import AUTO_KINDS, KINDS, Kind
 from ramanlive.models.kinds.interface import Priors
 from ramanlive.models.selection import SELECTORS, Selector
 from ramanlive.processing import Recipe
 
 
-class TrainSettings(BaseModel):
+class TrainSettings(Frozen):
     """Whatever is left unset is chosen inside the folds."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     kind: str = "pc-lda"
     range: tuple[float, float] | None = Field(None, description="In cm⁻¹, as a pair or as '600:1800'.")
@@ -33,7 +30,7 @@ class TrainSettings(BaseModel):
     tune: bool = True
     recipe: Recipe | None = None
     select: str | None = None
-    select_options: dict[str, Any] = {}
+    select_options: dict[str, Any] = Field({})
     cv: Literal["loo"] | Annotated[int, Field(ge=2)] = 5
     independent: bool = Field(False, description="Every spectrum comes from a different subject.")
     batch: str | None = Field(None, description="A column of days or instruments, to hold out whole.")

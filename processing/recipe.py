@@ -6,11 +6,12 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError, describe_invalid
 from ramanlive.files import PathLike
+from ramanlive.frozen import Frozen
 from ramanlive.processing._parsing import Reader, steps_from_names, steps_from_toml
 from ramanlive.processing.pipeline import Pipeline
 from ramanlive.processing.steps import AnyStep, Arpls, Despike, Resample, Savgol, Step, Vector
@@ -18,10 +19,8 @@ from ramanlive.processing.steps.axis import AxisStep
 from ramanlive.spectra import Spectra
 
 
-class Recipe(BaseModel):
+class Recipe(Frozen):
     """Steps run in order, except that despiking always comes first and resampling second."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     steps: tuple[AnyStep, ...] = Field(max_length=64)
 

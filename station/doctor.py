@@ -16,14 +16,12 @@ from ramanlive.acquisition import DeviceUrl
 from ramanlive.acquisition.interfaces import (
     Camera,
     FocusDrive,
-    Inbox,
     Laser,
-    Playback,
     Spectrometer,
+    SpectrumSource,
     Stage,
-    TemplateSpectrometer,
 )
-from ramanlive.acquisition.recording import Traffic, recording, replaying
+from ramanlive.acquisition.recording import Traffic, recording
 from ramanlive.errors import DeviceError, InputError, RamanliveError
 from ramanlive.files import replacing
 from ramanlive.models import load_model
@@ -54,13 +52,6 @@ class Recording(BaseModel):
         with replacing(path) as scratch:
             scratch.write_bytes(self.model_dump_json(indent=1).encode())
 
-    def replay(self) -> list[Finding]:
-        """What today's drivers find, on each recorded device, when given its recorded replies."""
-        settings = Settings.model_validate(self.settings)
-        with replaying(self.traffic):
-            checks = Doctor(settings).device_checks()
-        return [_finding(finding.part, checks[finding.part]) for finding in self.findings]
-
 
 class Doctor:
     def __init__(self, settings: Settings, *, record: bool = False) -> None:
@@ -74,11 +65,11 @@ class Doctor:
     def examine(self) -> Iterator[Finding]:
         """Refuses to run beside a service on the same data folder, whose scan it would disturb."""
         with lock_folder(self._settings.data_dir):
-            yield _finding("data folder", self._check_folder)
+            yield finding_of("data folder", self._check_folder)
             for role, check in self.device_checks().items():
-                yield _finding(role, check)
+                yield finding_of(role, check)
             if self._settings.model:
-                yield _finding("model", self._check_model)
+                yield finding_of("model", self._check_model)
 
     def device_checks(self) -> dict[str, Callable[[], str]]:
         """By role. The laser comes first, so that it is off for the rest."""
@@ -127,7 +118,7 @@ class Doctor:
         watchdog = "" if info.has_watchdog else ". It has no watchdog: if this PC dies in a scan, it stays on"
         return f"{info.model}, serial {info.serial}, confirmed off{watchdog}"
 
-    def _check_source(self, source: Spectrometer | TemplateSpectrometer | Playback | Inbox | None) -> str:
+    def _check_source(self, source: SpectrumSource | None) -> str:
         if source is None:
             raise InputError("none is configured: set spectrometer, or run `ramanlive init`")
         with closing(source):
@@ -182,7 +173,7 @@ class Doctor:
         return f"{model.info.kind} of {', '.join(model.info.classes) or model.info.target}"
 
 
-def _finding(part: str, check: Callable[[], str]) -> Finding:
+def finding_of(part: str, check: Callable[[], str]) -> Finding:
     try:
         return Finding(part, True, check())
     except (RamanliveError, OSError) as error:

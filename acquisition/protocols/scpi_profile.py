@@ -4,9 +4,10 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from ramanlive.errors import InputError, describe_invalid
+from ramanlive.frozen import Frozen
 
 _SHIPPED = Path(__file__).parents[1] / "profiles"
 
@@ -15,22 +16,18 @@ Query = Annotated[str, Field(pattern=r"^[ -~]+\?[ -~]*$")]
 Positive = Annotated[float, Field(gt=0)]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Login(_Table):
+class Login(Frozen):
     send: str
     expect: str
 
 
-class Setting(_Table):
+class Setting(Frozen):
     set: Command
     query: Query
     expect: str
 
 
-class Exposure(_Table):
+class Exposure(Frozen):
     set: Annotated[str, Field(pattern=r"^[ -~]+\{value\}[ -~]*$")]
     query: Query
     unit: Literal["s", "ms", "us", "ns"] | Query
@@ -38,14 +35,14 @@ class Exposure(_Table):
     max: Positive | Query
 
 
-class Sweep(_Table):
+class Sweep(Frozen):
     start: Command
     done_query: Query
     done_mask: int = Field(1, ge=1)
     timeout_s: Positive = 60.0
 
 
-class Values(_Table):
+class Values(Frozen):
     query: Query
     format: Literal["text", "uint16", "int16", "uint32", "int32", "float32", "float64"] = "text"
     byte_order: Literal["big", "little"] | None = None
@@ -68,7 +65,7 @@ class SpectrumReply(Values):
     dbm: bool = False
 
 
-class Profile(_Table):
+class Profile(Frozen):
     """docs/instruments.md explains each key."""
 
     line_ending: Literal["\n", "\r\n", "\r"] = "\n"

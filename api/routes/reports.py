@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from ramanlive.api.context import Id, OptionalId, TheStation
 from ramanlive.api.routes.specimens import SpecimenId
@@ -17,6 +17,7 @@ from ramanlive.spectra import Spectra
 from ramanlive.station.errors import NotReady
 from ramanlive.station.measurement import KEY_COLUMN
 from ramanlive.station.replies import Document
+from ramanlive.station.requests import Request
 from ramanlive.station.specimens.exports import cohort_spectra, scan_spectra
 from ramanlive.station.station import Station
 from ramanlive.station.store.diagnoses import diagnosis_documents
@@ -63,9 +64,7 @@ def get_model_report(model_id: Id, station: TheStation) -> HTMLResponse:
     return HTMLResponse(page, headers={"Content-Security-Policy": _MODEL_POLICY})
 
 
-class ExplorationOptions(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class ExplorationOptions(Request):
     colour_by: str | None = Field(None, max_length=200, description="A column, or `cluster`.")
     clusters: int | None = Field(None, ge=1, le=30)
     clustering: Literal["ward", "kmeans", "som"] = "kmeans"

@@ -19,7 +19,7 @@ from ramanlive.cli._output import JsonFlag, check_distinct, note, print_json
 from ramanlive.cli.modelling._results import Row, result_rows, write_csv
 from ramanlive.errors import InputError, naming
 from ramanlive.files import replacing
-from ramanlive.formats import DataOptions, read_numbered
+from ramanlive.formats import DataOptions, read_each
 from ramanlive.specimens import Specimen, UndeclaredIds, specimen_rows, spectrum_keys
 from ramanlive.spectra import Spectra
 
@@ -121,7 +121,7 @@ class _Specimens:
 
 
 def _chunks(files: list[Path], options: DataOptions) -> Iterator[tuple[Path, Spectra, Ints]]:
-    for path, spectra, numbers in read_numbered(files, options):
+    for path, spectra, numbers in read_each(files, options):
         with naming(path):
             spectra.shift_cm1  # noqa: B018
         yield path, spectra, numbers

@@ -40,7 +40,7 @@ def command(
     calibrated = load_calibration(calibration) if calibration else None
 
     def chunks() -> Iterator[Spectra]:
-        for path, chunk in read_each(files, options, target_as="label"):
+        for path, chunk, _ in read_each(files, options, target_as="label"):
             with naming(path):
                 if calibrated:
                     chunk = calibrated.apply(mark_clipping(chunk))

@@ -3,15 +3,7 @@
 from ramanlive.formats._assemble import columns_with_facts
 from ramanlive.formats._datasets import NOT_SPECTRA
 from ramanlive.formats._options import DataOptions, column_of, columns_from_name
-from ramanlive.formats._reading import (
-    merge,
-    read,
-    read_chunks,
-    read_dataset,
-    read_each,
-    read_many,
-    read_numbered,
-)
+from ramanlive.formats._reading import merge, read, read_chunks, read_dataset, read_each, read_many
 from ramanlive.formats._text.headers import ROLES
 from ramanlive.formats._text.lines import whole_text
 from ramanlive.formats._text.peak_list import listed_shifts_cm1
@@ -36,7 +28,6 @@ __all__ = [
     "read_dataset",
     "read_each",
     "read_many",
-    "read_numbered",
     "read_worklist",
     "table_text",
     "whole_text",

@@ -52,26 +52,14 @@ def read_dataset(
 
 
 def read_each(
-    paths: Sequence[PathLike],
-    options: DataOptions | None = None,
-    *,
-    target_as: str | None = None,
-    file_name: str | None = None,
-    **said: Any,
-) -> Iterator[tuple[Path, Spectra]]:
-    """The chunks of several inputs, each with the input that it came from."""
-    chunks = read_numbered(paths, _options(options, said), target_as, file_name)
-    return ((path, chunk) for path, chunk, _ in chunks)
-
-
-def read_numbered(
-    paths: Sequence[PathLike],
-    options: DataOptions,
-    target_as: str | None = None,
-    file_name: str | None = None,
+    paths: Sequence[PathLike], options: DataOptions | None = None, **said: Any
 ) -> Iterator[tuple[Path, Spectra, Ints]]:
-    """`read_each`, with each spectrum's number in its input: from 1, counting those that are filtered out."""
-    for path, part, numbers in _chosen(paths, options, target_as, file_name):
+    """The chunks of several inputs, each with its input, and its spectra's numbers there.
+
+    These count from 1, and include those that are filtered out. The keywords are `read_dataset`'s.
+    """
+    target_as, file_name = said.pop("target_as", None), said.pop("file_name", None)
+    for path, part, numbers in _chosen(paths, _options(options, said), target_as, file_name):
         with naming(path):
             chunk = with_facts(part)
         yield path, chunk, numbers
@@ -79,7 +67,7 @@ def read_numbered(
 
 def read_chunks(path: PathLike, options: DataOptions | None = None, **said: Any) -> Iterator[Spectra]:
     """What `read_dataset` takes, a few megabytes at a time and not resampled. Carried columns stay text."""
-    return (chunk for _, chunk in read_each([path], options, **said))
+    return (chunk for _, chunk, _ in read_each([path], options, **said))
 
 
 def read_many(

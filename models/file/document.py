@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError, describe_invalid
+from ramanlive.frozen import Frozen
 from ramanlive.models.classifier import Classifier, Member
 from ramanlive.models.cohort import MAX_POINTS, MIN_POINTS
 from ramanlive.models.contents import ModelContents
@@ -21,14 +22,14 @@ from ramanlive.models.gate.distance import FeatureDistance
 from ramanlive.models.gate.residuals import Residuals
 from ramanlive.models.info import Evidence, ModelInfo
 from ramanlive.models.kinds import PREDICTORS
-from ramanlive.models.metrics import Metrics, Record
+from ramanlive.models.metrics import Metrics
 from ramanlive.models.selection import Selection
 from ramanlive.processing import Pipeline, Recipe
 
 KNOWN_ANSWER_TOLERANCE = 1e-5
 
 
-class _Document(Record):
+class _Document(Frozen):
     info: ModelInfo
     recipes: list[Recipe]
     predictors: list[str]

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
 
 from ramanlive.arrays import Floats, Ints
+from ramanlive.frozen import Frozen
 from ramanlive.kernels.scores import affine
 from ramanlive.models.fitting.training_set import TrainingSet
 
@@ -69,7 +69,7 @@ def all_classes(weights: Floats, offset: Floats) -> tuple[Floats, Floats]:
     return np.concatenate([-weights, weights]) / 2, np.concatenate([-offset, offset]) / 2
 
 
-class Kind(BaseModel, ABC):
+class Kind(Frozen, ABC):
     """The settings of one kind of model. A field that the user did not set is free to be tuned.
 
     Parameters
@@ -77,8 +77,6 @@ class Kind(BaseModel, ABC):
     priors
         "balanced" counts every class equally, and "observed" every training spectrum.
     """
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     name: ClassVar[str]
     quantitative: ClassVar[bool] = False

@@ -113,22 +113,12 @@ def selection_plots(model: Model, selection: Selection) -> list[Plot]:
         paths = traces["coefficients"]
         lines = [_paths(np.delete(paths, kept, axis=1), "#c5ced8"), _paths(paths[:, kept], colour(1))]
         size = "Size of coefficient" if len(model.info.classes) > 2 else "Coefficient"
-        return [
-            *plots,
-            Plot(
-                "Variables",
-                "How many each run began with.",
-                "Run",
-                "Variables",
-                [_line(runs, sizes)],
-                2,
-                mark,
-            ),
-            Plot(
-                error, "Of each run's subset, by inner folds.", "Run", error, [_line(runs, errors)], 2, mark
-            ),
-            Plot("Coefficient paths", "The chosen variables are in colour.", "Run", size, lines, 2, mark),
-        ]
+        by_run = (
+            ("Variables", "How many each run began with.", "Variables", [_line(runs, sizes)]),
+            (error, "Of each run's subset, by inner folds.", error, [_line(runs, errors)]),
+            ("Coefficient paths", "The chosen variables are in colour.", size, lines),
+        )
+        return plots + [Plot(title, text, "Run", y, drawn, 2, mark) for title, text, y, drawn in by_run]
     if "merit" in traces:
         title, caption, values = "Merit", "Variables are kept from the highest down.", traces["merit"]
     elif "frequency" in traces:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
 
 from ramanlive.arrays import Ints
+from ramanlive.frozen import Frozen
 from ramanlive.models.fitting.training_set import TrainingSet
 
 
@@ -24,10 +24,8 @@ class Selection:
     traces: dict[str, NDArray[Any]]
 
 
-class Selector(BaseModel, ABC):
+class Selector(Frozen, ABC):
     """The settings of one selection method."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     name: ClassVar[str]
 

@@ -7,13 +7,13 @@ import numpy as np
 from pydantic import ValidationError
 
 from ramanlive.errors import InputError
+from ramanlive.frozen import Frozen
 from ramanlive.models.diagnosis import Diagnosis
-from ramanlive.models.metrics import Record
 from ramanlive.models.model import Model
 from ramanlive.spectra import Spectra
 
 
-class _Sealed(Record):
+class _Sealed(Frozen):
     model_sha256: str
     spectra: list[int]
     diagnoses: list[Diagnosis]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ramanlive.arrays import Bools, Floats, Ints
-from ramanlive.models.metrics import Record
+from ramanlive.frozen import Frozen
 from ramanlive.models.verdict.answers import Answers, Finding
 from ramanlive.models.verdict.result import StatedError, Verdict
 from ramanlive.reasons import Reason
@@ -16,7 +16,7 @@ MIN_BEFORE_STOPPING = 3
 STRAYS_OVER_MEAN = 3
 
 
-class Rule(Record):
+class Rule(Frozen):
     """A rule has a limit for each of `sizes`, the number of answered spectra, and interpolates between.
 
     `max_wrong` and `max_milder` are the errors that its held-out `groups` support. `caveat` says why they
@@ -72,7 +72,7 @@ class Rule(Record):
     def _settled(self, answers: Answers, remaining: int) -> bool: ...
 
 
-class Sensitivity(Record):
+class Sensitivity(Frozen):
     """The operating point that was asked for one class.
 
     A spectrum gets that class from a probability of `threshold`. A specimen is cleared of it only while

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from ramanlive.frozen import Frozen
 from ramanlive.processing.calibration.bands.positions import peaks_of, sight_bands
 from ramanlive.processing.calibration.bands.recognition import recognise_near
 from ramanlive.processing.calibration.bands.standards import Standard, find_standard
 from ramanlive.processing.calibration.file import Calibration
-from ramanlive.processing.calibration.stored import Frozen
 from ramanlive.processing.calibration.wavenumber import check_tolerance
 from ramanlive.spectra import Spectra
 

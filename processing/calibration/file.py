@@ -6,13 +6,14 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ramanlive.arrays import Floats
+from ramanlive.frozen import Frozen
 from ramanlive.processing.calibration.detector import (
     check_same_dispersion,
     check_same_laser,
     check_same_points,
 )
 from ramanlive.processing.calibration.intensity import IntensityCalibration
-from ramanlive.processing.calibration.stored import CalibrationFile, Frozen
+from ramanlive.processing.calibration.stored import CalibrationFile
 from ramanlive.spectra import AxisUnit, Spectra, shift_from_wavelength
 
 

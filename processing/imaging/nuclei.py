@@ -63,7 +63,7 @@ def find_nuclei(picture: NDArray[Any], diameter_px: float, polarity: Polarity = 
     landscape = scipy.ndimage.gaussian_filter(
         depth * np.minimum(brightness, 1).clip(_EDGE), _LANDSCAPE_SMOOTHING * diameter
     )
-    return _measure(_part(landscape, inside, diameter), depth, diameter, binning)
+    return _measure(_part(landscape, inside), depth, diameter, binning)
 
 
 def _without_hot_pixels(picture: NDArray[Any]) -> NDArray[Any]:
@@ -165,7 +165,7 @@ def _without_holes(inside: Bools, diameter: float) -> Bools:
     return np.asarray(inside | (np.bincount(gaps.ravel()) < _HOLE * diameter**2)[gaps])
 
 
-def _part(landscape: Image, inside: Bools, diameter: float) -> Labels:
+def _part(landscape: Image, inside: Bools) -> Labels:
     """A watershed from every summit, whose basins join again unless a clear neck lies between them."""
     summits, count = scipy.ndimage.label(inside & (landscape == scipy.ndimage.maximum_filter(landscape, 3)))
     basins = skimage.segmentation.watershed(-landscape, summits, mask=inside)

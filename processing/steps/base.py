@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import model_validator
 
 from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.errors import InputError
+from ramanlive.frozen import Frozen
 from ramanlive.kernels.rowwise import divide
 from ramanlive.processing._resampling import unbroken_pieces
 from ramanlive.reasons import Reason
@@ -63,9 +64,7 @@ class StepTrainingData:
     processed: Callable[[Spectra], Floats]  # any other spectra, such as a reference
 
 
-class Step(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
-
+class Step(Frozen):
     name: str
     # Such a step is run on each side of an excluded region separately.
     uses_neighbours: ClassVar[bool] = False

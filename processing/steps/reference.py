@@ -3,17 +3,16 @@
 from typing import Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationInfo, model_validator
+from pydantic import ValidationInfo, model_validator
 
+from ramanlive.frozen import Frozen
 from ramanlive.spectra import Spectra
 
 _MAX_VALUES = 1_000_000
 
 
-class Reference(BaseModel):
+class Reference(Frozen):
     """Give `Spectra` wherever one is expected. In a recipe file, give a file name."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     shift_cm1: tuple[float, ...]
     intensity: tuple[tuple[float, ...], ...]

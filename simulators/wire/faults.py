@@ -21,24 +21,21 @@ class Faults:
         self._lock = threading.Lock()
         self._waiting: list[tuple[str, str]] = []
         self._rate = 0.0
-        self._random_names = self.names
         self._rng = random.Random(0)
 
     def inject(self, name: str, on: str = "", times: int = 1) -> None:
         """Spoil the next request that this fault can spoil and whose name contains `on`."""
-        self._check(name)
+        if name not in self.names:
+            raise InputError(f"this device has no fault {name!r}: choose from {', '.join(self.names)}")
         with self._lock:
             self._waiting += [(name, on.casefold())] * times
 
-    def randomise(self, rate: float, seed: int = 0, names: Sequence[str] | None = None) -> None:
+    def randomise(self, rate: float, seed: int = 0) -> None:
         """Draw a fault for this share of requests, and commit it where it applies."""
         if not 0 <= rate <= 1:
             raise InputError(f"the fault rate must be from 0 to 1, not {rate}")
-        for name in names or ():
-            self._check(name)
         with self._lock:
             self._rate, self._rng = rate, random.Random(seed)
-            self._random_names = tuple(names or self.names)
 
     def clear(self) -> None:
         with self._lock:
@@ -50,13 +47,7 @@ class Faults:
             if item := next(due, None):
                 self._waiting.remove(item)
                 fault = item[0]
-            elif not (
-                self._rng.random() < self._rate and applies(fault := self._rng.choice(self._random_names))
-            ):
+            elif not (self._rng.random() < self._rate and applies(fault := self._rng.choice(self.names))):
                 return None
             self.fired[fault] += 1
             return fault
-
-    def _check(self, name: str) -> None:
-        if name not in self.names:
-            raise InputError(f"this device has no fault {name!r}: choose from {', '.join(self.names)}")

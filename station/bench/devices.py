@@ -7,10 +7,9 @@ from ramanlive.acquisition import open_camera, open_focus, open_spectrometer, op
 from ramanlive.acquisition.interfaces import (
     Camera,
     FocusDrive,
-    Inbox,
     Laser,
-    Playback,
     Spectrometer,
+    SpectrumSource,
     Stage,
     TemplateSpectrometer,
 )
@@ -34,7 +33,7 @@ class Devices:
     have the same name. `open` makes its driver from a URL, and Stop calls the method named by `on_stop`.
     """
 
-    source: Spectrometer | TemplateSpectrometer | Playback | Inbox | None = None
+    source: SpectrumSource | None = None
     simulator: "SimulatedBench | None" = None
     laser_nm: float | None = None
 

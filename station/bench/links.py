@@ -3,29 +3,19 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic
 
-from ramanlive.acquisition.interfaces import DeviceInfo
+from ramanlive.acquisition.interfaces import Device, Info
 from ramanlive.errors import DeviceError
 from ramanlive.station.changes import Changes
 
 FIRST_RETRY_S = 0.1
 
-Info = TypeVar("Info", bound=DeviceInfo, covariant=True)
-
-
-class Connectable(Protocol[Info]):
-    def connect(self) -> Info: ...
-
-    def close(self) -> None: ...
-
 
 class Link(Generic[Info]):
     """Used by the thread that owns the device; others only read `describe`."""
 
-    def __init__(
-        self, url: str, device: Connectable[Info], changes: Changes, longest_retry_s: float = 10
-    ) -> None:
+    def __init__(self, url: str, device: Device[Info], changes: Changes, longest_retry_s: float = 10) -> None:
         self.url = url
         self.info: Info | None = None
         self.connected = False

@@ -85,7 +85,7 @@ def test_names_free_a_folder_from_one_depth_and_can_take_headings_apart(saved, t
 def test_a_filter_spans_several_inputs(saved):
     paths = [saved(two_columns(counts=COUNTS[at]), f"{label}_1.txt") for at, label in enumerate("abc")]
     chunks = list(read_each(paths, names="{label}_*", where="label=a,c"))
-    assert [path for path, _ in chunks] == paths[::2]
+    assert [path for path, _, _ in chunks] == paths[::2]
     assert_array_equal(chunks[1][1].intensity[0], COUNTS[2])
 
 
