@@ -4,7 +4,7 @@ import numpy as np
 
 from ramanlive.arrays import Floats, Ints
 from ramanlive.kernels import kernel, subkernel
-from ramanlive.kernels.simd import LANES, if_less, load, magnitude, spread, total
+from ramanlive.kernels.simd import LANES, if_less, largest, load, magnitude, spread, total
 from ramanlive.kernels.spikes import TRIMMED_BEND
 
 GOOD, NOT_FINITE, CONSTANT, FLAT_TOP, FILLED_IN = range(5)
@@ -49,33 +49,33 @@ def take_checked(
 
 @subkernel
 def _fault(y: Floats) -> int:
-    finite = ties = 0
+    finite = 0
     for at in range(y.size):
         finite += abs(y[at]) < 1e150  # larger values overflow once squared
     if finite < y.size:
         return NOT_FINITE
-    later = y[1:]
-    for at in range(later.size):
-        ties += later[at] == y[at]
-    if ties == later.size:
+    tops, at_top, whole = spread(y[0]), 0, y.size - y.size % LANES
+    for at in range(0, whole, LANES):
+        tops = if_less(tops, load(y, at), load(y, at), tops)
+    top = largest(tops)
+    for at in range(whole, y.size):
+        top = max(top, y[at])
+    for at in range(y.size):
+        at_top += y[at] == top
+    if at_top == y.size:
         return CONSTANT
-    return FLAT_TOP if _is_clipped(y, ties) else GOOD
+    return FLAT_TOP if _is_clipped(y, top, at_top) else GOOD
 
 
 @subkernel
-def _is_clipped(y: Floats, ties: int) -> bool:
+def _is_clipped(y: Floats, top: float, at_top: int) -> bool:
     """Whether more points share the top level, or form a plateau, than rounding can explain."""
-    top_0 = top_1 = top_2 = top_3 = y[-1]
-    for at in range(0, y.size - 3, 4):
-        top_0, top_1 = max(top_0, y[at]), max(top_1, y[at + 1])
-        top_2, top_3 = max(top_2, y[at + 2]), max(top_3, y[at + 3])
-    top = max(top_0, top_1, top_2, top_3, y[-2], y[max(y.size - 3, 0)])
-    at_top = 0
-    for at in range(y.size):
-        at_top += y[at] == top
     if top == _FULL_SCALE_16_BIT and at_top >= 2:
         return True
-    if at_top < 3 and ties < 4:
+    middle, later, level = y[2:], y[4:], 0
+    for at in range(later.size):
+        level += (y[at] == middle[at]) & (y[at] == later[at]) & (y[at] == y[at + 1])
+    if at_top < 3 and level == 0:
         return False
 
     # How often neighbours tie by chance, counting each run once, and the smallest step in the data.

@@ -52,7 +52,12 @@ def combine_frames(frames: ArrayLike, dark: ArrayLike | None = None) -> Combined
 @kernel
 def _repair(counts: Floats, repaired: Bools) -> None:
     frames, points = counts.shape
-    others, expected, deviation = np.empty(points), np.empty(points), np.empty(points)
+    others, expected, deviation, spare = (
+        np.empty(points),
+        np.empty(points),
+        np.empty(points),
+        np.empty((5, points)),
+    )
     for frame in range(frames):
         y = counts[frame]
         # The two frames nearest in time have bleached least differently. A ray in either is outvoted
@@ -62,8 +67,8 @@ def _repair(counts: Floats, repaired: Bools) -> None:
         b = a if frames == 2 else first + 2 - (first + 2 == frame)
         for at in range(points):
             others[at] = (counts[a, at] + counts[b, at]) / 2
-        _match_bands(y, others, expected, deviation)
-        _expect(y, others, expected, deviation)
+        _match_bands(y, others, expected, deviation, spare)
+        _expect(y, others, expected, deviation, spare)
         for at in range(points):
             if y[at] - expected[at] <= _HIT_DEVIATIONS * deviation[at]:
                 continue
@@ -77,12 +82,14 @@ def _repair(counts: Floats, repaired: Bools) -> None:
 
 
 @subkernel
-def _match_bands(y: Floats, others: Floats, floor: Floats, other_floor: Floats) -> None:
+def _match_bands(y: Floats, others: Floats, floor: Floats, other_floor: Floats, spare: Floats) -> None:
     """Scale the bands of `others` to those of `y`, by the median ratio of the stronger ones."""
     sections = max(y.size // _SECTION_POINTS, 2)
-    scratch, heights, ratios = np.empty(y.size), np.zeros(2 * sections), np.ones(2 * sections)
-    _smooth_median(y, 2 * sections, scratch, floor)
-    _smooth_median(others, 2 * sections, scratch, other_floor)
+    scratch, heights, ratios = spare[0], spare[1][: 2 * sections], spare[2]
+    _smooth_median(y, heights, scratch, floor)
+    _smooth_median(others, heights, scratch, other_floor)
+    for section in range(heights.size):
+        heights[section], ratios[section] = 0.0, 1.0
     for at in range(y.size):
         own, theirs, section = y[at] - floor[at], others[at] - other_floor[at], at * heights.size // y.size
         if min(own, theirs) > heights[section]:
@@ -100,17 +107,16 @@ def _match_bands(y: Floats, others: Floats, floor: Floats, other_floor: Floats) 
 
 
 @subkernel
-def _expect(y: Floats, others: Floats, expected: Floats, deviation: Floats) -> None:
+def _expect(y: Floats, others: Floats, expected: Floats, deviation: Floats, spare: Floats) -> None:
     """What `y` should read given the other frames, and the standard deviation of its difference from that."""
     points = y.size
     sections = max(points // _SECTION_POINTS, 2)
-    scratch = np.empty(points)
-    levels, scatters, curve = np.empty(sections), np.empty(sections), np.empty(points)
+    scratch, levels, scatters, curve = spare[0], spare[1][:sections], spare[2][:sections], spare[3]
 
     # Fluorescence bleaches, so the frames also differ by a smooth curve.
     for at in range(points):
         expected[at] = y[at] - others[at]
-    _smooth_median(expected, 2 * sections, scratch, curve)
+    _smooth_median(expected, spare[4][: 2 * sections], scratch, curve)
     for at in range(points):
         expected[at] = others[at] + curve[at]
         deviation[at] = abs(y[at] - expected[at])
@@ -142,9 +148,9 @@ def _variance_per_count(levels: Floats, scatters: Floats) -> float:
 
 
 @subkernel
-def _smooth_median(values: Floats, sections: int, scratch: Floats, curve: Floats) -> None:
+def _smooth_median(values: Floats, medians: Floats, scratch: Floats, curve: Floats) -> None:
     """Straight lines through the medians of equal sections, continued to both ends."""
-    medians = np.empty(sections)
+    sections = medians.size
     _section_medians(values, scratch, medians)
     for at in range(values.size):
         place = (at + 0.5) * sections / values.size - 0.5

@@ -130,7 +130,7 @@ class Pipeline:
         result = np.empty((len(intensity), self.axis.size))
         height = max(_BLOCK_VALUES // self.grid_cm1.size, 1)
         for start in range(0, len(intensity), height):
-            rows = np.array(intensity[start : start + height], dtype=np.float64, order="C")
+            rows = _working_copy(intensity[start : start + height], result[start : start + height])
             block = Block(rows, np.zeros(len(rows)))
             for operate in self._operations:
                 operate(block)
@@ -144,7 +144,7 @@ class Pipeline:
         saturated = None if spectra.saturated is None else spectra.saturated[rows]
         repaired = None if result.repaired is None else result.repaired[rows]
         intake.fill(block, spectra.intensity[rows], saturated, repaired)
-        block.intensity = block.intensity.copy()
+        block.intensity = _working_copy(block.intensity, result.intensity[rows])
         block.baseline = None if result.baseline is None else result.baseline[rows]
         for operate in self._operations:
             operate(block)
@@ -188,6 +188,14 @@ class Pipeline:
         for reasons in processed.reasons.values():
             raise InputError(f"a reference of {step.name} is unusable. {reasons[0].message}")
         return processed.intensity
+
+
+def _working_copy(rows: Floats, destination: Floats) -> Floats:
+    """In the result's own memory, unless steps drop points."""
+    if rows.shape != destination.shape:
+        return np.array(rows, dtype=np.float64, order="C")
+    destination[:] = rows
+    return destination
 
 
 def _refuse(result: Processed, row: int, reason: Reason, *, blank: bool) -> None:

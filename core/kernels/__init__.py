@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
 
 from ramanlive.kernels.cache import SourceKeyedCache
+from ramanlive.kernels.parts import declare_part
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,5 +25,6 @@ def kernel(function: Function) -> Function:
 
 
 def subkernel(function: Function) -> Function:
-    """A part of a kernel that Python never calls. It needs no wrappers, so it compiles much sooner."""
-    return cast(Function, register_jitable(error_model="numpy", no_cfunc_wrapper=True)(function))
+    """A part of a kernel that Python never calls. It compiles much sooner, but cannot make an array."""
+    declare_part(function)
+    return function

@@ -112,14 +112,16 @@ def convolve(rows: Floats, taps: Floats, head: Floats, tail: Floats) -> None:
 @kernel
 def gather(rows: Floats, starts: Ints, weights: Floats, out: Floats) -> None:
     """A banded linear map: out[:, i] = rows[:, starts[i] : starts[i] + taps] @ weights[i]"""
-    taps = np.uint64(weights.shape[1])
-    for row in range(rows.shape[0]):
+    count, taps = rows.shape[0], np.uint64(weights.shape[1])
+    for row in range(0, count, 2):
+        second = np.uint64(min(row + 1, count - 1))  # unsigned, which spares the check for negative indices
         for at in range(starts.size):
-            start = np.uint64(starts[at])  # unsigned, which spares numba's check for negative indices
-            value = 0.0
+            start = np.uint64(starts[at])
+            one = other = 0.0
             for tap in range(taps):
-                value += rows[row, start + tap] * weights[at, tap]
-            out[row, at] = value
+                one += rows[row, start + tap] * weights[at, tap]
+                other += rows[second, start + tap] * weights[at, tap]
+            out[row, at], out[second, at] = one, other
 
 
 @kernel

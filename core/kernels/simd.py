@@ -8,7 +8,7 @@ where a spectrum sits in memory. All of this is callable inside kernels only.
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import binding, ir  # type: ignore[import-untyped]
 from numba import extending, types
@@ -16,6 +16,8 @@ from numba.core import cgutils, config
 
 # Two of the processor's registers: one would leave it waiting, and four would not fit among the rest.
 LANES = 16 if "+avx512f" in (config.CPU_FEATURES or binding.get_host_cpu_features().flatten()) else 8
+
+Lanes: TypeAlias = Any
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
@@ -79,6 +81,8 @@ _define_operator(operator.add, ir.IRBuilder.fadd)
 _define_operator(operator.sub, ir.IRBuilder.fsub)
 _define_operator(operator.mul, ir.IRBuilder.fmul)
 _define_operator(operator.truediv, ir.IRBuilder.fdiv)
+extending.type_callable(operator.neg)(lambda _: lambda value: _lanes if value == _lanes else None)
+extending.lower_builtin(operator.neg, _lanes)(_lane_by_lane(ir.IRBuilder.fneg))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -115,13 +119,6 @@ def _fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     return _lanes(a, b, c), _lane_by_lane(lambda builder, *abc: _call(builder, "fmuladd", *abc))
 
 
-def _less_product(_: Any, c: Any, a: Any, b: Any) -> Any:
-    """c - a * b, likewise."""
-    return _lanes(c, a, b), _lane_by_lane(
-        lambda builder, c, a, b: _call(builder, "fmuladd", builder.fneg(a), b, c)
-    )
-
-
 def _magnitude(_: Any, values: Any) -> Any:
     return _lanes(values), _lane_by_lane(lambda builder, vector: _call(builder, "fabs", vector))
 
@@ -134,40 +131,56 @@ def _if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _lanes(a, b, then, otherwise), _lane_by_lane(_emit_if_less)
 
 
-def _total(_: Any, values: Any) -> Any:
+def _across_lanes(combine: Callable[..., Any]) -> Callable[..., Any]:
     def emit(builder: Any, vector: Any) -> Any:
         for half in (LANES >> level for level in range(1, LANES.bit_length())):
-            vector = builder.fadd(vector, _shuffle(builder, vector, [lane ^ half for lane in range(LANES)]))
+            vector = combine(
+                builder, vector, _shuffle(builder, vector, [lane ^ half for lane in range(LANES)])
+            )
         return builder.extract_element(vector, ir.IntType(32)(0))
 
-    return types.float64(values), _lane_by_lane(emit)
+    return _lane_by_lane(emit)
 
 
-def _exp(_: Any, values: Any) -> Any:
-    """e to the power of `values`, held within ±100, to a relative error of 1e-14."""
+def _total(_: Any, values: Any) -> Any:
+    return types.float64(values), _across_lanes(ir.IRBuilder.fadd)
+
+
+def _largest(_: Any, values: Any) -> Any:
+    return types.float64(values), _across_lanes(lambda builder, a, b: _emit_if_less(builder, a, b, b, a))
+
+
+def _power_of_two(_: Any, values: Any) -> Any:
+    """2 to the power of `values`, held within ±144, as a numerator and a denominator: good to 3e-12.
+
+    It is a Padé approximant, whose division a caller can merge with one of its own.
+    """
+    ln_2, result = math.log(2), types.UniTuple(_lanes, 2)
 
     def emit(builder: Any, x: Any) -> Any:
-        x = _emit_if_less(builder, x, _constant(100.0), x, _constant(100.0))
-        x = _emit_if_less(builder, _constant(-100.0), x, x, _constant(-100.0))
-        # Adding 1.5 * 2**52 rounds x / ln 2 to a whole number and leaves it in the low bits.
-        rounder = _constant(1.5 * 2.0**52)
-        rounded = _call(builder, "fmuladd", x, _constant(1 / math.log(2)), rounder)
-        rest = _call(builder, "fmuladd", builder.fsub(rounded, rounder), _constant(-math.log(2)), x)
-        series = _constant(1 / math.factorial(11))
-        for power in range(10, -1, -1):
-            series = _call(builder, "fmuladd", series, rest, _constant(1 / math.factorial(power)))
+        x = _emit_if_less(builder, x, _constant(144.0), x, _constant(144.0))
+        x = _emit_if_less(builder, _constant(-144.0), x, x, _constant(-144.0))
+        # Adding 1.5 * 2**52 rounds x to a whole number and leaves it in the low bits.
+        rounded = builder.fadd(x, _constant(1.5 * 2.0**52))
+        rest = builder.fsub(x, builder.fsub(rounded, _constant(1.5 * 2.0**52)))
+        square = builder.fmul(rest, rest)
+        even = builder.fadd(square, _constant(180 / ln_2**2))
+        even = _call(builder, "fmuladd", even, square, _constant(1680 / ln_2**4))
+        odd = _call(builder, "fmuladd", square, _constant(20 / ln_2), _constant(840 / ln_2**3))
+        over, under = (_call(builder, "fmuladd", odd, each, even) for each in (rest, builder.fneg(rest)))
         exponent = builder.shl(builder.bitcast(rounded, _BITS), ir.Constant(_BITS, [52] * LANES))
-        return builder.bitcast(builder.add(builder.bitcast(series, _BITS), exponent), _VECTOR)
+        over = builder.bitcast(builder.add(builder.bitcast(over, _BITS), exponent), _VECTOR)
+        return cgutils.pack_array(builder, [over, under])
 
-    return _lanes(values), _lane_by_lane(emit)
+    return result(values), _lane_by_lane(emit)
 
 
 load = extending.intrinsic(_load)
 store = extending.intrinsic(_store)
 spread = extending.intrinsic(_spread)
 fma = extending.intrinsic(_fma)
-less_product = extending.intrinsic(_less_product)
 magnitude = extending.intrinsic(_magnitude)
 if_less = extending.intrinsic(_if_less)
 total = extending.intrinsic(_total)
-exp = extending.intrinsic(_exp)
+largest = extending.intrinsic(_largest)
+power_of_two = extending.intrinsic(_power_of_two)

@@ -13,6 +13,7 @@ import numpy as np
 
 from ramanlive.arrays import Bools, Floats
 from ramanlive.kernels import kernel, subkernel
+from ramanlive.kernels.simd import LANES, largest, load
 
 CONTEXT = 32  # pixels on either side that a decision can depend on
 # Mean magnitude of the second difference of unit white noise, trimmed at 3.5 times that mean.
@@ -39,10 +40,14 @@ def remove_spikes(rows: Floats, noise: Floats, threshold: float, repaired: Bools
         return
     for row in range(rows.shape[0]):
         y, least = rows[row], threshold * noise[row]
-        middle, later = y[1:], y[2:]
-        for at in range(points - 2):
-            if 2 * middle[at] - y[at] - later[at] > 1.2 * least:
-                _examine(y, at + 1, noise[row], threshold, repaired[row])
+        for start in range(0, points - 2, LANES):
+            if start + LANES <= points - 2:
+                bends = 2.0 * load(y, start + 1) - load(y, start) - load(y, start + 2)
+                if largest(bends) <= 1.2 * least:
+                    continue
+            for at in range(start + 1, min(start + LANES + 1, points - 1)):
+                if 2 * y[at] - y[at - 1] - y[at + 1] > 1.2 * least:
+                    _examine(y, at, noise[row], threshold, repaired[row])
         for end, inward in ((0, _WIDEST), (points - 1, -_WIDEST)):
             if y[end] - y[end + inward] > least / 2:
                 _examine(y, end, noise[row], threshold, repaired[row])

@@ -123,7 +123,7 @@ def _components(
     return weights, rotations, scores, loadings
 
 
-@subkernel
+@kernel
 def _strongest_direction(covariances: Floats, direction: Floats) -> None:
     """Add the first right singular vector, times its singular value, to `direction`."""
     if len(covariances) == 1:

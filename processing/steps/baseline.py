@@ -37,7 +37,7 @@ class _Penalised(Step):
         )
         points = axis.size // thinning
         lam = self.lam or whittaker.lam_for(period_points * (points - 1) / (axis.size - 1))
-        settings = (whittaker.penalty_bands(points, lam), method, asymmetry, self.max_iter, self.tol)
+        settings = (lam, method, asymmetry, self.max_iter, self.tol)
         maps = None
         if thinning > 1:
             every, fewer = np.linspace(0, 1, axis.size), np.linspace(0, 1, points)

@@ -108,15 +108,13 @@ class Whittaker(Step):
         return self.lam is None
 
     def prepare(self, axis: Floats, learned: Learned) -> Operation:
-        bands = whittaker.penalty_bands(
-            axis.size, self.lam or whittaker.lam_for(self.width_cm1 / spacing(axis))
-        )
+        lam = self.lam or whittaker.lam_for(self.width_cm1 / spacing(axis))
         response = np.eye(1, axis.size, axis.size // 2)
-        whittaker.fit_curves(response, bands, whittaker.SMOOTH, 0.0, 0, 0.0, response)
+        whittaker.fit_curves(response, lam, whittaker.SMOOTH, 0.0, 0, 0.0, response)
         noise_gain = float(np.linalg.norm(response))
 
         def smooth(block: Block) -> None:
-            whittaker.fit_curves(block.intensity, bands, whittaker.SMOOTH, 0.0, 0, 0.0, block.intensity)
+            whittaker.fit_curves(block.intensity, lam, whittaker.SMOOTH, 0.0, 0, 0.0, block.intensity)
             block.noise *= noise_gain
 
         return smooth
