@@ -80,8 +80,9 @@ def pause(name: str, duration_s: float, cancel: threading.Event) -> None:
 
 
 def in_background(function: Callable[[], Value]) -> Future[Value]:
-    """For a vendor's call that has no timeout. Unlike a pool's, its thread does not hold up the exit."""
+    """On a thread of its own, which does not hold up the exit: a vendor's call may never return."""
     result: Future[Value] = Future()
+    result.set_running_or_notify_cancel()
 
     def run() -> None:
         try:

@@ -77,12 +77,8 @@ class Doctor:
         if laser := devices.laser.driver if isinstance(devices.laser, LaserSwitch) else devices.laser:
             checks["laser"] = partial(self._check_laser, laser)
         checks["spectrometer"] = partial(self._check_source, devices.source)
-        if devices.stage:
-            checks["stage"] = partial(self._check_stage, devices.stage)
-        if devices.camera:
-            checks["camera"] = partial(self._check_camera, devices.camera)
-        if devices.focus_drive:
-            checks["focus_drive"] = partial(self._check_focus_drive, devices.focus_drive)
+        for role, device in devices.by_role().items():
+            checks.setdefault(role, partial(getattr(self, f"_check_{role}"), device))
         return checks
 
     def recorded(self, findings: list[Finding]) -> Recording:

@@ -1,9 +1,8 @@
 """The running station: its parts, their threads, and the order in which they start and stop."""
 
 import threading
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import partial
-from typing import Self
 
 from ramanlive import __version__
 from ramanlive.acquisition.interfaces import DeviceInfo, Inbox, Playback, Spectrometer, TemplateSpectrometer
@@ -28,8 +27,7 @@ from ramanlive.station.scans.queue import Scans
 from ramanlive.station.scans.recorder import Recorder
 from ramanlive.station.scans.sources import BenchSource, FolderSource, ReplaySource, Source
 from ramanlive.station.scans.trays import Trays
-from ramanlive.station.scans.warm_up import warm_up
-from ramanlive.station.scans.worker import ScanWorker
+from ramanlive.station.scans.worker import ScanWorker, warm_up
 from ramanlive.station.settings import Settings
 from ramanlive.station.specimens.corrections import Corrections
 from ramanlive.station.specimens.verdicts import Verdicts
@@ -44,7 +42,7 @@ from ramanlive.station.wording import in_bench_words
 SHUTDOWN_S = 10.0
 
 
-class Station:
+class Station(AbstractContextManager["Station"]):
     """Use it in a `with` block: leaving the block turns the laser off and closes the record."""
 
     def __init__(self, settings: Settings, devices: Devices | None = None) -> None:
@@ -113,9 +111,6 @@ class Station:
         worker.start()
         self._cleanup.callback(scans.wait_until_ended, SHUTDOWN_S)
         self._cleanup.callback(worker.join, SHUTDOWN_S)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.begin_closing()

@@ -39,7 +39,9 @@ class _Device:
         self._timeout_s = url.timeout_s(30)
         self._asked = url.options.get(self.options[0])
         self._label = self._asked or self.options[0]
-        self._configuration = self._configure(Path(url.address).expanduser())
+        # A shutter has a core of its own, so that the service's never loads it.
+        load = Configuration if self.role == "Shutter" else Configuration.shared
+        self._configuration = load(Path(url.address).expanduser())
         self._configuration.wanted.add((self.role, self._asked))
         self._halts = 0
 
@@ -53,9 +55,6 @@ class _Device:
 
     def close(self) -> None:
         self._configuration.release(self)
-
-    def _configure(self, path: Path) -> Configuration:
-        return Configuration.shared(path)
 
     def _call(self, method: str, *arguments: object) -> Any:
         with self._configuration.core(self._label) as core:
@@ -109,10 +108,6 @@ class MmShutter(_Device):
 
     def is_open(self) -> bool:
         return bool(self._call("getShutterOpen"))
-
-    def _configure(self, path: Path) -> Configuration:
-        """A core of its own, so that the service's never loads it."""
-        return Configuration(path)
 
 
 class _Sensor(_Device):

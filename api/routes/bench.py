@@ -2,11 +2,11 @@
 
 import asyncio
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from ramanlive.acquisition.checks import in_background
 from ramanlive.api.context import After, OperatorName, TheContext, TheStation, Wait
 from ramanlive.api.problems import Problem, problem
 from ramanlive.api.routes.scans import QUEUED, Queue
@@ -56,10 +56,7 @@ def arm_laser(body: Arming, station: TheStation, operator: OperatorName) -> Stat
 async def stop(station: TheStation, operator: OperatorName) -> Status:
     """Cut and disarm the laser, halt the stage, and abort every scan."""
     # A thread of its own: the shared ones may all be busy.
-    own_thread = ThreadPoolExecutor(1)
-    halted = own_thread.submit(station.halt, f"stopped by {operator}", operator)
-    own_thread.shutdown(wait=False)
-    await asyncio.wrap_future(halted)
+    await asyncio.wrap_future(in_background(lambda: station.halt(f"stopped by {operator}", operator)))
     await run_in_threadpool(station.scans.drop_interrupted)
     return station.status()
 

@@ -14,3 +14,8 @@ class Reply(BaseModel):
 
 class Items(Reply, Generic[Item]):
     items: list[Item]
+
+
+class Signed(Reply):
+    at: str
+    operator: str

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from pydantic import Field
 
-from ramanlive.station.replies import Document, Reply
+from ramanlive.station.replies import Document, Reply, Signed
 
 
 class CalibrationKind(StrEnum):
@@ -33,10 +33,8 @@ class EntryState(StrEnum):
     FAILED = "failed"
 
 
-class CalibrationEntry(Reply):
+class CalibrationEntry(Signed):
     id: int
-    at: str
-    operator: str
     kind: CalibrationKind
     standard: str | None
     checks_id: int | None = Field(description="The calibration that a drift check checked.")

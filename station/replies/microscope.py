@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from ramanlive.station.replies import Reply
+from ramanlive.station.replies import Reply, Signed
 from ramanlive.station.replies.scans import Scan
 
 Pair = tuple[float, float]
@@ -41,10 +41,8 @@ class StoredPicture(MicroscopeView):
     skipped_um: list[Pair] = Field([], description="Nuclei passed over: in clumps, odd, or at the edge.")
 
 
-class Region(Reply):
+class Region(Signed):
     id: int
-    at: str
-    operator: str
     label: str | None
     corners_um: list[Pair]
 

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from ramanlive.station.replies import Document, Reply
+from ramanlive.station.replies import Document, Reply, Signed
 from ramanlive.station.replies.scans import ScanState
 
 
@@ -16,10 +16,8 @@ class LeftOut(Reply):
     reason: str
 
 
-class ModelEntry(Reply):
+class ModelEntry(Signed):
     id: int
-    at: str
-    operator: str
     name: str
     sha256: str
     info: Document = Field(description="What the model says about itself, with its validation.")

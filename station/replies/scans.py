@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from pydantic import Field
 
-from ramanlive.station.replies import Document, Reply
+from ramanlive.station.replies import Document, Reply, Signed
 
 
 class ScanKind(StrEnum):
@@ -70,19 +70,15 @@ class ScanPage(Reply):
     items: list[Scan]
 
 
-class LabelEntry(Reply):
-    at: str
-    operator: str
+class LabelEntry(Signed):
     label: str | None
     group: str | None
     reason: str | None
 
 
-class CorrectionEntry(Reply):
+class CorrectionEntry(Signed):
     """The first is how the scan was entered, and has no reason."""
 
-    at: str
-    operator: str
     sample: str | None
     patient: str | None
     fields: dict[str, str]
@@ -123,10 +119,8 @@ class WholeMap(Reply):
     smallest_lesion_um: float | None = Field(description="A round lesion any smaller could have been missed.")
 
 
-class AuditEntry(Reply):
+class AuditEntry(Signed):
     id: int
-    at: str
-    operator: str
     action: str
     table_name: str | None
     row_id: int | None

@@ -75,9 +75,7 @@ class Intake:
         for future in pending:
             future.result()
 
-    def run(
-        self, scan: OpenScan, job: Callable[[], None], also: Callable[[Writer], object] | None = None
-    ) -> None:
+    def run(self, scan: OpenScan, job: Callable[[], None]) -> None:
         """Do `job` and record how the scan ended, whatever happens."""
         try:
             job()
@@ -86,7 +84,7 @@ class Intake:
                 logging.getLogger(__name__).exception("scan %d failed", scan.id)
             self.scans.finish(scan, error)
         else:
-            self.scans.finish(scan, also=also)
+            self.scans.finish(scan)
 
     def classify(
         self, spectra: Spectra, placement: Placement, operator: str, key: str | None = None

@@ -17,7 +17,7 @@ from ramanlive.station.replies import Document
 from ramanlive.station.replies.scans import ScanKind, ScanState
 from ramanlive.station.requests import BenchRequest
 from ramanlive.station.store import scans as stored
-from ramanlive.station.store.audit import Writer, now, to_json
+from ramanlive.station.store.audit import now, to_json
 from ramanlive.station.store.database import Store
 from ramanlive.station.store.diagnoses import diagnosis_texts
 from ramanlive.station.store.specimens import Placement, place, presume_patient
@@ -115,18 +115,13 @@ class Scans:
             self._notify(scan)
         return scan
 
-    def finish(
-        self,
-        scan: OpenScan,
-        error: BaseException | None = None,
-        also: Callable[[Writer], object] | None = None,
-    ) -> None:
+    def finish(self, scan: OpenScan, error: BaseException | None = None) -> None:
         state, message = ("failed", str(error)) if error else ("completed", None)
         if error and scan.cancel.is_set():
             state, message = "aborted" if scan.cancelled_by else "failed", scan.cancel_reason
         ending = {"state": state, "error": message, "finished_at": now(), "result": to_json(scan.result)}
         try:
-            self._write_ending(scan, ending, also)
+            self._write_ending(scan, ending)
         except StoreError as failure:
             # Clients must still learn of the end. `retry_endings` writes it when the disk allows.
             scan.row |= ending | {"state": "failed", "error": str(failure)}
@@ -229,13 +224,9 @@ class Scans:
         self._notify(scan)
         return scan
 
-    def _write_ending(
-        self, scan: OpenScan, ending: Document, also: Callable[[Writer], object] | None = None
-    ) -> None:
+    def _write_ending(self, scan: OpenScan, ending: Document) -> None:
         with self._store.transaction(scan.cancelled_by or scan.operator) as writer:
             stored.end_scan(writer, scan.id, ending)
-            if also:
-                also(writer)
             row = dict(stored.scan_row(writer, scan.id))
         self._open.pop(scan.id, None)
         scan.row = row

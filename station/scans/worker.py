@@ -7,7 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from ramanlive.errors import Cancelled
+from ramanlive.processing import combine_frames, resample
+from ramanlive.spectra import Spectra
 from ramanlive.station.errors import NotReady
 from ramanlive.station.requests import BenchRequest
 from ramanlive.station.scans.intake import Intake
@@ -53,3 +57,10 @@ class ScanWorker:
             raise Cancelled
         self.admit(scan.request)
         self.source.run(scan)
+
+
+def warm_up() -> None:
+    """Compile the frame kernels before the first scan needs them. Loading a model warms its own."""
+    frames = np.random.default_rng(0).poisson(1000, (2, 256)).astype(np.float64)
+    combine_frames(frames, np.zeros(256))
+    resample(Spectra(np.arange(256.0), frames), np.arange(10.5, 200))
