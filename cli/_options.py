@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,58 +16,40 @@ if TYPE_CHECKING:
     from ramanlive.processing import Recipe
 
 
-def _option(flag: str, metavar: str | None, text: str) -> Any:
-    return Option(flag, metavar=metavar, help=text, rich_help_panel="What is in the data")
-
-
-LaserNm = Annotated[
-    float | None,
-    _option("--laser-nm", "NM", "Laser wavelength, to turn nm into shifts. Overrides the file's."),
-]
-AxisUnitOption = Annotated[
-    AxisUnit | None, _option("--axis-unit", None, "Unit of the axis. Overrides the file's.")
-]
-_DATA_OPTIONS = {
-    "target": Annotated[
-        str | None, _option("--target", "COLUMN", "Holds the class or quantity. Default: label.")
-    ],
-    "group": Annotated[str | None, _option("--group", "COLUMN", "Holds the patient. Default: group.")],
-    "specimen": Annotated[
-        str | None, _option("--specimen", "COLUMN", "Holds the specimen. Default: specimen.")
-    ],
-    "names": Annotated[
-        str | None, _option("--names", "PATTERN", 'Take columns from file names, as in "{label}_{group}_*".')
-    ],
-    "where": Annotated[
-        list[str] | None, _option("--where", "COLUMN=A,B", "Keep only these rows. COLUMN!=A leaves them out.")
-    ],
-    "rename": Annotated[
-        list[str] | None, _option("--rename", "OLD=NEW", "Rename a class. Several may become one.")
-    ],
-    "axis": Annotated[str | None, _option("--axis", "ARRAY", "Holds the axis, in a file of several arrays.")],
-    "axis_file": Annotated[
-        Path | None, _option("--axis-file", "FILE", "Holds the axis of bare intensities.")
-    ],
-    "laser_nm": LaserNm,
-    "axis_unit": AxisUnitOption,
+_PANEL = "What is in the data"
+# The type, the placeholder and the help of each field of `DataOptions`.
+_DATA_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
+    "target": (str, "COLUMN", "Holds the class or quantity. Default: label."),
+    "group": (str, "COLUMN", "Holds the patient. Default: group."),
+    "specimen": (str, "COLUMN", "Holds the specimen. Default: specimen."),
+    "names": (str, "PATTERN", 'Take columns from file names, as in "{label}_{group}_*".'),
+    "where": (list[str], "COLUMN=A,B", "Keep only these rows. COLUMN!=A leaves them out."),
+    "rename": (list[str], "OLD=NEW", "Rename a class. Several may become one."),
+    "axis": (str, "ARRAY", "Holds the axis, in a file of several arrays."),
+    "axis_file": (Path, "FILE", "Holds the axis of bare intensities."),
+    "laser_nm": (float, "NM", "Laser wavelength, to turn nm into shifts. Overrides the file's."),
+    "axis_unit": (AxisUnit, None, "Unit of the axis. Overrides the file's."),
 }
 
 
-def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show the command's `options: DataOptions` parameter as one option for each field."""
+def with_data_options(
+    command: Callable[..., None], names: Iterable[str] = _DATA_OPTIONS
+) -> Callable[..., None]:
+    """Show the command's `options: DataOptions` parameter as one option for each of these fields."""
 
     @wraps(command)
     def gathered(**arguments: Any) -> None:
-        said = {name: value for name in _DATA_OPTIONS if (value := arguments.pop(name)) is not None}
+        said = {name: value for name in names if (value := arguments.pop(name)) is not None}
         command(**arguments, options=DataOptions(**said))
 
-    own = [each for each in inspect.signature(command).parameters.values() if each.name != "options"]
-    added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        for name, annotation in _DATA_OPTIONS.items()
-    ]
-    gathered.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
-    gathered.__annotations__ = {each.name: each.annotation for each in own + added}
+    shown = [each for each in inspect.signature(command).parameters.values() if each.name != "options"]
+    for name in names:
+        kind, metavar, text = _DATA_OPTIONS[name]
+        flag = f"--{name.replace('_', '-')}"
+        typed = Annotated[kind | None, Option(flag, metavar=metavar, help=text, rich_help_panel=_PANEL)]  # type: ignore[valid-type]
+        shown.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=typed))
+    gathered.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {each.name: each.annotation for each in shown}
     return gathered
 
 

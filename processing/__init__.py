@@ -1,6 +1,6 @@
 """Calibration and preprocessing: arrays in, arrays out."""
 
-from ramanlive.processing._resampling import coarseness, resample, shortfall
+from ramanlive.processing._resampling import coarseness, resample, shortfall, unbroken_pieces
 from ramanlive.processing.carried_refusals import carried_reasons
 from ramanlive.processing.frames import Combined, combine_frames
 from ramanlive.processing.pipeline import Pipeline, Processed
@@ -16,4 +16,5 @@ __all__ = [
     "combine_frames",
     "resample",
     "shortfall",
+    "unbroken_pieces",
 ]

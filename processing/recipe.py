@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from ramanlive.arrays import Floats
-from ramanlive.errors import InputError, describe_invalid
+from ramanlive.errors import naming
 from ramanlive.files import PathLike
 from ramanlive.frozen import Frozen
 from ramanlive.processing._parsing import Reader, steps_from_names, steps_from_toml
@@ -57,10 +57,8 @@ class Recipe(Frozen):
 
     @classmethod
     def _of(cls, steps: list[Step]) -> Self:
-        try:
+        with naming("the recipe"):
             return cls.model_validate({"steps": steps})
-        except ValidationError as error:
-            raise InputError(describe_invalid(error)) from None
 
     @property
     def learns(self) -> bool:

@@ -6,6 +6,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import nullcontext
+from dataclasses import asdict
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated, Any
 
@@ -136,7 +137,7 @@ def _diagnosed(
         rows = result_rows(path, numbers, spectra, diagnoses)
         if inspection:
             for row, bands, position in zip(rows, inspection.bands, inspection.positions, strict=True):
-                row.update(bands=[band.to_dict() for band in bands], position=position)
+                row.update(bands=list(map(asdict, bands)), position=position)
         yield rows, specimens.add(path, spectra, diagnoses) if specimens else []
 
 

@@ -1,15 +1,16 @@
 """`ramanlive calibrate`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ramanlive.cli._options import AxisUnitOption, LaserNm
+from ramanlive.cli._options import with_data_options
 from ramanlive.cli._output import JsonFlag, check_distinct, print_json
 from ramanlive.errors import InputError
 from ramanlive.files import replacing
-from ramanlive.formats import listed_shifts_cm1
+from ramanlive.formats import DataOptions, listed_shifts_cm1, read
 from ramanlive.spectra import Spectra
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ _TABLES = {
 }
 
 
+@partial(with_data_options, names=("laser_nm", "axis_unit"))
 def command(
     file: Annotated[Path, typer.Argument(help="One or more frames of the standard.")],
     standard: Annotated[
@@ -61,12 +63,11 @@ def command(
         Path | None,
         typer.Option(help="Only measure the drift from this calibration; exit 1 past the tolerance."),
     ] = None,
-    laser_nm: LaserNm = None,
-    axis_unit: AxisUnitOption = None,
     as_json: JsonFlag = False,
+    *,
+    options: DataOptions,
 ) -> None:
     """Calibrate the axis on a Raman standard, or intensities on a certified glass, or make a transfer."""
-    from ramanlive import read
     from ramanlive.cli.spectra._calibration_text import calibration_text
     from ramanlive.processing.calibration import (
         Calibration,
@@ -77,8 +78,7 @@ def command(
         load_calibration,
     )
 
-    def read_frames(path: Path) -> Spectra:
-        return read(path, laser_nm=laser_nm, axis_unit=axis_unit)
+    read_frames = partial(read, options=options)
 
     if transfer_to and (standard or peaks or curve or lamp or check or earlier_file or tolerance_cm1):
         raise InputError("--transfer-to takes two files of calibrated spectra, and only -o beside them")
@@ -116,7 +116,6 @@ def command(
 
 
 def _reference(standard: str | None, peaks: str | None, curve: Path | None) -> "Standard | Certificate":
-    from ramanlive import read
     from ramanlive.processing import calibration
 
     if [standard, peaks, curve].count(None) != 2:

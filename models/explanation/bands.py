@@ -1,8 +1,8 @@
 """The bands that drove a diagnosis."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -55,9 +55,6 @@ class DrivingBand:
     contribution: float
     direction: Literal["higher", "lower"]
     assignment: str | None
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def assignment(shift_cm1: float) -> str | None:

@@ -14,6 +14,7 @@ from ramanlive.models.metrics import Metrics, QuantityMetrics
 from ramanlive.models.model import Model
 from ramanlive.models.report.tree import variable_axis
 from ramanlive.models.selection import Selection
+from ramanlive.processing import unbroken_pieces
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5d3a9b", "#333333")
@@ -73,7 +74,7 @@ def spectrum_plots(model: Model) -> list[Plot]:
     bands, means, points = [], [], []
     for code, (name, placed) in enumerate(plane["points"].items()):
         mean, spread = evidence.class_means[code], evidence.class_spreads[code]
-        bands += [_band(axis[run], mean[run], spread[run], code) for run in _unbroken(axis)]
+        bands += [_band(axis[run], mean[run], spread[run], code) for run in unbroken_pieces(axis)]
         means.append(_spectrum(axis, mean, code, name))
         x, y = np.reshape(placed, (-1, 2)).T
         points.append(_dots(x, y, code, name=plain_text(name)))
@@ -242,18 +243,9 @@ def _guide(x: ArrayLike, y: ArrayLike) -> Trace:
     return _line(x, y, hoverinfo="skip", meta="guide") | {"line": {"color": GREY, "width": 1, "dash": "dash"}}
 
 
-def _gaps(axis: Floats) -> list[int]:
-    """Where a recipe excluded a region."""
-    steps = np.diff(axis)
-    return list((np.flatnonzero(steps > 5 * np.median(steps)) + 1).tolist())
-
-
-def _unbroken(axis: Floats) -> list[Any]:
-    return np.split(np.arange(len(axis)), _gaps(axis))
-
-
 def _spectrum(axis: Floats, values: Floats, code: int | None, name: str) -> Trace:
-    x, y = (np.insert(each, _gaps(axis), np.nan) for each in (axis, values))
+    gaps = [piece.start for piece in unbroken_pieces(axis)[1:]]  # Where a recipe excluded a region.
+    x, y = (np.insert(each, gaps, np.nan) for each in (axis, values))
     group = name if code is None else str(code)
     return _line(x, y, GREY if code is None else colour(code), 1.4, name=plain_text(name), legendgroup=group)
 

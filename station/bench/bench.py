@@ -143,12 +143,16 @@ class Bench:
         with self.accessories[role].watching():
             yield
 
+    def require(self, purpose: str, *roles: str) -> None:
+        for role in roles:
+            if getattr(self.devices, role) is None:
+                raise NotReady(f"{purpose} needs a {role.replace('_', ' ')}, and none is configured")
+        if "stage" in roles and self.settings.travel is None:
+            raise NotReady(f"{purpose} needs the stage's safe travel: set travel in station.toml")
+
     def check_travel(self, x_um: float, y_um: float) -> None:
-        if self.devices.stage is None:
-            raise NotReady("a map needs a stage, and none is configured")
-        if (travel := self.settings.travel) is None:
-            raise NotReady("a map needs the stage's safe travel: set travel in station.toml")
-        if not travel.allows(x_um, y_um):
+        self.require("a map", "stage")
+        if (travel := self.settings.travel) and not travel.allows(x_um, y_um):
             raise InputError(
                 f"({x_um:g}, {y_um:g}) µm is outside the stage's travel, which is x from "
                 f"{travel.x_um[0]:g} to {travel.x_um[1]:g} and y from {travel.y_um[0]:g} to "

@@ -19,7 +19,7 @@ from ramanlive.station.bench.view import Snapshot
 from ramanlive.station.errors import NotReady
 from ramanlive.station.measurement import Measurement, diagnose
 from ramanlive.station.microscope.itinerary import Itinerary
-from ramanlive.station.microscope.microscope import focus_travel_um, require
+from ramanlive.station.microscope.microscope import focus_travel_um
 from ramanlive.station.requests import Cells, Position, ScanRequest
 
 # A slide that shows nothing in the first field and the eight around it is not swept any further.
@@ -36,7 +36,7 @@ class CellSearch(Itinerary):
     @classmethod
     def admit(cls, request: ScanRequest, bench: Bench) -> None:
         assert request.cells
-        require(bench, "finding cells", "camera", "stage")
+        bench.require("finding cells", "camera", "stage")
         if request.cells.centre_um:
             bench.check_travel(*request.cells.centre_um)
         if _focuses(request, bench):

@@ -12,7 +12,7 @@ from ramanlive.processing.imaging.focus import FocusPlane, NoFocus
 from ramanlive.station.bench.bench import Bench
 from ramanlive.station.bench.view import Snapshot
 from ramanlive.station.measurement import Measurement
-from ramanlive.station.microscope.microscope import Microscope, focus_travel_um, require
+from ramanlive.station.microscope.microscope import Microscope, focus_travel_um
 from ramanlive.station.replies import Document
 from ramanlive.station.requests import Position, ScanRequest
 
@@ -39,7 +39,7 @@ class Itinerary:
         if request.autofocus or request.z_um is not None:
             focus_travel_um(bench, *([] if request.z_um is None else [request.z_um]))
         if request.pictures:
-            require(bench, "a picture", "camera")
+            bench.require("a picture", "camera")
 
     def places(self) -> Iterator[Position | None]:
         """Each is yielded once the stage is there, and in focus. None is wherever it was."""

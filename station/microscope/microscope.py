@@ -32,17 +32,9 @@ _CHECK_STEP_SHARE = 0.1
 _REALIGN = "After a change of objective, camera or binning, align the camera again"
 
 
-def require(bench: Bench, purpose: str, *roles: str) -> None:
-    for role in roles:
-        if getattr(bench.devices, role) is None:
-            raise NotReady(f"{purpose} needs a {role.replace('_', ' ')}, and none is configured")
-    if "stage" in roles and bench.settings.travel is None:
-        raise NotReady(f"{purpose} needs the stage's safe travel: set travel in station.toml")
-
-
 def focus_travel_um(bench: Bench, *wanted_um: float) -> tuple[float, float]:
     """Raises unless it is set, and holds the positions wanted."""
-    require(bench, "focusing", "focus_drive")
+    bench.require("focusing", "focus_drive")
     if (travel_um := bench.settings.travel.z_um if bench.settings.travel else None) is None:
         raise NotReady(
             "focusing needs the focus drive's safe travel, so that the objective cannot hit the slide: "

@@ -32,7 +32,7 @@ class ModelRegistry:
         self._lock = threading.Lock()
         self.active: Row[Model] | None = None
         self._summary: ActiveModel | None = None
-        if model_id := self.table.chosen():
+        if model_id := store.chosen("model"):
             try:
                 self._use(archive.model(model_id))
             except InputError as error:
@@ -68,7 +68,7 @@ class ModelRegistry:
     def offer(self, path: Path, check: Mismatch) -> None:
         """The `model` setting is a decision only when its file is new, so a later activation stays."""
         model_id = self.add(path.read_bytes(), path.name, STATION)
-        if self.active is None or model_id != self.table.chosen(by=STATION):
+        if self.active is None or model_id != self._archive.reader.chosen("model", by=STATION):
             self.activate(model_id, STATION, check)
         elif self._summary and self._summary.id != model_id:
             logging.getLogger(__name__).warning(
@@ -89,7 +89,7 @@ class ModelRegistry:
         self._summary = ActiveModel(
             id=model.id,
             name=self.table.row(model.id)["name"],
-            previous_id=self.table.chosen(other_than=model.id),
+            previous_id=self._archive.reader.chosen("model", other_than=model.id),
             **model.value.info.model_dump(include={"kind", "classes", "range_cm1", "simulated"}),
         )
         self.active = model

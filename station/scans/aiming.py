@@ -2,7 +2,7 @@
 
 from ramanlive.station.bench.bench import Bench
 from ramanlive.station.errors import NotReady
-from ramanlive.station.microscope.microscope import Microscope, focus_travel_um, require
+from ramanlive.station.microscope.microscope import Microscope, focus_travel_um
 from ramanlive.station.replies.scans import ScanKind
 from ramanlive.station.requests import AlignmentRequest, FocusRequest, Move
 from ramanlive.station.scans.procedures import ExposingProcedure, Procedure
@@ -20,7 +20,7 @@ class FocusScan(ExposingProcedure[FocusRequest]):
 
     def admit(self) -> None:
         focus_travel_um(self.bench)
-        require(self.bench, "focusing by picture", "camera") if self.by_picture else super().admit()
+        self.bench.require("focusing by picture", "camera") if self.by_picture else super().admit()
 
     def run(self, scan: OpenScan) -> None:
         exposure_s = None if self.by_picture else self.request.exposure_s
@@ -30,7 +30,7 @@ class FocusScan(ExposingProcedure[FocusRequest]):
 
 class AlignmentScan(Procedure[AlignmentRequest]):
     def admit(self) -> None:
-        require(self.bench, "aligning the camera", "camera", "stage")
+        self.bench.require("aligning the camera", "camera", "stage")
         if self.request.spot_px is None and self.bench.guard:
             self.bench.guard.require_armed()
 

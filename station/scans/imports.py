@@ -38,18 +38,15 @@ class Imports:
         chunks: Iterable[Spectra],
         name: str,
         operator: str,
-        *,
-        sample: str | None = None,
-        patient: str | None = None,
-        label: str | None = None,
         reason: str | None = None,
+        **said: str | None,
     ) -> list[int]:
-        """The scans of the spectra that were not stored before. What is given overrides the file's columns.
+        """The scans of the spectra that were not stored before. What is `said` overrides the file's columns.
 
-        With a `reason`, the file replaces the earlier imports of its spectra.
+        That is a `sample`, `patient` or `label`. With a `reason`, the file replaces its earlier imports.
         """
         self._store.require_space()
-        rows = self._rows(chunks, name, "upload", sample, patient, label)
+        rows = self._rows(chunks, name, "upload", **said)
         values = sum(row.result.measurement.frames.size for each in rows.values() for row in each)
         # About 4 bytes a value, first in the write-ahead log and then in the file.
         self._store.require_space(8 * values / 1e6)

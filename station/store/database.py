@@ -93,10 +93,13 @@ class Reader:
             return row
         raise NotFound(f"id {row_id} is not among the {table}")
 
-    def chosen(self, slot: str) -> int | None:
+    def chosen(self, slot: str, *, other_than: int = 0, by: str | None = None) -> int | None:
         """The id last chosen for `slot`, such as "model"."""
-        rows = self.rows("SELECT chosen_id FROM choices WHERE slot = ? ORDER BY id DESC LIMIT 1", slot)
-        return rows[0][0] if rows else None
+        sql = (
+            "SELECT chosen_id FROM choices WHERE slot = ? AND chosen_id IS NOT ?"
+            " AND operator = coalesce(?, operator) ORDER BY id DESC LIMIT 1"
+        )
+        return next((row[0] for row in self.rows(sql, slot, other_than, by)), None)
 
     def size_mb(self) -> float:
         return float(

@@ -39,14 +39,6 @@ class ModelTable:
         with self._store.transaction(operator) as writer:
             writer.insert_signed("choices", "model.activate", detail, slot="model", chosen_id=model_id)
 
-    def chosen(self, *, other_than: int | None = None, by: str | None = None) -> int | None:
-        """The model that was chosen last."""
-        sql = (
-            "SELECT chosen_id FROM choices WHERE slot = 'model' AND chosen_id IS NOT ?"
-            " AND operator = coalesce(?, operator) ORDER BY id DESC LIMIT 1"
-        )
-        return next((row[0] for row in self._store.rows(sql, other_than, by)), None)
-
     def row(self, model_id: int) -> sqlite3.Row:
         return self._store.row("models", model_id, _SHOWN)
 
