@@ -1,7 +1,8 @@
-"""Every way in which a process is asked to end."""
+"""Every way in which a process, or a scan, is asked to end."""
 
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable
 
@@ -31,3 +32,19 @@ def on_request_to_end(end: Callable[[], None]) -> None:
         ctypes.windll.kernel32.SetConsoleCtrlHandler(_handlers[-1], True)
     elif signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, lambda *_: end())
+
+
+class StopSignal(threading.Event):
+    """A thread that looks at it, or waits for it, would obey a stop. That is what makes a worker healthy."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.heeded_until: dict[int, float] = {}
+
+    def is_set(self) -> bool:
+        self.heeded_until[threading.get_ident()] = time.monotonic()
+        return super().is_set()
+
+    def wait(self, timeout: float | None = None) -> bool:
+        self.heeded_until[threading.get_ident()] = time.monotonic() + (timeout or 0)
+        return super().wait(timeout)

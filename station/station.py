@@ -19,7 +19,7 @@ from ramanlive.station.models.registry import ModelRegistry
 from ramanlive.station.models.trainer import Trainer
 from ramanlive.station.monitoring.monitor import Monitor
 from ramanlive.station.readiness import BenchFit, readiness
-from ramanlive.station.replies.bench import DeviceStatus, Status
+from ramanlive.station.replies.bench import Status
 from ramanlive.station.requests import BenchRequest
 from ramanlive.station.scans.imports import Imports
 from ramanlive.station.scans.intake import Intake
@@ -37,7 +37,6 @@ from ramanlive.station.store.history import History
 from ramanlive.station.store.measurements import Archive
 from ramanlive.station.store.upkeep.erasure import finish_erasure
 from ramanlive.station.tokens import STATION, Tokens
-from ramanlive.station.wording import in_bench_words
 
 SHUTDOWN_S = 10.0
 
@@ -180,7 +179,7 @@ class Station(AbstractContextManager["Station"]):
             alarms=self.monitor.alarms,
             obstacle=self.not_ready_reason(),
             simulated=any(link.info and link.info.simulated for link in self.links.values()),
-            devices={role: _device_status(role, link) for role, link in self.links.items()},
+            devices={role: link.status(role) for role, link in self.links.items()},
             laser=bench and bench.laser_status(),
             temperature_c=bench.detector.temperature_c if bench and bench.detector.link.connected else None,
             calibration=bench and bench.calibration.status(),
@@ -219,9 +218,3 @@ class Station(AbstractContextManager["Station"]):
             raise DeviceError(
                 "the laser did not confirm that it is off, and MAY STILL BE ON: turn its key off"
             )
-
-
-def _device_status(role: str, link: Link[DeviceInfo]) -> DeviceStatus:
-    return DeviceStatus(
-        **link.describe() | {"error": link.error and in_bench_words(link.error, {role: link.url})}
-    )

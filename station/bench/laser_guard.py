@@ -14,12 +14,12 @@ from typing import Any, Literal, final
 
 from ramanlive.acquisition.interfaces import ColdLaser, Laser, LaserInfo, LaserStatus, WarmingLaser
 from ramanlive.errors import Cancelled, DeviceError, InputError
-from ramanlive.station.attention import StopSignal
 from ramanlive.station.bench.laser_switch import BEAT_S, LaserSwitch
 from ramanlive.station.bench.links import Link
 from ramanlive.station.changes import Changes
 from ramanlive.station.errors import NotReady
 from ramanlive.station.settings import Settings
+from ramanlive.station.signals import StopSignal
 from ramanlive.station.tokens import STATION
 
 POLL_S = 0.2

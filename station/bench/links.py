@@ -8,12 +8,14 @@ from typing import Any, Generic
 from ramanlive.acquisition.interfaces import Device, Info
 from ramanlive.errors import DeviceError
 from ramanlive.station.changes import Changes
+from ramanlive.station.replies.bench import DeviceStatus
+from ramanlive.station.wording import in_bench_words
 
 FIRST_RETRY_S = 0.1
 
 
 class Link(Generic[Info]):
-    """Used by the thread that owns the device; others only read `describe`."""
+    """Used by the thread that owns the device; others only read `status`."""
 
     def __init__(self, url: str, device: Device[Info], changes: Changes, longest_retry_s: float = 10) -> None:
         self.url = url
@@ -70,5 +72,6 @@ class Link(Generic[Info]):
     def identity(self) -> dict[str, Any]:
         return {"model": self.info and self.info.model, "serial": self.info and self.info.serial}
 
-    def describe(self) -> dict[str, Any]:
-        return {"url": self.url, "connected": self.connected, "error": self.error} | self.identity()
+    def status(self, role: str) -> DeviceStatus:
+        error = self.error and in_bench_words(self.error, {role: self.url})
+        return DeviceStatus(url=self.url, connected=self.connected, error=error, **self.identity())

@@ -10,12 +10,12 @@ from typing import Any
 import orjson
 
 from ramanlive.errors import Cancelled, DeviceError
-from ramanlive.station.attention import StopSignal
 from ramanlive.station.changes import Changes
 from ramanlive.station.errors import Busy, NotReady, StoreError
 from ramanlive.station.replies import Document
 from ramanlive.station.replies.scans import ScanKind, ScanState
 from ramanlive.station.requests import BenchRequest
+from ramanlive.station.signals import StopSignal
 from ramanlive.station.store import scans as stored
 from ramanlive.station.store.audit import now, to_json
 from ramanlive.station.store.database import Store

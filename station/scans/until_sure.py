@@ -7,7 +7,7 @@ import orjson
 
 from ramanlive.models import Diagnosis, Model
 from ramanlive.station.measurement import Measurement, diagnose
-from ramanlive.station.store.database import Rows
+from ramanlive.station.store.audit import Rows
 from ramanlive.station.store.scans import scan_row
 from ramanlive.station.store.verdicts import distinct_spectra
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import orjson
 
+from ramanlive.station.errors import NotFound
 from ramanlive.station.store.schema import SALTED
 
 # Bulk rows are sealed under this action, which listings of the log leave out.
@@ -41,7 +42,26 @@ def digest(row: Mapping[str, Any], previous: bytes = b"") -> bytes:
     return sha.digest()
 
 
-class Writer:
+class Rows:
+    """A `Reader`, or a `Writer`, which also sees its own transaction."""
+
+    def rows(self, sql: str, *values: Any) -> list[sqlite3.Row]:
+        raise NotImplementedError
+
+    def first(self, sql: str, *values: Any) -> sqlite3.Row | None:
+        return next(iter(self.rows(sql, *values)), None)
+
+    def number(self, sql: str, *values: Any) -> int | None:
+        return next((row[0] for row in self.rows(sql, *values)), None)
+
+    def row(self, table: str, row_id: int, columns: str = "*", *, query: str | None = None) -> sqlite3.Row:
+        """`query` takes the place of a plain SELECT of the columns."""
+        if row := self.first(f"{query or f'SELECT {columns} FROM {table}'} WHERE {table}.id = ?", row_id):
+            return row
+        raise NotFound(f"id {row_id} is not among the {table}")
+
+
+class Writer(Rows):
     """One transaction. Every change goes through here, so none escapes the log.
 
     An entry cannot be erased without breaking the chain, so its `detail` must name no patient or sample.

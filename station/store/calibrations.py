@@ -23,7 +23,8 @@ from ramanlive.station.replies.calibrations import (
     CalibrationStatus,
     EntryState,
 )
-from ramanlive.station.store.database import Rows, Store
+from ramanlive.station.store.audit import Rows
+from ramanlive.station.store.database import Store
 from ramanlive.station.store.measurements import Archive, save_measurement
 from ramanlive.station.tokens import STATION
 
@@ -267,7 +268,7 @@ class Calibrations:
                 "SELECT * FROM calibrations WHERE kind = 'drift' AND instrument = ?1 AND id > ?2"
                 " AND (checks_id = ?2 OR NOT passed) ORDER BY id DESC LIMIT 1"
             )
-            chosen["check"] = next(iter(self._store.rows(latest, instrument, wavenumber.id)), None)
+            chosen["check"] = self._store.first(latest, instrument, wavenumber.id)
         return ActiveCalibration(self._max_age_h, optional=self._optional, **chosen)
 
     def _lifetime(self, made: sqlite3.Row) -> Lifetime:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ramanlive.station.replies import Document
-from ramanlive.station.store.database import Rows
+from ramanlive.station.store.audit import Rows
 from ramanlive.station.store.microscope import region_labels
 from ramanlive.station.store.scans import SCANS
 

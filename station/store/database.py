@@ -12,15 +12,15 @@ from datetime import UTC, datetime
 from itertools import chain
 from math import ceil
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 from urllib.parse import quote
 
 import psutil
 from filelock import BaseFileLock, FileLock, Timeout
 
 from ramanlive.files import changed_ns, replacing
-from ramanlive.station.errors import NotFound, NotReady, StoreError
-from ramanlive.station.store.audit import Writer
+from ramanlive.station.errors import NotReady, StoreError
+from ramanlive.station.store.audit import Rows, Writer
 from ramanlive.station.store.schema import APPLICATION_ID, MIGRATIONS
 from ramanlive.station.store.upkeep import damage
 from ramanlive.station.store.upkeep.damage import MARK_NAME, WAY_OUT, Mark
@@ -40,13 +40,7 @@ _UNSHARED = f"mode=ro&vfs={'win32' if os.name == 'nt' else 'unix'}-none"
 _NETWORK_FILE_SYSTEMS = {"afpfs", "cifs", "fuse.sshfs", "nfs", "nfs4", "smb3", "smbfs", "webdav"}
 
 
-class Rows(Protocol):
-    """A `Reader`, or a `Writer`, which also sees its own transaction."""
-
-    def rows(self, sql: str, *values: Any) -> list[sqlite3.Row]: ...
-
-
-class Reader:
+class Reader(Rows):
     """Reads beside a running service, from any thread, and sees only what is committed."""
 
     def __init__(self, folder: Path) -> None:
@@ -88,18 +82,13 @@ class Reader:
         with self.connection() as connection:
             return connection.execute(sql, values).fetchall()
 
-    def row(self, table: str, row_id: int, columns: str = "*") -> sqlite3.Row:
-        for row in self.rows(f"SELECT {columns} FROM {table} WHERE id = ?", row_id):
-            return row
-        raise NotFound(f"id {row_id} is not among the {table}")
-
     def chosen(self, slot: str, *, other_than: int = 0, by: str | None = None) -> int | None:
         """The id last chosen for `slot`, such as "model"."""
         sql = (
             "SELECT chosen_id FROM choices WHERE slot = ? AND chosen_id IS NOT ?"
             " AND operator = coalesce(?, operator) ORDER BY id DESC LIMIT 1"
         )
-        return next((row[0] for row in self.rows(sql, slot, other_than, by)), None)
+        return self.number(sql, slot, other_than, by)
 
     def size_mb(self) -> float:
         return float(

@@ -13,8 +13,7 @@ from ramanlive.errors import InputError
 from ramanlive.models import Diagnosis, Model
 from ramanlive.station.measurement import Measurement, Row, as_given_to, as_spectra, diagnose, keys_of
 from ramanlive.station.replies import Document
-from ramanlive.station.store.audit import Writer, to_json
-from ramanlive.station.store.database import Rows
+from ramanlive.station.store.audit import Rows, Writer, to_json
 from ramanlive.station.store.measurements import Archive, save_measurement
 from ramanlive.station.store.scans import ORIGIN, SCANS, attribution
 

@@ -4,8 +4,7 @@ import sqlite3
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from ramanlive.station.store.audit import Writer
-from ramanlive.station.store.database import Rows
+from ramanlive.station.store.audit import Rows, Writer
 from ramanlive.station.store.specimens import IN_FORCE
 
 # A client's arrays and a replayed file are sent anew at will, so they keep no file from being imported.
@@ -57,9 +56,7 @@ def has_spectra(record: Rows, specimen_id: int) -> bool:
 
 
 def newest_version(record: Rows, name: str) -> sqlite3.Row | None:
-    return next(
-        iter(record.rows("SELECT * FROM watched_files WHERE name = ? ORDER BY id DESC LIMIT 1", name)), None
-    )
+    return record.first("SELECT * FROM watched_files WHERE name = ? ORDER BY id DESC LIMIT 1", name)
 
 
 def files_of_specimen(record: Rows, specimen_id: int) -> list[str]:

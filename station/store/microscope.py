@@ -9,9 +9,9 @@ from pydantic import TypeAdapter
 from ramanlive.arrays import Floats, Ints
 from ramanlive.processing.imaging.alignment import Alignment
 from ramanlive.station.replies import Document
-from ramanlive.station.store.audit import Writer, to_json
-from ramanlive.station.store.database import Reader, Rows
-from ramanlive.station.store.scans import SCANS
+from ramanlive.station.store.audit import Rows, Writer, to_json
+from ramanlive.station.store.database import Reader
+from ramanlive.station.store.scans import SCANS, scan_row
 
 
 def add_alignment(writer: Writer, devices: str, alignment: Alignment) -> None:
@@ -20,9 +20,7 @@ def add_alignment(writer: Writer, devices: str, alignment: Alignment) -> None:
 
 def last_alignment(record: Rows, devices: str) -> Alignment | None:
     sql = "SELECT document FROM alignments WHERE devices = ? ORDER BY id DESC LIMIT 1"
-    for (document,) in record.rows(sql, devices):
-        return TypeAdapter(Alignment).validate_json(document)
-    return None
+    return TypeAdapter(Alignment).validate_json(row[0]) if (row := record.first(sql, devices)) else None
 
 
 def add_picture(writer: Writer, scan_id: int, document: Document, png: bytes) -> None:
@@ -53,8 +51,7 @@ def cells_measured(record: Rows, scan_id: int) -> list[tuple[float, float]]:
         " WHERE scans.id IN (SELECT scan_id FROM placements WHERE specimen_id = ?1) AND p.specimen_id = ?1"
         " AND NOT p.withdrawn AND json_extract(scans.request, '$.cells') IS NOT NULL))"
     )
-    [(specimen_id,)] = record.rows(f"SELECT specimen_id FROM ({SCANS} WHERE scans.id = ?)", scan_id)
-    return [(x_um, y_um) for x_um, y_um in record.rows(sql, specimen_id)]
+    return [(x_um, y_um) for x_um, y_um in record.rows(sql, scan_row(record, scan_id)["specimen_id"])]
 
 
 def add_region(
@@ -117,9 +114,7 @@ def tray_scans(record: Rows, tray_id: int) -> list[int]:
 
 def tray_of(record: Rows, scan_id: int) -> int:
     """0 if the scan is in none."""
-    return next(
-        (each for (each,) in record.rows("SELECT tray_id FROM tray_slides WHERE scan_id = ?", scan_id)), 0
-    )
+    return record.number("SELECT tray_id FROM tray_slides WHERE scan_id = ?", scan_id) or 0
 
 
 def newest_trays(record: Rows, limit: int) -> list[int]:

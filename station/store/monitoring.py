@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import orjson
 
 from ramanlive.specimens import id_key
-from ramanlive.station.store.database import Rows
+from ramanlive.station.store.audit import Rows
 from ramanlive.station.store.scans import SCANS
 
 

@@ -10,11 +10,9 @@ import orjson
 
 from ramanlive.errors import InputError
 from ramanlive.specimens import id_key
-from ramanlive.station.errors import NotFound
 from ramanlive.station.replies import Document
 from ramanlive.station.replies.scans import ScanKind, ScanState
-from ramanlive.station.store.audit import ROUTINE, Writer, to_json
-from ramanlive.station.store.database import Rows
+from ramanlive.station.store.audit import ROUTINE, Rows, Writer, to_json
 from ramanlive.station.store.specimens import mark_due
 
 # The scans whose spectra are a specimen's own.
@@ -112,9 +110,7 @@ def end_scan(writer: Writer, scan_id: int, ending: Document) -> None:
 
 
 def scan_row(record: Rows, scan_id: int) -> sqlite3.Row:
-    for row in record.rows(f"{SCANS} WHERE scans.id = ?", scan_id):
-        return row
-    raise NotFound(f"id {scan_id} is not among the scans")
+    return record.row("scans", scan_id, query=SCANS)
 
 
 def find_scans(record: Rows, limit: int, **filters: Any) -> list[sqlite3.Row]:

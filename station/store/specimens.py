@@ -12,8 +12,7 @@ import orjson
 
 from ramanlive.specimens import id_key
 from ramanlive.station.errors import NotFound, NotReady
-from ramanlive.station.store.audit import ROUTINE, Writer, to_json
-from ramanlive.station.store.database import Rows
+from ramanlive.station.store.audit import ROUTINE, Rows, Writer, to_json
 
 CORRECTED = "scan.correct"
 IN_FORCE = "p.id = (SELECT max(id) FROM placements WHERE scan_id = p.scan_id)"
@@ -132,16 +131,13 @@ def scans_of(record: Rows, specimen_id: int, *, withdrawn_too: bool = False, lim
 
 
 def specimen_row(record: Rows, specimen_id: int) -> sqlite3.Row:
-    for row in record.rows(f"{_SPECIMENS} WHERE specimens.id = ?", specimen_id):
-        return row
-    raise NotFound(f"id {specimen_id} is not among the specimens")
+    return record.row("specimens", specimen_id, query=_SPECIMENS)
 
 
 def exact_specimen(record: Rows, sample: str, patient: str | None) -> int | None:
     sql = f"{_SPECIMENS} WHERE specimens.key = ? AND patient_id IS "
     of_patient = "coalesce((SELECT id FROM patients WHERE key = ?), 0)" if patient else "?"
-    rows = record.rows(sql + of_patient, id_key(sample), id_key(patient) if patient else None)
-    return rows[0]["id"] if rows else None
+    return record.number(sql + of_patient, id_key(sample), id_key(patient) if patient else None)
 
 
 def find_specimen(record: Rows, sample: str | None, patient: str | None) -> int:
@@ -203,8 +199,8 @@ def _specimen_id(writer: Writer, sample: str, patient: str | None, from_file: bo
         return known
     patient_id = None
     if patient:
-        found = writer.rows("SELECT id FROM patients WHERE key = ?", id_key(patient))
-        patient_id = found[0][0] if found else writer.insert("patients", name=patient, key=id_key(patient))
+        found = writer.number("SELECT id FROM patients WHERE key = ?", id_key(patient))
+        patient_id = found or writer.insert("patients", name=patient, key=id_key(patient))
     return writer.insert(
         "specimens", patient_id=patient_id, sample=sample, key=id_key(sample), from_file=int(from_file)
     )

@@ -9,10 +9,8 @@ import orjson
 
 from ramanlive.models import Verdict
 from ramanlive.reasons import Reason
-from ramanlive.station.errors import NotFound
 from ramanlive.station.replies import Document
-from ramanlive.station.store.audit import ROUTINE, Writer, to_json
-from ramanlive.station.store.database import Rows
+from ramanlive.station.store.audit import ROUTINE, Rows, Writer, to_json
 from ramanlive.station.store.specimens import IN_FORCE, specimen_row
 
 # The reasons that the station gives in place of the model's finding.
@@ -22,10 +20,9 @@ _OWN_SPECTRA = (
     f"WHERE p.specimen_id = ?1 AND NOT p.withdrawn AND {IN_FORCE}"
 )
 _VERDICTS = (
-    "SELECT *, (SELECT max(id) FROM verdicts WHERE specimen_id = v.specimen_id AND id < v.id) AS supersedes,"
-    " (SELECT min(id) FROM verdicts WHERE specimen_id = v.specimen_id AND id > v.id) AS superseded_by"
-    " FROM verdicts v"
-)
+    "SELECT *, (SELECT max(id) FROM verdicts v WHERE {0} AND v.id < verdicts.id) AS supersedes,"
+    " (SELECT min(id) FROM verdicts v WHERE {0} AND v.id > verdicts.id) AS superseded_by FROM verdicts"
+).format("v.specimen_id = verdicts.specimen_id")
 
 
 @dataclass(slots=True)
@@ -133,9 +130,7 @@ def due_specimens(record: Rows) -> list[int]:
 
 def due_since(record: Rows, specimen_id: int) -> int | None:
     """A number that changes whenever the specimen does."""
-    return next(
-        (since for (since,) in record.rows("SELECT since FROM verdicts_due WHERE id = ?", specimen_id)), None
-    )
+    return record.number("SELECT since FROM verdicts_due WHERE id = ?", specimen_id)
 
 
 def judged_by_another(record: Rows, model_id: int) -> list[int]:
@@ -174,15 +169,11 @@ def save_verdict(writer: Writer, draft: Draft) -> None:
 
 
 def newest_verdict(record: Rows, specimen_id: int) -> sqlite3.Row | None:
-    return next(
-        iter(record.rows(f"{_VERDICTS} WHERE specimen_id = ? ORDER BY id DESC LIMIT 1", specimen_id)), None
-    )
+    return record.first(f"{_VERDICTS} WHERE specimen_id = ? ORDER BY id DESC LIMIT 1", specimen_id)
 
 
 def verdict_row(record: Rows, verdict_id: int) -> sqlite3.Row:
-    for row in record.rows(f"{_VERDICTS} WHERE id = ?", verdict_id):
-        return row
-    raise NotFound(f"id {verdict_id} is not among the verdicts")
+    return record.row("verdicts", verdict_id, query=_VERDICTS)
 
 
 def verdict_rows(record: Rows, after: int, limit: int, specimen_id: int | None = None) -> list[sqlite3.Row]:

@@ -14,8 +14,8 @@ from ramanlive.specimens import id_key
 from ramanlive.station.errors import NotFound, NotReady, StoreError
 from ramanlive.station.measurement import as_spectra, batches, without_saturated_points
 from ramanlive.station.replies import Document
-from ramanlive.station.store.audit import ERASED, Writer, to_json
-from ramanlive.station.store.database import FILE_NAME, Reader, Rows, Store
+from ramanlive.station.store.audit import ERASED, Rows, Writer, to_json
+from ramanlive.station.store.database import FILE_NAME, Reader, Store
 from ramanlive.station.store.measurements import Archive
 from ramanlive.station.store.scans import ORIGIN, key_digest
 from ramanlive.station.store.schema import UNSEALED
@@ -56,7 +56,7 @@ def erase_patient(store: Store, archive: Archive, patient: str, reason: str, ope
 def finish_erasure(store: Store) -> Document | None:
     """Clear the traces of rows that an erasure deleted, if that is still to do."""
     last = "SELECT * FROM audit WHERE action != 'store' AND action IN (?, ?) ORDER BY id DESC LIMIT 1"
-    entry = next(iter(store.rows(last, BEGUN, DONE)), None)
+    entry = store.first(last, BEGUN, DONE)
     if entry is None or entry["action"] == DONE:
         return None
     detail = orjson.loads(entry["detail"])
