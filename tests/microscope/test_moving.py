@@ -58,8 +58,8 @@ def test_the_focus_never_moves_without_its_own_safe_travel(client, bench):
 @pytest.mark.parametrize("settings", [PLAIN | {"travel": TRAVEL | {"z_um": (-5, 5)}}])
 def test_a_focus_beyond_the_safe_travel_is_not_followed(client, bench, monkeypatch):
     bench.place("scattered healthy", 0)
-    reached, set_z = [], bench.focus.set_z
-    monkeypatch.setattr(bench.focus, "set_z", lambda z_um: (reached.append(z_um), set_z(z_um)))
+    reached, change = [], bench.focus.change
+    monkeypatch.setattr(bench.focus, "change", lambda **to: (reached.append(to.get("z_um", 0)), change(**to)))
     assert "lies beyond" in rest_scan(client, "/v1/microscope/focus")["error"]
     assert (max(map(abs, reached)), bench.focus.z_um) == (5, 0)
 
