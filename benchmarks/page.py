@@ -1,7 +1,6 @@
 """How the bench page responds during a fast stream, with 100,000 scans in its history. Needs chromium."""
 
 import re
-import shutil
 import statistics
 import sys
 import tempfile
@@ -9,13 +8,13 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from playwright.sync_api import Locator, Page, expect, sync_playwright
+from playwright.sync_api import Locator, Page, expect
 
 from ramanlive.station.store.database import Store
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 
-from browsing import CHROMIUM_OPTIONS, add_old_scans, go, result, visiting
+from browsing import add_old_scans, chromium, link, result, visiting
 from rig import service_process
 
 STREAM = {"sample": "fast", "exposure_s": 0.008, "accumulations": 1, "count": 100_000}
@@ -53,26 +52,28 @@ def main(folder: Path) -> None:
     (folder / "demo.marker").touch()
     with closing(Store(folder)) as store:
         add_old_scans(store, 100_000)
-    with service_process("demo", "--no-browser", "--data-dir", folder) as client, sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_OPTIONS)
-        with visiting(browser, client.link) as page:
-            expect(result(page)).to_contain_text("Ready")
-            scan_url = client.post("/v1/scans", json=STREAM).headers["location"]
-            expect(page.get_by_text(re.compile(r"Spectrum \d{3,} of"))).to_be_visible()
-            drawn = []
-            page.on("request", lambda request: drawn.append(request.url.endswith("/spectrum")))
-            before, started = client.get(scan_url).json()["done"], time.perf_counter()
-            lateness_ms = page.evaluate(LATENESS_MS, WATCH_S)
-            elapsed_s = time.perf_counter() - started
-            print(f"Stream: {(client.get(scan_url).json()['done'] - before) / elapsed_s:.0f} spectra/s")
-            print(f"Drawn: {sum(drawn) / elapsed_s:.1f} spectra/s")
-            usual_ms = statistics.quantiles(lateness_ms, n=20)[-1]
-            print(f"Main thread's delay: 95% under {usual_ms:.0f} ms, worst {max(lateness_ms):.0f} ms")
-            click_to_text("Open History", page.get_by_role("link", name="History"), "old 099999")
-            click_to_text("Turn a page", page.get_by_role("button", name="Older"), "old 099940")
-            search(page, "old 000000")
-            go(page, "Diagnose")
-            click_to_text("Stop, to laser shown off", page.get_by_role("button", name="Stop"), "Laser off")
+    with (
+        service_process("demo", "--no-browser", "--data-dir", folder) as client,
+        chromium() as browser,
+        visiting(browser, client.link) as page,
+    ):
+        expect(result(page)).to_contain_text("Ready")
+        scan_url = client.post("/v1/scans", json=STREAM).headers["location"]
+        expect(page.get_by_text(re.compile(r"Spectrum \d{3,} of"))).to_be_visible()
+        drawn = []
+        page.on("request", lambda request: drawn.append(request.url.endswith("/spectrum")))
+        before, started = client.get(scan_url).json()["done"], time.perf_counter()
+        lateness_ms = page.evaluate(LATENESS_MS, WATCH_S)
+        elapsed_s = time.perf_counter() - started
+        print(f"Stream: {(client.get(scan_url).json()['done'] - before) / elapsed_s:.0f} spectra/s")
+        print(f"Drawn: {sum(drawn) / elapsed_s:.1f} spectra/s")
+        usual_ms = statistics.quantiles(lateness_ms, n=20)[-1]
+        print(f"Main thread's delay: 95% under {usual_ms:.0f} ms, worst {max(lateness_ms):.0f} ms")
+        click_to_text("Open History", page.get_by_role("link", name="History"), "old 099999")
+        click_to_text("Turn a page", page.get_by_role("button", name="Older"), "old 099940")
+        search(page, "old 000000")
+        link(page, "Diagnose").click()
+        click_to_text("Stop, to laser shown off", page.get_by_role("button", name="Stop"), "Laser off")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,8 @@ import { clearNotice } from "./shell/notice.js";
 import { RecordView } from "./views/record.js";
 import { askToSignIn, sessionControls } from "./shell/session.js";
 import { simulatorControls } from "./shell/simulator.js";
-import { connect } from "./lib/events.js";
+import { beginWork } from "./lib/activity.js";
+import { connect, on } from "./lib/events.js";
 import { themeSwitch } from "./lib/theme.js";
 
 // A view has `element` and `show(id)`, and may have `hide()` and an `idField` for barcodes.
@@ -71,6 +72,11 @@ document.querySelector("header").append(benchBar(), banners());
 document.querySelector("footer").append(themeSwitch(), sessionControls());
 addEventListener("unauthorised", askToSignIn);
 addEventListener("hashchange", route);
+// The address changes at once, and the view a moment later.
+window.navigation?.addEventListener("navigate", ({ hashChange }) => hashChange && addEventListener("hashchange", beginWork(), { once: true }));
+const endConnecting = beginWork();
+on("status", endConnecting);
+addEventListener("unauthorised", endConnecting);
 // A file dropped beside a drop zone would replace the page.
 for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
 route();

@@ -1,12 +1,10 @@
 """Exploring: against scikit-learn, planted truths, and the authors' clusters of a measured map."""
 
-import shutil
-
 import numpy as np
 import pytest
-from browsing import CHROMIUM_OPTIONS
+from browsing import chromium
 from numpy.testing import assert_allclose, assert_array_equal
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 
@@ -127,13 +125,11 @@ def test_the_command_counts_rows_from_zero_and_lists_columns(cli, tmp_path):
 
 
 def test_the_page_works_offline_and_an_outlier_leads_to_its_spectrum(tmp_path):
-    if not (browser := shutil.which("chromium")):
-        pytest.skip("no chromium on PATH")
     spectra, _ = stripes()
     spectra.intensity[[17, 40]] += [3000 * band(900), 100 * band(1550)]
     (path := tmp_path / "look.html").write_bytes(exploration_html(explore(spectra), title="<i>").encode())
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=browser, args=CHROMIUM_OPTIONS).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         faults = []
         page.on("pageerror", lambda error: faults.append(error))
         page.on(

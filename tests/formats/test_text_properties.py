@@ -143,7 +143,8 @@ edits = st.tuples(
 
 
 @settings(max_examples=200)
-@pytest.mark.filterwarnings("error")
+# An earlier test's litter may be collected at any time.
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @given(text=st.sampled_from(SOUND), changes=st.lists(edits, min_size=1, max_size=4))
 def test_damaged_text_gives_spectra_or_an_input_error(folder, text, changes):
     for place, removed, inserted in changes:

@@ -1,19 +1,6 @@
-import shutil
-
 import pytest
-from browsing import CHROMIUM_OPTIONS, Keyboard, visiting
-from playwright.sync_api import sync_playwright
+from browsing import Keyboard, visiting
 from rig import serving, sim_station
-
-
-# Playwright keeps an event loop running in this thread, which other tests must not meet.
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if path is None:
-        pytest.skip("no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_OPTIONS)
 
 
 @pytest.fixture

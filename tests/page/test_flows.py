@@ -13,6 +13,7 @@ from browsing import (
     place,
     press,
     reading,
+    rest,
     result,
     scan,
     scans,
@@ -166,7 +167,11 @@ def test_a_map_fills_and_a_point_shows_its_spectrum(page, client):
     fill(page, "Columns", 7)
     fill(page, "Rows", 3)
     press(page, "Start map")
+    expect_verdict(page, "M1")
     expect(page.get_by_text("Spectrum 21 of 21")).to_be_visible()
+    expect(result(page)).to_contain_text("M1")
+    expect(page.get_by_text("21 points over 140 × 60 µm")).to_be_visible()
+    assert "140 × 60 µm" in client.get("/v1/specimens/report", params={"sample": "M1"}).text
     expect(page.locator(".map .heatmap-label text").filter(has_text=re.compile("."))).to_have_count(21)
     at = {(each["x_um"], each["y_um"]): each for each in stored(client)}
     drawn = traces(page, "Class map")["0"]
@@ -190,6 +195,7 @@ def test_a_map_fills_and_a_point_shows_its_spectrum(page, client):
 def test_history_finds_reprocesses_exports_and_prints_and_names_stay_text(page, client, tmp_path, name):
     client.post("/v1/models", params={"name": name}, content=cell_model(8).to_bytes())
     rest_scan(client, sample="other")
+    expect_verdict(page, "other")
     scan(page, name, 12)
     expect(page.locator(".subject")).to_have_text(name)
     before = stored(client)
@@ -250,10 +256,8 @@ def test_an_adaptive_map_marks_what_it_inferred(page, client):
     ]
     assert len(inferred) > 21 * 21 / 2
 
-    def drawn():
-        return [text for row in traces(page, "Class map")["Inferred"]["hovertext"] for text in row if text]
-
-    eventually(lambda: sorted(drawn()) == sorted(inferred))
+    drawn = [text for row in traces(page, "Class map")["Inferred"]["hovertext"] for text in row if text]
+    assert sorted(drawn) == sorted(inferred)
     expect(page.get_by_text(f"A lesion under {whole['smallest_lesion_um']:.3g} µm")).to_be_visible()
 
 
@@ -261,6 +265,7 @@ def test_typing_another_id_clears_the_result_and_a_late_reply_stays_away(page):
     scan(page, "first")
     fill(page, "Sample", "second")
     expect(result(page)).to_contain_text("Ready")
+    rest(page)
     expect(page.locator(".bar, .bands li, .plot:not(.blank)")).to_have_count(0)
 
     held = []
@@ -270,7 +275,7 @@ def test_typing_another_id_clears_the_result_and_a_late_reply_stays_away(page):
     fill(page, "Sample", "third")
     with page.expect_response("**/v1/specimens?*"):
         held[0].continue_()
-    page.wait_for_timeout(300)
+    rest(page)
     expect(result(page)).to_contain_text("Ready")
     expect(page.locator(".bar, .plot:not(.blank)")).to_have_count(0)
 
@@ -289,7 +294,7 @@ def test_blanks_and_lamps_are_checked_shown_and_can_be_discarded(page):
     press(page, "Discard")
     expect(page.locator(".review")).to_have_text("Discarded.")
     choose(page, "Task", "Calibrate the axis")
+    rest(page)
     expect(page.get_by_label("Neon lamp")).to_be_hidden()
-    with page.expect_response("**/v1/scans?kind=blank*"):
-        go(page, "Models")
+    go(page, "Models")
     expect(page.get_by_label("Substrate blank").locator("option")).to_have_text(["None"])

@@ -1,7 +1,5 @@
 """Input goes where it was meant, and acts once."""
 
-import re
-
 import pytest
 from browsing import (
     choose,
@@ -11,17 +9,16 @@ from browsing import (
     go,
     place,
     press,
+    rest,
     result,
     samples,
     scan,
     scans,
 )
 from playwright.sync_api import expect
-from rig import rest_scan
+from rig import Gate, rest_scan
 
 pytestmark = pytest.mark.usefixtures("no_plots")
-
-ENDLESS = {"count": 9999}
 
 
 def arms(client):
@@ -59,6 +56,7 @@ def test_a_barcode_reaches_the_id_field_wherever_the_focus_is(page, client, keys
     keys.type("100\n")
     expect(page.get_by_label("Sample")).to_be_focused()
     expect(spectra).to_have_value("100")
+    rest(page)
     assert samples(client) == expected
     assert client.get("/v1/status").json()["simulator"]["placed"] == "high grade"
 
@@ -80,6 +78,7 @@ def test_a_barcode_in_another_view_is_kept_but_presses_nothing(page, client, key
     keys.read("S333")
     keys.read("S4444")
     expect(page.get_by_label("Search")).to_have_value("S4444")
+    rest(page)
     assert (samples(client), len(scans(client, "calibration"))) == ([], 1)
 
 
@@ -97,17 +96,20 @@ def test_no_barcode_and_no_enter_arms_the_laser(page, client, keys):
         power.click(click_count=3)
         keys.type("93" + ending)
     expect(page.get_by_text("Enter does not arm the laser")).to_be_visible()
+    keys.read(" 96")
+    arm.focus()
+    rest(page)
     assert len(arms(client)) == 1
     keys.type(" ")
     expect(page.get_by_text("Laser armed, 93 mW")).to_be_visible()
     expect(result(page)).to_contain_text("Ready")
 
 
-def test_a_barcode_during_a_scan_waits_for_its_slide(page, client, keys):
-    fill(page, "Spectra", ENDLESS["count"])
+def test_a_barcode_during_a_scan_waits_for_its_slide(page, station, client, keys):
+    gate = Gate(station, 2)
     page.get_by_label("Until sure").uncheck()
     keys.read("first")
-    expect(page.get_by_text(re.compile(r"Spectrum \d+ of"))).to_be_visible()
+    expect(page.get_by_text("Spectrum 2 of 2")).to_be_visible()
     fill(page, "Patient", "P2")
     keys.read("second")
     expect(page.get_by_text("Next: second. The bench is still measuring")).to_be_visible()
@@ -116,11 +118,12 @@ def test_a_barcode_during_a_scan_waits_for_its_slide(page, client, keys):
     expect(page.get_by_text("Next: second. Put its slide on the stage")).to_be_visible()
     assert samples(client) == ["first"]
     fill(page, "Spectra", 1)
+    gate.allow(1)
     keys.read("second")
     expect_verdict(page, "second")
     expect(result(page)).to_contain_text("patient P2")
 
-    robot = client.post("/v1/scans", json={"sample": "robot", **ENDLESS}).json()
+    robot = client.post("/v1/scans", json={"sample": "robot"}).json()
     keys.read("third")
     expect(page.get_by_text("Next: third. The bench is still measuring")).to_be_visible()
     client.post(f"/v1/scans/{robot['id']}/abort")
@@ -151,6 +154,7 @@ def test_a_double_press_acts_once(page, client, keys):
     choose(page, "Task", "Check for drift")
     twice("Acquire")
     expect(page.locator(".review")).to_contain_text("passed")
+    rest(page)
     assert samples(client) == ["by key", "by mouse", "map"]
     assert [len(scans(client, kind)) for kind in ("reprocess", "drift")] == [1, 1]
 
@@ -178,5 +182,8 @@ def test_another_clients_scan_is_shown_only_beside_an_empty_field(page, client):
     expect_verdict(page, "robot 1")
     scan(page, "mine")
     rest_scan(client, sample="robot 2")
-    page.wait_for_timeout(1000)
+    # News comes in order, so the page has heard of the scan once it shows this.
+    client.post("/v1/simulator", json={"sample": "glass"})
+    expect(page.get_by_label("Under the objective")).to_have_value("glass")
+    rest(page)
     expect(page.locator(".subject")).to_have_text("mine")

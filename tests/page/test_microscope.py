@@ -1,10 +1,26 @@
 """The Microscope and Tray views."""
 
 import pytest
-from browsing import drop, expect_verdict, failing, fill, go, place, press, scans, unfold
+from browsing import (
+    drop,
+    expect_verdict,
+    failing,
+    fill,
+    go,
+    open_record,
+    place,
+    press,
+    reload,
+    rest,
+    result,
+    scans,
+    unfold,
+)
 from playwright.sync_api import expect
 from rig import eventually
 from scope_rig import microscope_station
+
+pytestmark = pytest.mark.usefixtures("no_plots")
 
 
 @pytest.fixture
@@ -29,6 +45,9 @@ class Picture:
 
     def __init__(self, page, name):
         self.page, self.canvas = page, page.get_by_role("img", name=name)
+        middle = "node => node.getContext('2d').getImageData(node.width / 2, node.height / 2, 1, 1).data[3]"
+        eventually(lambda: self.canvas.evaluate(middle))
+        rest(page)
 
     def _point_at(self, across, down):
         box = self.canvas.bounding_box()
@@ -39,6 +58,7 @@ class Picture:
         self.page.mouse.down()
         self._point_at(*end)
         self.page.mouse.up()
+        rest(self.page)
 
     def darkest(self):
         """The middle of a nucleus, away from the edges."""
@@ -65,13 +85,13 @@ def test_one_press_focuses_finds_cells_and_gives_a_verdict(page, client, station
     fill(page, "Slide id", "S1")
     press(page, "Measure")
     expect_verdict(page, "S1")
-    expect(page.locator(".headline")).to_have_text("high grade")
+    expect(result(page).locator(".headline")).to_have_text("high grade")
     expect(page.get_by_text("Focused at z")).to_contain_text("found in")
     expect(page.get_by_role("img", name="Results on the picture")).to_be_visible()
     fill(page, "Slide id", "S2")
     expect(page.get_by_role("img", name="Live picture")).to_be_visible()
     expect(page.get_by_role("button", name="Results")).to_be_disabled()
-    page.goto(f"{client.base_url}/#record/{scans(client)[0]['id']}")
+    open_record(page, scans(client)[0])
     expect(page.get_by_text("Focused at z")).to_be_visible()
 
 
@@ -83,9 +103,11 @@ def test_a_click_puts_what_was_clicked_under_the_laser_and_the_buttons_jog(page,
     eventually(lambda: bench.truth.under_laser in ("healthy", "clump"))
     z_um = bench.focus.z_um
     press(page, "Raise the focus position")
+    rest(page)
     eventually(lambda: bench.focus.z_um == pytest.approx(z_um + 2))
     x_um = bench.stage.position_um()[0]
     press(page, "Look right")
+    rest(page)
     eventually(lambda: bench.stage.position_um()[0] == pytest.approx(x_um + 20, abs=0.1))
     press(page, "Autofocus")
     expect(page.get_by_text("In focus at")).to_be_visible()
@@ -121,9 +143,8 @@ def test_the_guide_aligns_the_camera(page, station):
     assert view.alignment.spot_px == pytest.approx((320, 240), abs=3)
     unfold(page, "Align camera")
     press(page, "Align")
-    eventually(
-        lambda: view.alignment.spot_px == pytest.approx(station.devices.simulator.camera.spot_px, abs=1)
-    )
+    rest(page)
+    assert view.alignment.spot_px == pytest.approx(station.devices.simulator.camera.spot_px, abs=1)
 
 
 @failing("422")
@@ -137,7 +158,7 @@ def test_a_tray_runs_from_a_worklist_and_tells_of_the_failed_slide(page, station
     fill(page, "Cells", 6)
     press(page, "Start tray")
     expect(page.get_by_text("No worklist yet")).to_be_visible()
-    page.reload()
+    reload(page)
     expect(page.get_by_role("row", name="T1")).to_contain_text("Failed")
     expect(page.get_by_role("row", name="T2")).to_contain_text("high grade")
     expect(page.get_by_role("button", name="Start tray")).to_be_disabled()

@@ -1,10 +1,13 @@
 """The Monitor view, the comparison of models, and the transfer panel."""
 
+from unittest.mock import Mock
+
 import numpy as np
 from browsing import fill, go, place, press, traces, visiting
 from playwright.sync_api import expect
 from rig import cell_model, finish, rest_scan, scan, serving, sim_station
 
+from ramanlive.errors import DeviceError
 from ramanlive.formats import table_text
 from ramanlive.simulators import CLASSES
 from ramanlive.station.measurement import as_spectra
@@ -27,8 +30,15 @@ def test_a_rejected_control_shows_on_every_view_until_it_is_discarded(browser, t
         press(page, "Discard this run")
         expect(page.locator(".banner.alarm")).to_be_hidden()
 
+        station.devices.source.expose = Mock(side_effect=DeviceError("the shutter is stuck"))
+        press(page, "Run the control")
+        expect(page.locator(".controls")).to_contain_text("shutter is stuck")
+        go(page, "History")
+        go(page, "Monitor")
+        expect(page.locator(".controls")).to_contain_text("shutter is stuck")
 
-def test_a_candidate_is_compared_and_the_active_model_scored(browser, tmp_path):
+
+def test_a_candidate_is_compared_and_the_active_model_scored(no_plots, browser, tmp_path):
     with sim_station(tmp_path) as station, serving(station) as client:
         for patient in range(100, 106):
             station.devices.simulator.place(label := CLASSES[patient % 3], patient)
@@ -44,7 +54,7 @@ def test_a_candidate_is_compared_and_the_active_model_scored(browser, tmp_path):
             expect(page.locator(".comparison")).to_contain_text("of 6 verdicts")
 
 
-def test_a_transfer_is_made_reviewed_accepted_and_dropped(browser, tmp_path):
+def test_a_transfer_is_made_reviewed_accepted_and_dropped(no_plots, browser, tmp_path):
     with sim_station(tmp_path) as station, serving(station) as client:
         rows = []
         for name in ("polystyrene", "paracetamol", "benzonitrile"):

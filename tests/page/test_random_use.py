@@ -1,14 +1,17 @@
-"""Generated runs of keys, barcodes, clicks and reloads."""
+"""Generated runs of keys, barcodes, clicks and reloads.
 
+The seed also decides when scans end and which replies are late, so a run is the same on any machine.
+"""
+
+import math
 import os
 import random
 import re
-from contextlib import suppress
 
 import pytest
-from browsing import Keyboard, scans, visiting
-from playwright.sync_api import Error, expect
-from rig import eventually, serving, sim_station
+from browsing import Keyboard, fill, go, press, reload, rest, scans, visiting
+from playwright.sync_api import expect
+from rig import Gate, ended, eventually, serving, sim_station
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 
@@ -19,7 +22,7 @@ WATCH_RESULTS = """
 const fetched = window.fetch;
 window.fetch = async (...call) => {
     const reply = await fetched(...call);
-    await new Promise((resolve) => setTimeout(resolve, Math.random() < 0.2 ? 150 : 0));
+    await window.late?.promise;
     return reply;
 };
 new MutationObserver(() => {
@@ -37,70 +40,107 @@ CONTROLS = (
     ":is(header, main) :is(input:not([type=file]), button, summary, nav a, tbody a):visible"
     ":not(:text-is('Arm'), :text-is('Erase for good'), :text-is('Accept'), :text-is('Train'), :disabled)"
 )
+WITHIN_REACH = """(nodes) => nodes.flatMap((node) => {
+    const { x, y, width, height } = node.getBoundingClientRect();
+    const middle = [x + width / 2, y + height / 2];
+    return node.contains(document.elementFromPoint(...middle)) ? [middle] : [];
+})"""
+HEARD = """async () => {
+    const { running, queued, laser } = (await import("/static/lib/events.js")).station.status;
+    return [running && [running.id, running.done], queued, laser.armed];
+}"""
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_result_is_shown_under_a_wrong_id_and_nothing_arms_the_laser(browser, tmp_path, seed):
     chance, looks, barcodes = random.Random(seed), [], []
     with (
-        sim_station(tmp_path, time_scale=2) as station,
+        sim_station(tmp_path, time_scale=20) as station,
         serving(station) as client,
         visiting(browser, client.link, expected=["409", "422", "net::ERR_ABORTED"]) as page,
     ):
-        keys, arms = Keyboard(page), [1]
+        keys, gate, arms = Keyboard(page), Gate(station), [1]
         page.expose_function("note", looks.append)
         page.add_init_script(WATCH_RESULTS)
-        page.reload()
+        reload(page)
+
+        def bench_is_still():
+            running = station.scans.running
+            return not station.scans.queued and (not running or gate.holding or running.row["kind"] == "live")
+
+        def page_has_heard():
+            status = station.status()
+            running = status.running and [status.running.id, status.running.done]
+            return page.evaluate(HEARD) == [running, status.queued, status.laser.armed]
+
+        def settle():
+            rest(page)
+            eventually(lambda: bench_is_still() and page_has_heard())
+            rest(page)
 
         def read_barcode():
             barcodes.append(chance.choice(["S{:04}", "{:04}", "24S-{}"]).format(len(barcodes) + 1))
             keys.read(barcodes[-1], chance.choice(["\n", "\n", "\n\n", "\t\n"]))
 
+        def type_keys():
+            keys.type(chance.choice(["2", "x", "\n", "\t", "\n\n", "3\n"]))
+
         def click():
-            controls = page.locator(CONTROLS)
-            control = controls.nth(chance.randrange(controls.count() or 1))
-            # It may have gone by now, or lie under a menu.
-            with suppress(Error):
-                chance.choice([control.click, control.click, control.dblclick])(timeout=1000)
+            places = page.locator(CONTROLS).evaluate_all(WITHIN_REACH)
+            keys.click(*places[int(chance.random() * len(places))], times=chance.choice([1, 1, 2]))
 
         def stop_and_read_at_the_power():
-            page.get_by_role("button", name="Stop", exact=True).click()
+            press(page, "Stop")
+            settle()
             page.get_by_label("Laser power").fill("20")
             chance.choice([page.get_by_label("Laser power"), page.get_by_role("button", name="Arm")]).focus()
             read_barcode()
             keys.type("\n")
+            settle()
             assert not client.get("/v1/status").json()["laser"]["armed"]
-            arms.append(client.post("/v1/laser/arm", json={"power_mw": 50}))
+            arms.append(client.post("/v1/laser/arm", json={"power_mw": 50}).raise_for_status())
 
-        def wait_for_the_bench():
+        def measure(spectra=math.inf):
+            gate.allow(spectra)
+            eventually(bench_is_still)
+            gate.allow(0)
+
+        def end_the_scan():
             client.post("/v1/simulator", json={"sample": chance.choice(["healthy", "high grade"])})
-            if (running := station.scans.running) and chance.random() < 0.5:
-                client.post(f"/v1/scans/{running.id}/abort")
-            page.wait_for_timeout(700)
-
-        def scan_a_slide():
-            page.get_by_role("link", name="Diagnose").click()
+            measure(chance.choice([0, 1, math.inf, math.inf]))
             if running := station.scans.running:
                 client.post(f"/v1/scans/{running.id}/abort")
-            page.get_by_label("Spectra", exact=True).fill(chance.choice("123"))
+                ended(station, running.id)
+
+        def with_late_replies():
+            page.evaluate("void (window.late = Promise.withResolvers())")
+            chance.choice([end_the_scan, read_barcode])()
+            chance.choice([read_barcode, type_keys])()
+            page.evaluate("window.late.resolve()")
+
+        def scan_a_slide():
+            go(page, "Diagnose")
+            end_the_scan()
+            settle()
+            fill(page, "Spectra", chance.choice("123"))
             read_barcode()
-            if chance.random() < 0.3:
-                read_barcode()
-            with suppress(Error):
-                page.wait_for_selector(".result[aria-busy=false]", timeout=5000)
+            settle()
+            chance.choice([measure, measure, with_late_replies, read_barcode])()
 
         steps = {
-            scan_a_slide: 5,
-            read_barcode: 6,
-            click: 5,
-            lambda: keys.type(chance.choice(["2", "x", "\n", "\t", "\n\n", "3\n"])): 3,
-            lambda: page.get_by_role("link", name="Diagnose").click(): 2,
-            wait_for_the_bench: 3,
+            scan_a_slide: 4,
+            read_barcode: 5,
+            click: 6,
+            type_keys: 3,
+            lambda: go(page, "Diagnose"): 2,
+            end_the_scan: 3,
+            with_late_replies: 3,
             stop_and_read_at_the_power: 1,
             page.reload: 1,
         }
         for step in chance.choices(list(steps), list(steps.values()), k=STEPS):
             step()
+            settle()
 
         client.post("/v1/stop")
         eventually(lambda: not station.scans.running)

@@ -4,9 +4,9 @@ import functools
 import re
 
 import pytest
-from browsing import expect_verdict, fill, go, place, press, scans, unfold
+from browsing import expect_verdict, fill, go, open_record, place, press, scans, unfold
 from playwright.sync_api import expect
-from rig import cohort, rest_scan
+from rig import Gate, cohort, rest_scan
 from scope_rig import microscope_station
 
 from ramanlive.models import TrainSettings, train
@@ -45,7 +45,7 @@ def test_history_gives_the_verdict_in_force_not_the_majority(page, client):
 def test_classes_are_in_order_of_severity_and_coloured_as_in_the_report(page, client):
     place(page, "mixed slide")
     mapped = rest_scan(client, sample="S1", grid=AROUND_THE_LESION, autofocus=False)
-    page.goto(f"{client.base_url}/#record/{mapped['id']}")
+    open_record(page, mapped)
     expect_verdict(page, "S1")
     record = page.locator(".inspector:visible")
     expect(record.locator(".map .card-head .legend")).to_contain_text(
@@ -60,13 +60,15 @@ def test_classes_are_in_order_of_severity_and_coloured_as_in_the_report(page, cl
             expect(bar).to_have_css("background-color", f"rgb{tuple(bytes.fromhex(printed[name][1:]))}")
 
 
-def test_the_page_says_why_a_healthy_slide_is_measured_on_and_offers_a_shorter_scan(page, client):
+def test_the_page_says_why_a_healthy_slide_is_measured_on_and_offers_a_shorter_scan(page, station, client):
+    gate = Gate(station, 20)
     go(page, "Microscope")
     place(page, "scattered healthy")
     fill(page, "Slide id", "S1")
-    page.get_by_label("Cells", exact=True).first.fill("5000")
+    page.get_by_label("Cells", exact=True).first.fill("50")
     press(page, "Measure")
     expect(page.locator(".result:visible")).to_contain_text("Only high grade ends the scan early")
+    expect(page.get_by_text("20 of 50", exact=True)).to_be_visible()
     press(page, "Abort")
     expect_verdict(page, "S1")
     go(page, "History")
@@ -75,6 +77,7 @@ def test_the_page_says_why_a_healthy_slide_is_measured_on_and_offers_a_shorter_s
     go(page, "Microscope")
     fill(page, "Slide id", "S2")
     fill(page, "Cells", 3)
+    gate.allow()
     unfold(page, "Options")
     fill(page, "Rarest worse cells to find (%)", 20)
     press(page, "Measure")

@@ -1,16 +1,35 @@
 """Patients, verdicts, corrections and erasure."""
 
 import re
-from datetime import UTC, datetime, timedelta
 
 import pytest
-from browsing import drop, expect_verdict, fill, go, place, press, result, scan, scans, unfold
+from browsing import (
+    drop,
+    expect_verdict,
+    fill,
+    go,
+    open_record,
+    place,
+    press,
+    rest,
+    result,
+    scan,
+    scans,
+    unfold,
+)
 from playwright.sync_api import expect
 from rig import cohort, rest_scan
 
 from ramanlive.formats import table_text
 
 pytestmark = pytest.mark.usefixtures("no_plots")
+
+# Playwright's own clock would also replace the time stamps of keys.
+TOMORROW = """() => {
+    window.Date = class extends Date {
+        constructor(time = Date.now() + 25 * 3_600_000) { super(time); }
+    };
+}"""
 
 
 def test_a_patient_and_fields_go_with_one_specimen_only(page, client, keys):
@@ -56,10 +75,11 @@ def test_an_id_of_another_day_or_of_a_patient_raises_the_question(scanned_earlie
     press(page, "Yes, the same")
     expect(page.locator(".result[aria-busy=false]")).to_contain_text("of 3 spectra")
 
-    page.clock.set_fixed_time(datetime.now(UTC) + timedelta(days=1))
+    page.evaluate(TOMORROW)
     keys.read("old")
     expect(page.get_by_text("Is this the same specimen?")).to_be_visible()
     keys.type("\n")
+    rest(page)
     press(page, "No, another")
     expect(page.get_by_label("Patient")).to_be_focused()
     assert len(scans(client)) == 3
@@ -87,9 +107,9 @@ def test_the_headline_is_the_verdict_and_a_scan_stops_when_sure(page, client):
 
 
 def test_a_mistyped_id_is_corrected_and_the_earlier_report_still_prints(page, client):
-    rest_scan(client, sample="S1", patient="P1", count=3)
+    first = rest_scan(client, sample="S1", patient="P1", count=3)
     wrong = rest_scan(client, sample="S1", patient="P1", count=2)
-    page.goto(f"{client.base_url}/#record/{wrong['id']}")
+    open_record(page, wrong)
     expect(page.locator(".result")).to_contain_text("of 5 spectra")
     unfold(page, "Correct")
     fill(page, "Belongs to", "S2")
@@ -104,7 +124,7 @@ def test_a_mistyped_id_is_corrected_and_the_earlier_report_still_prints(page, cl
     expect(page.get_by_role("row", name="owner S2, patient P1 mistyped")).to_be_visible()
     expect(page.get_by_role("row", name="owner Withdrawn air bubble")).to_be_visible()
 
-    page.goto(f"{client.base_url}/#record/{wrong['id'] - 1}")
+    open_record(page, first)
     expect(page.locator(".result")).to_contain_text("of 3 spectra")
     unfold(page, "Changes")
     with page.expect_popup() as report:
@@ -140,6 +160,7 @@ def test_an_erased_patient_leaves_the_page_too(page, client):
     fill(page, "The same id again", "Dupond")
     fill(page, "Reason, without the id", "consent withdrawn")
     press(page, "Erase for good")
+    rest(page)
     assert scans(client)[0]["patient"] == "Dupont"
     fill(page, "The same id again", "Dupont")
     press(page, "Erase for good")

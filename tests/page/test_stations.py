@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from browsing import fill, go, press, reading, result, samples, scan, traces, visiting
+from browsing import expect_verdict, fill, go, press, reading, result, samples, scan, traces, visiting
 from playwright.sync_api import expect
 from rig import TOKEN, cell_model, cohort, rest_scan, serving, station_settings
 
@@ -80,7 +80,7 @@ def test_a_replayed_file_shows_a_repaired_spike_and_a_quantity(browser, tmp_path
         expect(page.get_by_role("row", name="grade.rlm")).to_contain_text("RMSE")
 
 
-def test_a_watched_folder_shows_each_file_and_class_names_stay_text(browser, tmp_path):
+def test_a_watched_folder_shows_verdicts_takes_labels_and_class_names_stay_text(browser, tmp_path):
     cells, marked_up = cohort().replace(simulated=False), "<b>High</b> & grade"
     labels = np.where(cells.columns["label"] == "high grade", marked_up, cells.columns["label"])
     model = train(cells.replace(columns={**cells.columns, "label": labels}), TrainSettings(components=12))
@@ -105,16 +105,25 @@ def test_a_watched_folder_shows_each_file_and_class_names_stay_text(browser, tmp
         expect(result(page)).to_contain_text("watched folder")
         write(inbox / "row.csv", cells[-3:].replace(columns={"x_um": [0.0, 5, 10], "y_um": [0.0, 0, 0]}))
         expect(result(page)).to_contain_text(f"row.csv{marked_up}")
-        for row in range(4):
-            write(inbox / f"together {row}.csv", cells[row : row + 1].replace(columns={}))
-        expect(page.locator(".arrivals a", has_text="together")).to_have_count(4)
+        for row in range(0, 40, 10):
+            write(inbox / f"together {row}.csv", cells[row : row + 10].replace(columns={}))
+        expect(page.locator(".arrivals tr", has_text="together").locator(".outcome")).to_have_text(
+            ["healthy"] * 4
+        )
+        write(
+            inbox / "table.csv", cells[80:83].replace(columns={"label": ["known"] * 3, "group": ["P7"] * 3})
+        )
+        expect_verdict(page, "table.csv")
+        go(page, "Collect")
+        expect(page.get_by_role("row", name="table.csv")).to_contain_text("knownP7")
+        go(page, "Diagnose")
         go(page, "row.csv")
         page.locator(".map .nsewdrag").hover()
         expect(page.locator(".hovertext")).to_contain_text(marked_up)
         assert page.locator("b").count() == 0
 
 
-def test_sign_in_follows_a_401_and_a_read_only_token_only_watches(browser, station, client):
+def test_sign_in_follows_a_401_and_a_read_only_token_only_watches(no_plots, browser, station, client):
     token = station.tokens.create("ward", read_only=True)
     with visiting(browser, str(client.base_url), expected=["401"]) as page:
         fill(page, "Token", TOKEN + "x")

@@ -4,15 +4,28 @@ import re
 from contextlib import ExitStack
 
 import pytest
-from browsing import choose, drop, failing, fill, go, press, reading, result, scan, unfold, visiting
+from browsing import (
+    choose,
+    drop,
+    expect_verdict,
+    failing,
+    fill,
+    go,
+    press,
+    reading,
+    reload,
+    rest,
+    result,
+    scan,
+    unfold,
+    visiting,
+)
 from playwright.sync_api import expect
 from rig import cell_model, cohort, rest_scan, serving, sim_station
 
 from ramanlive.formats import table_text
 
 pytestmark = pytest.mark.usefixtures("no_plots")
-
-TRAINING_MS = 90_000
 
 
 def add_cohort(client, spectra):
@@ -22,15 +35,17 @@ def add_cohort(client, spectra):
 def train(page, name):
     fill(page, "Name", name)
     press(page, "Train")
+    rest(page)
 
 
 def message(page):
     return page.locator(".training > [aria-live]")
 
 
-def test_label_import_train_activate_and_roll_back(page, client):
+def test_label_import_train_activate_and_roll_back(page, client, trainings):
     rest_scan(client, sample="mine")
     rest_scan(client, sample="too bright", exposure_s=5)
+    expect_verdict(page, "too bright")
     go(page, "Collect")
     expect(page.get_by_role("checkbox")).to_have_count(2)
     press(page, "Select page")
@@ -59,13 +74,14 @@ def test_label_import_train_activate_and_roll_back(page, client):
     fill(page, "Wrong verdicts, at most (%)", 20)
     unfold(page, "More settings")
     fill(page, "Components", 6)
-    press(page, "Train")
-    expect(page.get_by_role("progressbar", name="Training")).to_be_visible()
-    go(page, "Diagnose")
-    scan(page, "meanwhile")
-    expect(result(page)).to_contain_text("Probability")
-    go(page, "Models")
-    expect(page.get_by_role("heading", name="two classes")).to_be_visible(timeout=TRAINING_MS)
+    with trainings.held():
+        press(page, "Train")
+        expect(page.get_by_role("progressbar", name="Training")).to_be_visible()
+        go(page, "Diagnose")
+        scan(page, "meanwhile")
+        expect(result(page)).to_contain_text("Probability")
+        go(page, "Models")
+    expect(page.get_by_role("heading", name="two classes")).to_be_visible()
     trained = client.get("/v1/models").json()["items"][0]["info"]
     assert (trained["settings"]["severity"], trained["settings"]["max_error"]) == (
         ["healthy", "high grade"],
@@ -101,7 +117,7 @@ def test_one_patient_per_class_is_refused(page, client):
     expect(page.get_by_label("Severity of healthy")).to_be_visible()
     expect(page.get_by_label("different subject")).to_be_hidden()
     train(page, "too few")
-    expect(page.locator(".training > .bad, #notice .bad")).to_contain_text("patients", timeout=TRAINING_MS)
+    expect(page.locator(".training > .bad, #notice .bad")).to_contain_text("patients")
     assert len(client.get("/v1/models").json()["items"]) == 1
 
 
@@ -115,7 +131,9 @@ def test_an_upload_says_which_model_it_is_and_no_two_share_a_name(page, client):
     assert len(set(names.all_inner_texts())) == 2
 
 
-def test_a_training_lost_to_a_restart_says_so_and_an_identical_one_names_its_twin(browser, tmp_path):
+def test_a_training_lost_to_a_restart_says_so_and_an_identical_one_names_its_twin(
+    browser, tmp_path, trainings
+):
     with ExitStack() as first:
         client = first.enter_context(serving(first.enter_context(sim_station(tmp_path))))
         port = client.base_url.port
@@ -125,16 +143,18 @@ def test_a_training_lost_to_a_restart_says_so_and_an_identical_one_names_its_twi
             expect(page.get_by_label("Severity of healthy")).to_be_visible()
             unfold(page, "More settings")
             fill(page, "Components", 6)
-            train(page, "lost")
-            expect(message(page)).to_contain_text("lost")
-            first.close()
+            with trainings.held():
+                train(page, "lost")
+                expect(message(page)).to_contain_text("lost")
+                rest(page)
+                first.close()
             with sim_station(tmp_path, port=port, ready=False) as station, serving(station):
-                page.reload()
+                reload(page)
                 expect(message(page)).to_contain_text("service stopped")
                 unfold(page, "More settings")
                 fill(page, "Components", 6)
                 train(page, "first")
-                expect(page.get_by_role("heading", name="first")).to_be_visible(timeout=TRAINING_MS)
+                expect(page.get_by_role("heading", name="first")).to_be_visible()
                 train(page, "second")
-                expect(message(page)).to_contain_text("same model as “first”", timeout=TRAINING_MS)
+                expect(message(page)).to_contain_text("same model as “first”")
                 expect(page.locator(".shelf a")).to_have_text(["first", "cells"])

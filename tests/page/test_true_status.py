@@ -13,12 +13,14 @@ from browsing import (
     place,
     press,
     reading,
+    reload,
+    rest,
     result,
     scan,
     visiting,
 )
 from playwright.sync_api import expect
-from rig import cohort, serving, sim_station
+from rig import cohort, knock, serving, sim_station
 
 from ramanlive.errors import DeviceError
 from ramanlive.models import TrainSettings, train
@@ -29,6 +31,7 @@ JARGON = re.compile(r"[a-z]_[a-z]|--[a-z]|Errno|://|127\.0\.0\.1|undefined|null|
 
 
 def expect_plain_words(page):
+    rest(page)
     tooltips = page.locator("[title]").evaluate_all("nodes => nodes.map((node) => node.title)")
     assert not JARGON.findall(" ".join([page.locator("body").inner_text(), *tooltips]))
 
@@ -53,7 +56,7 @@ def test_an_intensity_calibration_warns_first_and_keeps_the_way_back_in_sight(pa
     acquire(page, "Calibrate intensity", "The active model would refuse every scan")
     press(page, "Accept")
     expect(reading(page, "Model")).to_have_attribute("data-tone", "bad")
-    page.reload()
+    reload(page)
     go(page, "Diagnose")
     expect(result(page)).to_contain_text("Model does not fit")
     go(page, "Open Calibrate")
@@ -74,6 +77,16 @@ def test_a_failed_check_is_not_in_force_and_a_diagnosis_names_its_calibration(pa
     acquire(page, "Check for drift", "Drift check passed")
     expect(page.get_by_text("In force", exact=True)).to_be_visible()
     expect(page.locator("main .strip:visible")).to_have_count(0)
+
+
+def test_a_drifted_calibration_is_not_in_force(page, station, monkeypatch):
+    knock(station, monkeypatch)
+    go(page, "Calibrate")
+    place(page, "paracetamol")
+    acquire(page, "Check for drift", "Drift check failed")
+    expect(page.get_by_role("row", name="paracetamol").last).to_contain_text("Drifted")
+    expect(page.get_by_text("In force", exact=True)).to_have_count(0)
+    expect(reading(page, "Calibration")).to_have_attribute("data-tone", "bad")
 
 
 def test_an_expired_calibration_is_not_in_force(browser, tmp_path):

@@ -3,7 +3,20 @@
 import io
 import zipfile
 
-from browsing import choose, drop, expect_verdict, failing, fill, go, press, scan, scans
+from browsing import (
+    choose,
+    drop,
+    expect_verdict,
+    failing,
+    fill,
+    go,
+    open_record,
+    place,
+    press,
+    reload,
+    scan,
+    scans,
+)
 from playwright.sync_api import expect
 from rig import cell_model, cohort, rest_scan
 
@@ -13,7 +26,7 @@ from ramanlive.formats import table_text
 
 def test_a_reload_keeps_what_was_set_and_shown(page, client):
     def expect_values(values):
-        page.reload()
+        reload(page)
         for label, value in values.items():
             expect(page.get_by_label(label, exact=True)).to_have_value(value)
 
@@ -45,11 +58,11 @@ def test_a_reload_keeps_what_was_set_and_shown(page, client):
     go(page, "Models")
     drop(page, "Drop a model", ("other", cell_model(8).to_bytes()))
     expect(page.get_by_role("heading", name="other")).to_be_visible()
-    page.reload()
+    reload(page)
     expect(page.get_by_role("heading", name="other")).to_be_visible()
 
 
-def test_ticks_on_other_pages_are_counted_and_labelled(page, client):
+def test_ticks_on_other_pages_are_counted_and_labelled(no_plots, page, client):
     rows = cohort()[:60].replace(columns={"specimen": [f"old {number:06}" for number in range(60)]})
     client.post("/v1/files", params={"name": "old.csv"}, content=table_text(rows)).raise_for_status()
     go(page, "Collect")
@@ -67,7 +80,7 @@ def test_ticks_on_other_pages_are_counted_and_labelled(page, client):
 
 
 @failing("422")
-def test_every_failed_file_is_in_sight_and_no_field_speaks_for_the_next_files(page, client):
+def test_every_failed_file_is_in_sight_and_no_field_speaks_for_the_next_files(no_plots, page, client):
     cells = cohort()
     good = [(f"good {n}.csv", table_text(cells[n : n + 1].replace(columns={}))) for n in range(23)]
     bad = [(f"bad {n}.txt", "notes") for n in range(7)]
@@ -84,7 +97,7 @@ def test_every_failed_file_is_in_sight_and_no_field_speaks_for_the_next_files(pa
     assert about == [("mine", "P1")] * 23 + [(cells.columns["label"][-1], cells.columns["group"][-1])]
 
 
-def test_a_zip_brings_its_labels(page, client):
+def test_a_zip_brings_its_labels(no_plots, page, client):
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         for name, row in (("healthy/P1/a.csv", 0), ("tumour/P2/b.csv", -1)):
             archive.writestr(name, table_text(cohort()[[row]].replace(columns={})))
@@ -97,7 +110,7 @@ def test_a_zip_brings_its_labels(page, client):
     ]
 
 
-def test_a_programs_spectra_are_in_history(page, client):
+def test_a_programs_spectra_are_in_history(no_plots, page, client):
     cells = cohort()
     body = {
         "sample": "sent",
@@ -110,10 +123,29 @@ def test_a_programs_spectra_are_in_history(page, client):
     expect_verdict(page, "sent")
 
 
+def test_a_scan_that_spans_two_calibrations_exports(no_plots, page, client, tmp_path):
+    first = rest_scan(client, sample="S1", count=2)
+    place(page, "paracetamol")
+    rest_scan(client, "/v1/calibrations", standard="paracetamol", exposure_s=0.1)
+    place(page, "high grade")
+    rest_scan(client, sample="S1", count=2)
+    both = rest_scan(client, f"/v1/scans/{first['id']}/reprocess")
+    stored = client.get("/v1/diagnoses", params={"scan_id": both["id"]}).json()["items"]
+    assert len({each["calibration_id"] for each in stored}) == 2
+    open_record(page, both)
+    for link, path in (("CSV", tmp_path / "both.csv"), ("JCAMP-DX", tmp_path / "both.jdx")):
+        with page.expect_download() as download:
+            go(page, link)
+        download.value.save_as(path)
+        assert [each.label for each in cell_model().classify(read(path, resample=link != "CSV"))] == [
+            each["label"] for each in stored
+        ]
+
+
 @failing("409")
-def test_exports_bear_the_samples_name_and_come_back_as_the_same_specimen(page, client, tmp_path):
+def test_exports_bear_the_samples_name_and_come_back_as_the_same_specimen(no_plots, page, client, tmp_path):
     ended = rest_scan(client, sample="Élodie 1", patient="Zoë", count=2)
-    page.goto(f"{client.base_url}/#record/{ended['id']}")
+    open_record(page, ended)
     for link in ("CSV", "JCAMP-DX"):
         with page.expect_download() as download:
             go(page, link)

@@ -2,7 +2,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
-from rig import cell_model, diagnoses_of, eventually, finish, scan, sim_station
+from rig import cell_model, diagnoses_of, eventually, finish, knock, scan, sim_station
 
 from ramanlive import InputError
 from ramanlive.station.errors import NotReady
@@ -24,17 +24,6 @@ def refusal(station):
 def measure(station, sample, request):
     station.devices.simulator.place(sample)
     return finish(station, request)
-
-
-def knock(station, monkeypatch):
-    expose = station.devices.source.expose
-
-    def knocked(*arguments):
-        frame = expose(*arguments)
-        frame.counts[:] = np.roll(frame.counts, 2)
-        return frame
-
-    monkeypatch.setattr(station.devices.source, "expose", knocked)
 
 
 @pytest.fixture

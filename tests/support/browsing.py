@@ -1,24 +1,51 @@
 """Drive the bench page in Chromium."""
 
+import itertools
 import re
+import shutil
 import time
 from contextlib import contextmanager
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import expect, sync_playwright
 
 DESKTOP = {"viewport": {"width": 1366, "height": 768}}
 TABLET = {"viewport": {"width": 768, "height": 1024}, "has_touch": True}
-PATIENCE_MS = 30_000
-# Without a graphics card, Chromium would emulate one, slowly.
-CHROMIUM_OPTIONS = ["--disable-background-networking", "--disable-gpu"]
+PATIENCE_MS = 60_000
+# The headless shell is Chromium without its own windows, which cost as much as the page does.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+
+# A plot learns of its new size only after a frame, so the page must be idle in two.
+_AT_REST = """async (patienceMs) => {
+    const deadline = performance.now() + patienceMs;
+    for (let idle = 0; idle < 2; idle = document.documentElement.hasAttribute("data-busy") ? 0 : idle + 1) {
+        if (performance.now() > deadline) throw new Error("the page never comes to rest");
+        await new Promise(requestAnimationFrame);
+    }
+}"""
+_HOLD_TIMERS = """() => {
+    const [set, released] = [setTimeout, Promise.withResolvers()];
+    window.setTimeout = (action, delayMs) => set(() => released.promise.then(action), delayMs);
+    return () => released.resolve((window.setTimeout = set));
+}"""
 
 expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager
-def visiting(browser, link, *, screen=DESKTOP, expected=()):
+def chromium():
+    if (path := next(filter(None, map(shutil.which, BROWSERS)), None)) is None:
+        pytest.skip("no chromium on PATH")
+    with sync_playwright() as playwright:
+        # Without a graphics card, Chromium would emulate one, slowly.
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-background-networking", "--disable-gpu"]
+        )
+
+
+@contextmanager
+def visiting(browser, address, *, screen=DESKTOP, expected=()):
     """A page that must log no error and reach no other origin.
 
     Chromium itself logs each failed request. `expected` names the failures that a test brings about.
@@ -31,7 +58,8 @@ def visiting(browser, link, *, screen=DESKTOP, expected=()):
     context.on("request", lambda request: origins.add(urlsplit(request.url).netloc))
     try:
         page = context.new_page()
-        page.goto(link)
+        page.goto(address)
+        rest(page)
         yield page
     finally:
         context.close()
@@ -41,7 +69,25 @@ def visiting(browser, link, *, screen=DESKTOP, expected=()):
     assert [
         e for e in errors if not (e.startswith(failed_request) and any(part in e for part in expected))
     ] == []
-    assert origins - {""} == {urlsplit(link).netloc}
+    assert origins - {""} == {urlsplit(address).netloc}
+
+
+def rest(page):
+    """Wait until the page is connected, shows the view of its address, and has done all that it knows of.
+
+    Needed before any check that does not wait by itself, or that something did not happen.
+    """
+    page.evaluate(_AT_REST, PATIENCE_MS)
+
+
+def reload(page):
+    page.reload()
+    rest(page)
+
+
+def open_record(page, scan):
+    page.goto(urljoin(page.url, f"#record/{scan['id']}"))
+    rest(page)
 
 
 def failing(expected):
@@ -66,11 +112,17 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
+def link(page, name):
+    return page.get_by_role("link", name=name, exact=True).first
+
+
 def go(page, name):
-    page.get_by_role("link", name=name, exact=True).first.click()
+    link(page, name).click()
+    rest(page)
 
 
 def unfold(page, name):
+    rest(page)
     page.locator("summary", has_text=re.compile(f"^{name}$")).click()
 
 
@@ -105,10 +157,12 @@ def acquire(page, task, outcome):
     choose(page, "Task", task)
     press(page, "Acquire")
     expect(page.locator(".review")).to_contain_text(outcome)
+    rest(page)
 
 
 def expect_verdict(page, sample):
     expect(page.locator(".result[aria-busy=false] .subject")).to_have_text(sample)
+    rest(page)
 
 
 def scan(page, sample, spectra=1):
@@ -121,16 +175,26 @@ def scan(page, sample, spectra=1):
 
 
 class Keyboard:
-    """Keys with time stamps of their own, so that a busy machine cannot turn a reader into a typist."""
+    """Keys and clicks with time stamps of their own: a busy machine cannot turn a reader into a typist."""
 
     NAMED = {"\n": ("Enter", 13, "\r"), "\t": ("Tab", 9, ""), " ": (" ", 32, " ")}  # noqa: RUF012
 
     def __init__(self, page):
+        self._page = page
         self._session = page.context.new_cdp_session(page)
         self._clock_s = 0
 
-    def send(self, text, key_s, pause_s=2):
-        self._clock_s = max(self._clock_s + pause_s, time.time())
+    def _pause(self):
+        self._clock_s = max(self._clock_s, time.time()) + 2
+
+    def click(self, x, y, times):
+        self._pause()
+        for count, kind in itertools.product(range(1, times + 1), ("mousePressed", "mouseReleased")):
+            event = {"type": kind, "x": x, "y": y, "button": "left", "clickCount": count}
+            self._session.send("Input.dispatchMouseEvent", event | {"timestamp": self._clock_s})
+
+    def send(self, text, key_s):
+        self._pause()
         for character in text:
             key, code, typed = self.NAMED.get(character, (character, 0, character))
             event = {"key": key, "windowsVirtualKeyCode": code, "timestamp": self._clock_s}
@@ -142,13 +206,17 @@ class Keyboard:
         self.send(text, 0.12)
 
     def read(self, barcode, ending="\n"):
+        """A reader is done before any timer that its first key sets."""
+        release = self._page.evaluate_handle(_HOLD_TIMERS)
         self.send(barcode + ending, 0.008)
+        release.evaluate("release => release()")
 
 
 def traces(page, description):
     """What plotly has drawn in a chart, by trace name."""
     canvas = page.get_by_role("group", name=description).locator(".canvas")
     expect(canvas).to_be_visible()
+    rest(canvas.page)
     return canvas.evaluate(
         "node => Object.fromEntries(node.data.map((trace, index) => [trace.name ?? index, trace]))"
     )

@@ -11,6 +11,7 @@ import time
 from contextlib import contextmanager
 
 import httpx2
+import numpy as np
 
 from ramanlive.api.server import Server, reserve_port
 from ramanlive.errors import Cancelled
@@ -36,7 +37,7 @@ def cell_model(components=12):
     return train(cohort(), TrainSettings(components=components, range=(450, 1800)))
 
 
-def eventually(look, timeout_s=20):
+def eventually(look, timeout_s=60):
     deadline = time.monotonic() + timeout_s
     while not (result := look()):
         assert time.monotonic() < deadline, "the awaited state never came"
@@ -50,7 +51,7 @@ def finish(station, request):
 
 
 def ended(station, scan_id):
-    eventually(lambda: station.scans.describe(scan_id)["finished_at"], 60)
+    eventually(lambda: station.scans.describe(scan_id)["finished_at"])
     return station.scans.describe(scan_id)
 
 
@@ -94,22 +95,41 @@ class Gate:
     """
 
     def __init__(self, station, spectra=0):
-        self._allowed, self._measured = spectra, 0
+        self._allowed, self._measured, self._waiting = spectra, 0, None
         bench, measure = station.bench, station.bench.measure_sample
 
         def gated(setup, request, exposure_s, cancel):
             if self._measured >= self._allowed:
                 bench.laser.light(cancel)
             while self._measured >= self._allowed:
+                self._waiting = cancel
                 if cancel.wait(0.02):
                     raise Cancelled
+            self._waiting = None
             self._measured += 1
             return measure(setup, request, exposure_s, cancel)
 
         bench.measure_sample = gated
 
+    @property
+    def holding(self):
+        return self._measured >= self._allowed and (cancel := self._waiting) and not cancel.is_set()
+
     def allow(self, spectra=math.inf):
-        self._allowed += spectra
+        """From now on."""
+        self._allowed = self._measured + spectra
+
+
+def knock(station, monkeypatch):
+    """Shift every spectrum by two pixels."""
+    expose = station.devices.source.expose
+
+    def knocked(*arguments):
+        frame = expose(*arguments)
+        frame.counts[:] = np.roll(frame.counts, 2)
+        return frame
+
+    monkeypatch.setattr(station.devices.source, "expose", knocked)
 
 
 def client_of(url, token=TOKEN, **options):

@@ -10,6 +10,7 @@ import { SpectrumCard } from "./spectrum-card.js";
 import { on } from "../lib/events.js";
 
 export class Inspector {
+  result = new ResultCard();
   spectrum = new SpectrumCard();
   #scores = new ScoreCard();
   #probabilities = el("div.scroll");
@@ -29,9 +30,8 @@ export class Inspector {
   #onShow;
 
   /** `onShow(index, diagnosis)` is called for each diagnosis that comes on show. */
-  constructor({ resultAttributes, onShow } = {}) {
+  constructor({ onShow } = {}) {
     this.#onShow = onShow;
-    this.result = new ResultCard(resultAttributes);
     this.#slider.addEventListener("input", () => this.pick(this.#slider.valueAsNumber - 1));
     this.spectrum.element.append(this.#stepper);
     this.#scores.element.classList.add("scores");

@@ -34,11 +34,8 @@ export function verdictTag(verdict) {
 }
 
 export class ResultCard {
+  element = el("section.card.result", { role: "status" });
   #shown;
-
-  constructor(attributes = {}) {
-    this.element = el("section.card.result", attributes);
-  }
 
   /** `tone` is idle, busy, answer, refusal or fault. `about` follows the id, and `view` is where to follow the advice. */
   say(tone, sample, headline, detail, more = {}) {

@@ -45,6 +45,8 @@ export class ScanEntry {
   #subject = null;
   #waitingId = null;
   #newest = null;
+  /** Late news must not bring back a scan that was put away. */
+  #lastShownId = 0;
   #options;
 
   /**
@@ -152,7 +154,9 @@ export class ScanEntry {
     const settings = exposureSettings();
     if (!settings) return;
     // The same id may go again as soon as its scan has ended, which the service knows before this page does.
-    if (this.open && (sample !== this.#subject.sample || !(await get(`scans/${this.run.scan.id}`)).finished_at)) return;
+    if (this.open && (sample !== this.run?.scan.sample || !(await get(`scans/${this.run.scan.id}`)).finished_at)) return;
+    // Another id was read meanwhile, and now waits for its slide.
+    if (sample !== this.idField.value) return;
     const request = { sample, ...this.#details.value, ...this.#options.request(), ...settings };
     const { result } = this.#options.inspector;
     clearNotice();
@@ -240,13 +244,14 @@ export class ScanEntry {
   #mayAdopt(scan) {
     const { id, kind, state, sample } = scan;
     const free = !this.#subject?.starting && ["", sample].includes(this.idField.value);
-    return free && kind === "scan" && state !== "queued" && id > (this.run?.scan.id ?? 0) && this.#options.isMine(scan);
+    return free && kind === "scan" && state !== "queued" && id > this.#lastShownId && this.#options.isMine(scan);
   }
 
   #followNewest = paced(() => this.#mayAdopt(this.#newest) && this.#follow(this.#newest), MIN_SHOWN_MS);
 
   #follow(scan) {
     this.clear({ sample: scan.sample });
+    this.#lastShownId = scan.id;
     this.#keep({ id: scan.id, typed: this.idField.value === scan.sample });
     const update = (run) => {
       this.progress.show(run.scan);

@@ -1,5 +1,7 @@
 // Calls to the REST API.
 
+import { busyUntil } from "./activity.js";
+
 const LANES = ["lane 1", "lane 2", "lane 3", "lane 4"];
 const [START_RETRIES, RETRY_MS, START_TIMEOUT_MS] = [4, 400, 15_000];
 
@@ -45,12 +47,12 @@ function inLane(request) {
   });
 }
 
-export const get = (path, query) => inLane(() => call(url(path, query)));
-export const remove = (path) => call(url(path), { method: "DELETE" });
-export const upload = (path, file, query) => inLane(() => call(url(path, query), { method: "POST", body: file }));
+export const get = (path, query) => busyUntil(inLane(() => call(url(path, query))));
+export const remove = (path) => busyUntil(call(url(path), { method: "DELETE" }));
+export const upload = (path, file, query) => busyUntil(inLane(() => call(url(path, query), { method: "POST", body: file })));
 
 export function post(path, body = {}, { headers, ...options } = {}) {
-  return call(url(path), { method: "POST", headers: { "Content-Type": "application/json", ...headers }, body: JSON.stringify(body), ...options });
+  return busyUntil(call(url(path), { method: "POST", headers: { "Content-Type": "application/json", ...headers }, body: JSON.stringify(body), ...options }));
 }
 
 /** Post a request that starts a scan. If the reply is lost it asks again, under a key that lets the scan start only once. */

@@ -1,5 +1,7 @@
 // Build elements. Strings become text nodes, so users' text is never read as markup.
 
+import { beginWork } from "./activity.js";
+
 /** el("p.hint", {hidden: true, onclick}, "text", child). The attributes are optional. */
 export function el(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -19,6 +21,12 @@ export function fill(node, ...children) {
   return node;
 }
 
+/** As `fill`, unless nothing would look different: a redraw loses the focus, and a click that is under way. */
+export function refill(node, ...children) {
+  const next = fill(node.cloneNode(), ...children);
+  if (!next.isEqualNode(node)) node.replaceChildren(...next.childNodes);
+}
+
 export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
@@ -34,24 +42,29 @@ export function check(label, checkbox, title) {
   return el("label.check", { title }, checkbox, label);
 }
 
-/** `action`, except while its last call is still under way. */
-function oneAtATime(action) {
+/** `action`, except while its last call is still under way. The button that `pressed()` gives shows that, and keeps the focus. */
+function oneAtATime(action, pressed) {
   let busy = false;
   return async (event) => {
     if (busy) return;
     busy = true;
+    const [control, endWork] = [pressed(), beginWork()];
+    control?.setAttribute("aria-disabled", true);
     try {
       await action(event);
     } finally {
       busy = false;
+      control?.removeAttribute("aria-disabled");
+      endWork();
     }
   };
 }
 
 /** Only a button of the class "repeats" acts on every press. */
 export function button(selector, text, action) {
-  const onclick = selector.includes(".repeats") ? action : oneAtATime(action);
-  return el(`button${selector}`, { type: "button", onclick }, text);
+  const onclick = selector.includes(".repeats") ? action : oneAtATime(action, () => node);
+  const node = el(`button${selector}`, { type: "button", onclick }, text);
+  return node;
 }
 
 export function nameInput(attributes = {}) {
@@ -78,12 +91,13 @@ export function setOptions(select, options) {
 }
 
 export function form(selector, onSubmit, ...children) {
-  const submit = oneAtATime(onSubmit);
+  const submit = oneAtATime(onSubmit, () => node.querySelector("button:not([type])"));
   const onsubmit = (event) => {
     event.preventDefault();
     submit();
   };
-  return el(`form${selector}`, { onsubmit }, ...children);
+  const node = el(`form${selector}`, { onsubmit }, ...children);
+  return node;
 }
 
 export function card(title, ...children) {

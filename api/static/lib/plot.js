@@ -1,5 +1,6 @@
 // A plotly chart. The library is large, so the page works before it has loaded.
 
+import { busyUntil } from "./activity.js";
 import { el } from "./dom.js";
 
 // Mid-tones, which show on both the light and the dark theme.
@@ -48,7 +49,7 @@ export class Plot {
     this.#onClick = onClick;
     this.element = el("div.plot.blank", { role: "group", "aria-label": description }, this.#canvas, this.#placeholder);
     new ResizeObserver(() => {
-      if (this.#canvas.data && this.#canvas.offsetParent) window.Plotly.Plots.resize(this.#canvas);
+      if (this.#canvas.data && this.#canvas.offsetParent) busyUntil(window.Plotly.Plots.resize(this.#canvas));
     }).observe(this.#canvas);
   }
 
@@ -59,7 +60,11 @@ export class Plot {
     this.element.classList.add("blank");
   }
 
-  async draw(traces, layout) {
+  draw(traces, layout) {
+    return busyUntil(this.#draw(traces, layout));
+  }
+
+  async #draw(traces, layout) {
     const version = ++this.#version;
     const plotly = await loadLibrary();
     if (version !== this.#version || !plotly) return;

@@ -5,7 +5,7 @@ import { button, el, fill, setOptions, setText } from "../lib/dom.js";
 import { fixed } from "../lib/format.js";
 import { onStatus } from "../lib/events.js";
 import { remember } from "../lib/memory.js";
-import { paced } from "../lib/throttle.js";
+import { paced, REPEAT } from "../lib/throttle.js";
 import { notify } from "../shell/notice.js";
 import { AlignmentGuide, carryOut } from "./alignment-guide.js";
 import { apply, corners, IN_PIXELS, pictureToStage, SlideCanvas } from "./slide-canvas.js";
@@ -65,12 +65,11 @@ export class LivePicture {
 
   #fetch = paced(async () => {
     if (!this.#watching) return;
-    this.#fetch();
-    if (document.hidden || this.hasCamera === undefined) return;
+    if (document.hidden || this.hasCamera === undefined) return REPEAT;
     const view = await get("microscope", { after: this.#view.number }).catch((error) => {
-      if (error.status) this.#watching = false;
-      throw error;
+      if (error.status !== 0) throw error;
     });
+    if (!view) return REPEAT;
     if (view.jpeg) {
       const image = Object.assign(new Image(), { src: `data:image/jpeg;base64,${view.jpeg}` });
       await image.decode();
@@ -79,6 +78,7 @@ export class LivePicture {
     this.#view = view;
     this.#onView();
     this.#draw();
+    return REPEAT;
   }, BETWEEN_PICTURES_MS, 1);
 
   get #toStage() {

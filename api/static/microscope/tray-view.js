@@ -1,7 +1,7 @@
 // Load a worklist, run the tray, and see each slide's verdict.
 
 import { get, post, start, upload } from "../lib/api.js";
-import { button, el, fill, form, setText, table } from "../lib/dom.js";
+import { button, el, fill, form, refill, setText, table } from "../lib/dom.js";
 import { counted, dateAndTime, sentence } from "../lib/format.js";
 import { on, onStatus } from "../lib/events.js";
 import { paced } from "../lib/throttle.js";
@@ -123,7 +123,7 @@ export class TrayView {
     this.#abort.hidden = finished !== false;
     this.#again.hidden = !this.#unfinished().length;
     const row = (scan) => [el("a.name", { href: `#record/${scan.id}` }, scan.sample), scan.patient, String(scan.done), outcome(scan, this.#verdicts.get(scan.specimen_id))];
-    fill(this.#results, table(["Slide", "Patient", "#Spectra", "Verdict"], items.map(row), "No tray has run yet."));
+    refill(this.#results, table(["Slide", "Patient", "#Spectra", "Verdict"], items.map(row), "No tray has run yet."));
     this.#showStart();
   }
 }

@@ -22,10 +22,13 @@ async function stop() {
 
 /** Only a click or the space bar arms. Enter never does, because every barcode ends with it. */
 function armingControls(power) {
+  let presses = 0;
+  for (const name of ["keydown", "pointerdown"]) addEventListener(name, () => presses++, { capture: true });
   const arm = button("", "Arm", async ({ detail }) => {
-    // A barcode may begin with a space. Its next key then takes the focus away.
+    // A barcode may begin with a space, so nothing else may be pressed straight after.
+    const before = presses;
     if (detail === 0) await new Promise((resolve) => setTimeout(resolve, NEXT_KEY_MS));
-    if ((detail === 0 && document.activeElement !== arm) || !power.reportValidity()) return;
+    if (presses !== before || !power.reportValidity()) return;
     clearNotice();
     await post("laser/arm", { power_mw: numberOf(power) });
   });

@@ -120,7 +120,7 @@ export class CalibrateView {
         : station.session.read_only
           ? "This token is read-only."
           : kind !== "lamp" && status.laser.armed === false && "Arm the laser first, at the top right.";
-    this.#acquire.disabled = Boolean(obstacle) || this.#run?.ended === false;
+    this.#acquire.disabled = Boolean(obstacle) || !this.#standard.length || this.#run?.ended === false;
     const how = status.simulator ? "(choose it at the top of the page)" : "and focus on it";
     setText(this.#instruction, obstacle || `Put ${subject ?? this.#standard.value} under the objective ${how}.`);
   }

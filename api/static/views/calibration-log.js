@@ -1,6 +1,6 @@
 // Past calibrations and drift checks, as a chart and a table.
 
-import { el, fill, table } from "../lib/dom.js";
+import { el, refill, table } from "../lib/dom.js";
 import { dateAndTime, fixed } from "../lib/format.js";
 import { axis, COLOURS, legend, Plot } from "../lib/plot.js";
 
@@ -47,7 +47,7 @@ export class CalibrationLog {
       fixed(result?.error_after_cm1 ?? result?.error_cm1, 2),
       el(`span.tag.${STATES[state][0]}`, STATES[state][1]),
     ]);
-    fill(this.#table, table(["#No.", "When", "What", "Standard", "#Error (cm⁻¹)", "Outcome"], rows, "Nothing has been measured yet."));
+    refill(this.#table, table(["#No.", "When", "What", "Standard", "#Error (cm⁻¹)", "Outcome"], rows, "Nothing has been measured yet."));
     this.#draw(items.filter(({ kind, result }) => result && ["wavenumber", "drift"].includes(kind)));
   }
 

@@ -7,7 +7,7 @@ import { remember } from "../lib/memory.js";
 import { exposureMenu, exposureSettings } from "../components/exposure.js";
 import { Inspector } from "../components/inspector.js";
 import { ScanEntry } from "../components/scan-entry.js";
-import { outcome, recordLink, ScanList } from "../components/scan-list.js";
+import { outcome, recordLink, ScanList, specimenVerdict } from "../components/scan-list.js";
 import { cannotTrigger } from "../shell/readiness.js";
 import { watchLive } from "./live-view.js";
 
@@ -19,7 +19,7 @@ export class DiagnoseView {
   #untilSure = el("input", { type: "checkbox", checked: true });
   #liveButton = button(".repeats", "Live view", () => (this.#live ? this.#entry.clear() : this.#showLive()));
   #settings = el("div.row.writes", this.#liveButton);
-  #inspector = new Inspector({ resultAttributes: { role: "status" } });
+  #inspector = new Inspector();
   #live = null;
   #entry = new ScanEntry({
     name: "diagnose",
@@ -37,7 +37,8 @@ export class DiagnoseView {
   // Where results arrive by themselves, several may come at once, and only the last gets the card.
   #arrivals = new ScanList({
     whenEmpty: "Nothing has arrived yet.",
-    columns: { Sample: recordLink, Result: outcome },
+    withVerdicts: true,
+    columns: { Sample: recordLink, Verdict: (scan) => (scan.verdict && !scan.error ? specimenVerdict(scan) : outcome(scan)) },
     query: () => ({ kind: ["scan", "skipped"] }),
   });
 

@@ -80,7 +80,8 @@ export class MapView {
   #showPlan({ step_um, columns, rows } = this.#request()) {
     this.#lesion.disabled = !this.#adaptive.checked;
     setText(this.#sampling.firstChild, this.#adaptive.checked ? "Adaptive" : "All points");
-    const size = [columns, rows].map((count) => significant((count - 1) * step_um)).join(" × ");
+    // Each point stands for a square of one step, as the map and the report draw it.
+    const size = [columns, rows].map((count) => significant(count * step_um)).join(" × ");
     setText(this.#plan, step_um && columns && rows ? `${counted(columns * rows, "point")} over ${size} µm` : "");
   }
 

@@ -1,7 +1,7 @@
 // How the bench and the active model are doing in use: control charts, recent specimens and the live score.
 
 import { get, post, start } from "../lib/api.js";
-import { button, card, el, facts, field, fill, form, nameInput, setOptions, textOf } from "../lib/dom.js";
+import { button, card, el, facts, field, fill, form, nameInput, refill, setOptions, setText, textOf } from "../lib/dom.js";
 import { counted, dateAndTime, fixed, percent, sentence } from "../lib/format.js";
 import { axis, COLOURS, legend, plain, Plot } from "../lib/plot.js";
 import { on, onStatus, source } from "../lib/events.js";
@@ -50,6 +50,8 @@ export class MonitorView {
   #run = el("button.primary.writes", "Run the control");
   #progress = new ScanProgress();
   #outcome = el("div.row.spread", { "aria-live": "polite" });
+  #failure = el("p.bad", { "aria-live": "polite" });
+  #lastRunId = null;
   #plots = [0, 1, 2].map((index) => new Plot(`Control chart ${index + 1}`));
   #recent = el("div");
   #score = el("div");
@@ -61,7 +63,7 @@ export class MonitorView {
     const head = el("div.card-head", el("h2", "Control chart"), el("div.legend", keys));
     this.element = el(
       "div.view.columns",
-      el("section.card.controls", head, running, this.#outcome, this.#plots.map((plot) => plot.element)),
+      el("section.card.controls", head, running, this.#failure, this.#outcome, this.#plots.map((plot) => plot.element)),
       el("div.stack.scroll", card("Recent specimens", this.#recent), card("The active model on scans labelled since", this.#score)),
     );
     this.#name.addEventListener("input", () => this.#showChart());
@@ -103,10 +105,11 @@ export class MonitorView {
     const worst = Object.keys(MARKS).findLast((state) => last.some((point) => point.state === state));
     const rules = series.flatMap(({ name }, index) => (last[index].rules.length ? `${name}: ${last[index].rules.join(", ")}.` : []));
     const tone = { baseline: "hint", accepted: "good", warning: "caution", rejected: "bad" }[worst];
-    fill(
+    this.#lastRunId = last[0].scan_id;
+    refill(
       this.#outcome,
       el(`p.${tone}`, `Run ${series[0].points.length}, ${dateAndTime(last[0].at)}: ${MARKS[worst][0].toLowerCase()}. ${rules.join(" ")}`),
-      button(".writes", "Discard this run", () => this.#discard(last[0].scan_id)),
+      button(".writes", "Discard this run", () => this.#discard(this.#lastRunId)),
     );
   }
 
@@ -126,11 +129,12 @@ export class MonitorView {
   }
 
   async #begin() {
+    setText(this.#failure, "");
     const scan = await start("controls", { control: textOf(this.#name) });
     this.#progress.show(scan);
     new Run(scan, ({ scan, ended }) => {
       this.#progress.show(scan);
-      if (ended && scan.error) this.#refresh().then(() => fill(this.#outcome, el("p.bad", sentence(scan.error))));
+      if (ended && scan.error) setText(this.#failure, sentence(scan.error));
     });
   }
 

@@ -1,11 +1,9 @@
 import csv
-import shutil
 from datetime import date
 
 import numpy as np
 import pytest
 from cohorts import cohort
-from playwright.sync_api import sync_playwright
 
 from ramanlive.errors import InputError
 from ramanlive.models import TrainSettings, blind_test, blind_test_html, load_model, train
@@ -15,14 +13,6 @@ from ramanlive.models.report.page import report_html, write_report
 MARKUP = ('</script><img src="x">', "<b>a</b> &amp; {{ 7*7 }}", "<a href='x'>%{x}</a>")
 COMMON = {"Score plot", "Loadings"}
 CLASSES = COMMON | {"Class means", "Confusion matrix", "ROC", "Reliability"}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("no chromium on the path")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

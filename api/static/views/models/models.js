@@ -1,7 +1,7 @@
 // Train, judge, activate and roll back models.
 
 import { get, post, upload, url } from "../../lib/api.js";
-import { button, el, fill, table } from "../../lib/dom.js";
+import { button, el, fill, refill, table } from "../../lib/dom.js";
 import { dropZone } from "../../components/drop-zone.js";
 import { dateAndTime, sentence } from "../../lib/format.js";
 import { modelComparison } from "./model-comparison.js";
@@ -62,7 +62,7 @@ export class ModelsView {
       [info.warnings.length > 0 && el("span.caution", { title: info.warnings[0] }, "▲ "), score(info)],
       active && (station.status?.model?.mismatch ? el("span.tag.bad", "Active, does not fit") : el("span.tag.good", "Active")),
     ]);
-    fill(this.#shelf, table(["Name", "Kind", "Added", "#Validation", ""], rows, "There is no model yet. Train one, or add a model file."));
+    refill(this.#shelf, table(["Name", "Kind", "Added", "#Validation", ""], rows, "There is no model yet. Train one, or add a model file."));
     const previous = items.find(({ id }) => id === station.status?.model?.previous_id);
     this.#rollBack.title = previous ? `Activate ${previous.name} again` : "";
     this.#detail.hidden = !chosen;

@@ -17,7 +17,7 @@ const shareOf = (input) => (input.disabled || input.value === "" ? undefined : n
 export class TrainingForm {
   #data = el("div");
   #name = nameInput({ required: true });
-  #kind = el("select");
+  #kind = el("select", { required: true });
   #maxError = numberInput(null, { ...PERCENT, placeholder: "10" });
   #maxMilder = numberInput(null, { ...PERCENT, placeholder: "5" });
   #soughtClass = el("select");
