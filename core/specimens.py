@@ -85,6 +85,7 @@ class UndeclaredIds:
 
     def __init__(self) -> None:
         self._seen: dict[tuple[Specimen, str], set[str]] = {}
+        self._patients: dict[Specimen, str] = {}
 
     def check(self, spectra: Spectra, specimen: Specimen, rows: Ints) -> None:
         """Call it with each part of the input."""
@@ -92,12 +93,19 @@ class UndeclaredIds:
         for name in spectra.columns:
             if _PATIENT_HEADING.fullmatch(name) or (_SPECIMEN_HEADING.fullmatch(name) and not has_id):
                 seen = self._seen.setdefault((specimen, name), set())
-                seen.update(map(id_key, filter(None, id_text(spectra.columns[name][rows]).tolist())))
+                ids = list(filter(None, id_text(spectra.columns[name][rows]).tolist()))
+                seen.update(map(id_key, ids))
+                if ids and specimen.name and not specimen.patient:
+                    self._patients.setdefault(specimen, ids[0])
                 if len(seen) > 1:
                     raise InputError(
                         f"{str(specimen)!r} would get one verdict, but its column {name!r} has several "
                         "values: name it with --group if these are patients, or else with --specimen"
                     )
+
+    def with_patient(self, specimen: Specimen) -> Specimen:
+        """That column's one value is the patient, or the id would join another file's of another patient."""
+        return Specimen(self._patients.get(specimen, specimen.patient), specimen.name, specimen.source)
 
 
 def spectrum_keys(spectra: Spectra) -> list[bytes]:

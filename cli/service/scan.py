@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ramanlive.cli._diagnosis_text import diagnosis_line
+from ramanlive.cli._diagnosis_text import diagnosis_line, verdict_line
 from ramanlive.cli._output import JsonFlag, note, print_json
 from ramanlive.cli.service._options import Config, DataDir, OfDemo, Port, data_folder
 from ramanlive.errors import InputError
@@ -62,14 +62,23 @@ def command(
     with Client(url or f"http://127.0.0.1:{settings.port}", token) as client:
         started = client.start(sample, **{name: value for name, value in given.items() if value is not None})
         scan = _see_through(client, started.id)
-        diagnoses = client.diagnoses(scan_id=scan.id)
+        diagnoses = list(client.diagnoses(scan_id=scan.id))
+        verdict = None
+        if (until_sure or cells) and diagnoses and diagnoses[0].model_id:
+            asked = {"specimen_id": scan.specimen_id, "model_id": diagnoses[0].model_id}
+            verdict = client.request("GET", "/v1/specimens", params=asked)
         if as_json:
             documents = [diagnosis.model_dump(exclude_unset=True) for diagnosis in diagnoses]
-            print_json({"scan": scan.model_dump(exclude_unset=True), "diagnoses": documents})
+            printed = {"scan": scan.model_dump(exclude_unset=True), "diagnoses": documents}
+            print_json(printed | ({"verdict": verdict} if verdict else {}))
         else:
             for number, diagnosis in enumerate(diagnoses, 1):
                 origin = " [simulated]" if diagnosis.simulated else ""
                 print(f"{scan.sample} #{number}: {diagnosis_line(diagnosis.model_dump())}{origin}")
+            if verdict:
+                print(f"Specimen {scan.sample}: {verdict_line(verdict)}")
+                if not verdict["reasons"]:
+                    print(verdict["statement"])
     if scan.state != "completed":
         note(f"ramanlive: {ScanError(scan)}")
         raise typer.Exit(1)

@@ -134,7 +134,10 @@ class Imports:
                 rows.setdefault(specimen, []).extend(
                     FileRow(results[row], labels[row][:MAX_NAME_CHARS], fields[row]) for row in own.tolist()
                 )
-        return rows
+        named: dict[Specimen, list[FileRow]] = {}
+        for specimen, own_rows in rows.items():
+            named.setdefault(ids.with_patient(specimen), []).extend(own_rows)
+        return named
 
     def _tell(self, scan_ids: list[int], documents: list[Document]) -> None:
         self._intake.recorder.tell(documents)

@@ -115,6 +115,7 @@ class SampleScan(ExposingProcedure[ScanRequest]):
 
     def measurements(self, scan: OpenScan, itinerary: Itinerary) -> Iterator[Measurement]:
         bench, request, setup, exposure_s = self.bench, self.request, self.bench.setup(), None
+        was_calibrated = bench.calibration.refusal is None
         for position in itinerary.places():
             if request.bleach_s:
                 bench.detector.bleach(request.bleach_s, scan.cancel)
@@ -123,6 +124,10 @@ class SampleScan(ExposingProcedure[ScanRequest]):
                     bench.devices.simulator.next_cell()
                 exposure_s = exposure_s or bench.detector.choose_exposure(request, scan.cancel)
                 measurement = bench.measure_sample(setup, request, exposure_s, scan.cancel)
+                # Such refusals count for nothing, so the first part would pass for the whole slide.
+                lapse = measurement.objection
+                if position and was_calibrated and lapse and lapse.code == "uncalibrated":
+                    raise NotReady(lapse.message)
                 if position:
                     measurement.details |= {"x_um": position[0], "y_um": position[1]}
                 itinerary.add(measurement)

@@ -97,6 +97,9 @@ def test_the_command_finds_the_token_in_the_data_folder(cli, client, url, tmp_pa
     assert (printed["scan"]["state"], printed["scan"]["done"]) == ("completed", 2)
     line = cli("scan", "S2", *where).out
     assert line.startswith(f"S2 #1: {next(client.diagnoses(after=2)).label} (")
+    *_, said, statement = cli("scan", "S3", "--until-sure", *where).out.splitlines()
+    verdict = client.verdict("S3")
+    assert (said.startswith(f"Specimen S3: {verdict.label} ("), statement) == (True, verdict.statement)
 
 
 def test_the_command_gives_one_line_for_bad_input(cli, client, url, tmp_path):

@@ -31,6 +31,13 @@ def test_two_patients_with_one_sample_id_have_a_verdict_each(lab, together):
     assert lab.status("specimens", sample=sample, patient="C") == 404
 
 
+@pytest.mark.parametrize("heading", ["patient", "Donor ID"])
+def test_two_files_that_name_their_patient_under_another_heading_do_not_merge(lab, heading):
+    for label, patient in (("healthy", "A"), ("high grade", "B")):
+        lab.upload(cells(label, 4, specimen=heading, **{heading: patient}))
+        assert counted(lab.verdict(heading, patient=patient)) == (label, 4)
+
+
 def test_a_scan_without_a_patient_joins_no_patients_specimen(lab):
     lab.scan("shared", patient="P1", count=3)
     anonymous = lab.scan("shared", count=2)

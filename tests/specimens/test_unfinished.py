@@ -6,8 +6,10 @@ from rig import Gate, eventually, sim_station
 
 from ramanlive.models import TrainSettings, train
 from ramanlive.models.verdict.margin import MarginRule
+from ramanlive.reasons import Reason
 from ramanlive.simulators import CLASSES
 from ramanlive.station.demo import simulate_cohort
+from ramanlive.station.store.calibrations import ActiveCalibration
 from ramanlive.station.store.upkeep.verify import verify
 
 GRID = {"step_um": 20, "columns": 4, "rows": 4}
@@ -66,6 +68,19 @@ def test_a_mild_verdict_waits_for_the_whole_slide(lab, end):
     assert "<strong>Inconclusive" in lab.client.get("/v1/specimens/report", params={"sample": end}).text
     lab.ended(lab.post(f"scans/{scan['id']}/reprocess"))
     assert said(lab.verdict(end)) == "cut_short"
+
+
+def test_a_map_whose_calibration_expires_on_the_way_is_cut_short(lab, monkeypatch):
+    gate = Gate(lab.station, 8)
+    scan = lab.post("scans", sample="lapsed", grid=GRID)
+    eventually(lambda: lab.get(f"scans/{scan['id']}")["done"] == 8)
+    monkeypatch.setattr(
+        ActiveCalibration, "refusal", property(lambda _: Reason("uncalibrated", "It expired."))
+    )
+    gate.allow()
+    assert lab.ended(scan).items() >= {"state": "failed", "done": 8, "error": "It expired."}.items()
+    assert said(lab.verdict("lapsed")) == "cut_short"
+    del lab.station.bench.measure_sample
 
 
 def test_the_most_severe_verdict_stands(lab):
