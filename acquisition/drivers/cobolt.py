@@ -126,7 +126,10 @@ class Cobolt:
     def status(self) -> LaserStatus:
         power_mw, wanted_mw = self._power_mw(), self._wanted_mw
         if wanted_mw is None:
-            return LaserStatus(emitting=not self._is_dark(power_mw), power_mw=power_mw, fault=self._fault())
+            is_lit = not self._is_dark(power_mw)
+            # Its key has started it, so the next cut must switch it off.
+            self._starting |= is_lit and self._is_warming()
+            return LaserStatus(emitting=is_lit, power_mw=power_mw, fault=self._fault())
         status = checks.judge_laser(True, power_mw, wanted_mw, None)
         at_power = status.emitting and not status.fault
         if self._starting or status.fault:

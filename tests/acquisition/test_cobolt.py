@@ -104,6 +104,14 @@ def test_a_warm_up_that_nobody_allowed_is_a_fault():
         eventually(lambda: device.state == State.OFF)
 
 
+def test_a_warm_up_that_the_key_starts_between_scans_is_ended_by_the_first_cut():
+    with keyed(state=State.WAITING_FOR_KEY) as (device, laser):
+        device.turn_key()
+        assert laser.status().emitting
+        laser.cut()
+        eventually(lambda: device.state == State.OFF)
+
+
 def test_behind_a_closed_shutter_it_warms_up_unasked_and_no_light_gets_out():
     with keyed(state=State.OFF) as (device, driver):
         (laser := ShutteredLaser(device.bench.shutter, driver)).connect()
