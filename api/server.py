@@ -139,4 +139,5 @@ def service_process() -> Iterator[None]:
 
     signal.signal(signal.SIGINT, signal.default_int_handler)
     on_request_to_end(lambda: signal.raise_signal(signal.SIGINT))
+    gc.freeze()  # The imported libraries are no garbage, and going over them would delay the start.
     yield

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import os
 import pkgutil
 import sys
 from typing import Annotated
@@ -70,7 +71,9 @@ def main() -> None:
         # Redirected output on Windows defaults to a code page that has no "cm⁻¹".
         stream.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     # numba's imports make so many objects that collecting among them would be 40% of a short command.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
+    # pydantic would search every installed package for them.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     exit_code = run(sys.argv[1:])
     gc.freeze()
     sys.exit(exit_code)

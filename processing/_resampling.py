@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+from statistics import median  # NumPy's imports its masked arrays, which delays every command
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,7 +31,7 @@ class Interpolation:
         if np.array_equal(axis[first : first + grid.size], grid):
             return cls(np.arange(first, first + grid.size, dtype=np.int64), np.ones((grid.size, 1)))
         cell = cell_widths(grid)
-        finer = np.median(cell / np.interp(grid, axis, cell_widths(axis)))
+        finer = median((cell / np.interp(grid, axis, cell_widths(axis))).tolist())
         samples = max(round(float(finer)), 1)
         offsets = (np.arange(samples) + 0.5) / samples - 0.5
         # Cells shrink evenly at the ends of the axis, so that their centres stay in place.
@@ -69,7 +70,7 @@ def unbroken_pieces(axis: Floats) -> list[slice]:
     """The stretches between gaps, a gap being over four times as wide as the steps around it."""
     steps = np.diff(axis)
     around = np.maximum(steps[:-2], steps[2:])
-    breaks = np.flatnonzero(steps[1:-1] > 4 * np.maximum(around, np.median(steps))) + 2
+    breaks = np.flatnonzero(steps[1:-1] > 4 * np.maximum(around, median(steps.tolist()))) + 2
     return [slice(start, stop) for start, stop in pairwise([0, *breaks.tolist(), axis.size])]
 
 

@@ -4,7 +4,6 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
@@ -100,14 +99,3 @@ class Recipe(Frozen):
 
     def _leading_selections(self) -> list[Step]:
         return list(takewhile(lambda step: isinstance(step, AxisStep), self._ordered()))
-
-
-def compile_steps(names: str) -> None:
-    """Run the steps once, so that their kernels are in the cache when another process needs them."""
-    axis = np.linspace(600, 1800, 1000)
-    spectra = Spectra(axis, np.random.default_rng(0).poisson(1000, axis.size))
-    pipeline = Recipe.from_names(names).fit(spectra)
-    if pipeline.recipe.spike_threshold:
-        pipeline.apply(spectra)
-    else:
-        pipeline.transform(spectra.intensity)

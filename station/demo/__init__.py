@@ -1,17 +1,15 @@
 """A station that is ready to scan with no hardware and no set-up."""
 
 import math
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ramanlive.arrays import Picture
 from ramanlive.errors import CalibrationError, InputError
-from ramanlive.processing.imaging.alignment import Alignment, align, find_spot
-from ramanlive.simulators import CLASSES, SimulatedBench
+from ramanlive.simulators import CLASSES
 from ramanlive.station.bench.devices import SIMULATED_POWER_MW, SIMULATOR
-from ramanlive.station.demo.cohort import STANDARD, demo_model, simulate_cohort
+from ramanlive.station.demo.cohort import STANDARD, simulate_cohort
+from ramanlive.station.demo.kept import demo_alignment, demo_model
 from ramanlive.station.requests import CalibrationRequest
 from ramanlive.station.settings import Settings, Travel, load_settings
 from ramanlive.station.station import Station
@@ -20,23 +18,6 @@ from ramanlive.station.store.microscope import add_alignment
 from ramanlive.station.tokens import STATION
 
 __all__ = ["demo_settings", "demo_station", "simulate_cohort"]
-
-
-def _alignment(seed: int) -> Alignment:
-    """Found as the station would, on a twin of the demo's bench that keeps nobody waiting."""
-    bench, never = SimulatedBench(seed, time_scale=math.inf), threading.Event()
-
-    def picture_at(x_um: float, y_um: float) -> Picture:
-        bench.stage.move_to(x_um, y_um, never)
-        return bench.camera.capture(never)
-
-    bench.place("tissue section", 0)
-    dark = picture_at(0, 0)
-    bench.laser.turn_on(SIMULATED_POWER_MW)
-    spot_px = find_spot(dark, picture_at(0, 0))
-    bench.laser.turn_off()
-    assert spot_px
-    return align(picture_at, spot_px)
 
 
 def demo_settings(data_dir: Path, port: int | None = None) -> Settings:
@@ -63,14 +44,16 @@ def demo_station(settings: Settings, say: Callable[[str], None]) -> Iterator[Sta
         raise InputError(f"{settings.data_dir} holds a station's record: give the demo a folder of its own")
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     marker.touch()
+    # Ahead of the station, so that its kernels too are compiled while another core is at work.
+    model = None if (settings.data_dir / FILE_NAME).exists() else demo_model(say)
     with Station(settings) as station:
         simulator = station.devices.simulator
         assert simulator
         if station.models.active is None:
-            model_id = station.models.add(demo_model(say), "Simulated cohort", STATION)
+            model_id = station.models.add(model or demo_model(say), "Simulated cohort", STATION)
             station.models.activate(model_id, STATION)
         if station.bench and station.bench.view.alignment is None:
-            station.bench.view.alignment = _alignment(simulator.seed)
+            station.bench.view.alignment = demo_alignment()
             with station.store.transaction(STATION) as writer:
                 add_alignment(writer, station.bench.aligned_devices, station.bench.view.alignment)
         station.arm(SIMULATED_POWER_MW, STATION)
@@ -78,6 +61,8 @@ def demo_station(settings: Settings, say: Callable[[str], None]) -> Iterator[Sta
             say(f"Calibrating on simulated {STANDARD}")
             simulator.place(STANDARD)
             scan_id = station.submit(CalibrationRequest(standard=STANDARD, exposure_s=0.1), STATION)
+            import scipy.signal  # noqa: F401  # Slow, so it is loaded while the detector exposes.
+
             station.scans.wait_until_ended(60)
             if error := station.scans.describe(scan_id)["error"]:
                 raise CalibrationError(error)

@@ -1,23 +1,13 @@
-"""A simulated cohort, and the demo's model of it."""
+"""A simulated cohort."""
 
-import hashlib
 import math
-import multiprocessing
 import threading
-from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
-import platformdirs
 
-import ramanlive
 from ramanlive.arrays import Floats
-from ramanlive.errors import InputError
-from ramanlive.models import TrainSettings, load_model, train
 from ramanlive.processing import combine_frames
 from ramanlive.processing.calibration import calibrate
-from ramanlive.processing.recipe import compile_steps
 from ramanlive.simulators import CLASSES, LASER_NM, SimulatedBench
 from ramanlive.spectra import Spectra
 from ramanlive.station.bench.devices import SIMULATED_POWER_MW
@@ -66,32 +56,3 @@ def simulate_cohort(patients: int = 10, cells: int = 12, seed: int = 0) -> Spect
                 labels.append(label)
                 groups.append(f"{label} {seed}-{patient + 1}")
     return as_spectra(measurements).replace(columns={"label": labels, "group": groups})
-
-
-def demo_model(say: Callable[[str], None]) -> bytes:
-    """The same source always gives the same model, so it is trained once for each install."""
-    source = b"".join(file.read_bytes() for file in sorted(Path(ramanlive.__file__).parent.rglob("*.py")))
-    kept = (
-        platformdirs.user_cache_path("ramanlive", False)
-        / f"demo-{hashlib.sha256(source).hexdigest()[:16]}.rlm"
-    )
-    with suppress(InputError):
-        return load_model(kept).to_bytes()
-    say("Compiling, and simulating a cohort. Only the first start needs this")
-    # numba compiles on one core at a time, and other processes can fill its cache meanwhile.
-    spawn = multiprocessing.get_context("spawn")
-    compilers = [
-        spawn.Process(target=compile_steps, args=[each], daemon=True)
-        for each in ("despike", "savgol,arpls,vector")
-    ]
-    for compiler in compilers:
-        compiler.start()
-    cohort = simulate_cohort()
-    for compiler in compilers:
-        compiler.join()
-    say("Training on the simulated cohort")
-    model = train(cohort, TrainSettings(severity=CLASSES))
-    with suppress(OSError, InputError):
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        model.save(kept)
-    return model.to_bytes()

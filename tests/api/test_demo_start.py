@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import httpx2
 
 from ramanlive.cli.service._waiting_page import WaitingPage
-from ramanlive.station.demo.cohort import demo_model
+from ramanlive.station.demo.kept import demo_alignment, demo_model
 
 
 def test_the_waiting_page_shows_each_step_then_leads_only_its_own_browser_on():
@@ -19,12 +19,15 @@ def test_the_waiting_page_shows_each_step_then_leads_only_its_own_browser_on():
 def test_the_demos_model_is_trained_once_and_again_if_its_copy_is_damaged(tmp_path, monkeypatch):
     said = []
     monkeypatch.setattr(
-        "ramanlive.station.demo.cohort.platformdirs", SimpleNamespace(user_cache_path=lambda *_: tmp_path)
+        "ramanlive.station.demo.kept.platformdirs", SimpleNamespace(user_cache_path=lambda *_: tmp_path)
     )
     model = demo_model(said.append)
     steps = len(said)
     assert (demo_model(said.append), len(said)) == (model, steps)
-    (kept,) = tmp_path.iterdir()
+    (kept,) = tmp_path.glob("*.rlm")
     kept.write_bytes(model[:100])
+    alignment = demo_alignment()
+    kept.with_suffix(".json").write_text("{")
     assert demo_model(said.append) == model == kept.read_bytes()
     assert len(said) == 2 * steps > 0
+    assert demo_alignment() == alignment
