@@ -71,8 +71,8 @@ class Pipeline:
             pipeline._arrays[_NARROW_BANDS] = recurring_shifts(spectra.shift_cm1, repaired)
         for step in recipe.steps_on_grid:
             training = partial(pipeline._usable_rows, spectra, step)
-            lesson = StepTrainingData(pipeline.axis, training, partial(pipeline._every_row, step))
-            pipeline._append(step, step.learn(lesson))
+            data = StepTrainingData(pipeline.axis, training, partial(pipeline._every_row, step))
+            pipeline._append(step, step.learn(data))
         return pipeline
 
     @classmethod

@@ -75,7 +75,7 @@ class Setup:
 
 @dataclass(eq=False, kw_only=True)
 class Measurement:
-    """`frames` is (frames, points). `objection` is a refusal that the bench's state decided.
+    """`frames` is (frames, points). `refusal` is one that the bench's state decided.
 
     `transfers` are its spectrometer's, by the SHA-256 of the model that each is for.
     """
@@ -87,7 +87,7 @@ class Measurement:
     wavenumber: Row[Calibration] | None = None
     intensity: Row[IntensityCalibration] | None = None
     transfers: Mapping[str, Row[Transfer]] = field(default_factory=dict)
-    objection: Reason | None = None
+    refusal: Reason | None = None
     details: dict[str, Any] = field(default_factory=dict)
     id: int | None = None
 
@@ -102,7 +102,7 @@ class Measurement:
     def treatment(self) -> tuple[object, ...]:
         """Measurements with the same treatment can be calibrated as one batch."""
         calibrations = [each and each.id for each in (self.wavenumber, self.intensity)]
-        return self.setup.key, calibrations, self.transfers, self.objection
+        return self.setup.key, calibrations, self.transfers, self.refusal
 
 
 def already_measured(
@@ -226,8 +226,8 @@ def diagnose(measurements: Sequence[Measurement], model: Model | None) -> list[D
 
 
 def _diagnose_batch(batch: list[Measurement], model: Model | None) -> Sequence[Diagnosis]:
-    objection = batch[0].objection
-    if objection is None and model is not None:
+    refusal = batch[0].refusal
+    if refusal is None and model is not None:
         try:
             spectra = as_given_to(model, batch)
             # A client's bare arrays may come from the simulator as well as not.
@@ -235,9 +235,9 @@ def _diagnose_batch(batch: list[Measurement], model: Model | None) -> Sequence[D
             mismatch = bench_mismatch(model, None, None, simulated)
             if mismatch is None:
                 return model.classify(spectra)
-            objection = Reason("wrong_bench", f"The model does not fit: {mismatch}. Activate one that does.")
+            refusal = Reason("wrong_bench", f"The model does not fit: {mismatch}. Activate one that does.")
         except InputError as error:
-            objection = Reason(
+            refusal = Reason(
                 "uncalibrated", f"The spectrum has no usable Raman shifts: {in_bench_words(str(error))}."
             )
-    return [Diagnosis.refused((objection or NO_MODEL,))] * len(batch)
+    return [Diagnosis.refused((refusal or NO_MODEL,))] * len(batch)

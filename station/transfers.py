@@ -51,7 +51,7 @@ def _spectra_of(archive: Archive, scan_id: int, spectrometer: str) -> Spectra:
     measurements = [each for chunk in archive.measurements(ids) for each in chunk]
     if not measurements or any(each.setup.spectrometer != spectrometer for each in measurements):
         raise InputError(f"scan {scan_id} has no spectra from this bench")
-    for refusal in filter(None, (each.objection for each in measurements)):
+    for refusal in filter(None, (each.refusal for each in measurements)):
         raise InputError(f"scan {scan_id} cannot be used. {refusal.message}")
     return merge([as_spectra(batch) for batch in batches(measurements)])
 

@@ -37,7 +37,7 @@ IsKnown = Callable[[str, bytes], bool]
 
 
 @dataclass
-class _Sighting:
+class _SeenFile:
     """One version of a file. `earlier` is the version before, if that was never handed over."""
 
     stamp: Stamp
@@ -57,14 +57,14 @@ class Folder:
         self._pattern = pattern
         self._settle_s = settle_s
         self._options = options or DataOptions()
-        self._files: dict[str, _Sighting] = {}
+        self._files: dict[str, _SeenFile] = {}
 
     def connect(self) -> DeviceInfo:
         self._list()
         return DeviceInfo(model="Folder", serial=_storable(str(self._path)))
 
     def arrivals(self, is_known: IsKnown, cancel: threading.Event) -> Iterator[Arrival]:
-        files: dict[str, _Sighting] | None = None
+        files: dict[str, _SeenFile] | None = None
         while not cancel.is_set():
             started = time.monotonic()
             stamps = self._list()
@@ -93,8 +93,8 @@ class Folder:
         pass
 
     def _compare(
-        self, before: dict[str, _Sighting] | None, stamps: dict[str, Stamp], now: float
-    ) -> tuple[dict[str, _Sighting], list[Arrival]]:
+        self, before: dict[str, _SeenFile] | None, stamps: dict[str, Stamp], now: float
+    ) -> tuple[dict[str, _SeenFile], list[Arrival]]:
         """The files as they are now, and reports of what went before it could be read."""
         files, lost = {}, []
         for name, stamp in stamps.items():
@@ -102,7 +102,7 @@ class Folder:
             if old and old.stamp == stamp:
                 files[name] = old
                 continue
-            files[name] = _Sighting(stamp, now, before is not None or time.time() - stamp[0] / 1e9 < _OLD_S)
+            files[name] = _SeenFile(stamp, now, before is not None or time.time() - stamp[0] / 1e9 < _OLD_S)
             if old and not old.done and not self._why_skipped(name):
                 files[name].earlier = old.earlier or old.content
                 if old.content is None and stamp[1] < old.stamp[1]:
@@ -116,7 +116,7 @@ class Folder:
                 lost.append(_report(name, seen.stamp, "was deleted or moved before it could be read"))
         return files, lost
 
-    def _keep_contents(self, waiting: dict[str, _Sighting]) -> None:
+    def _keep_contents(self, waiting: dict[str, _SeenFile]) -> None:
         room = _MAX_KEPT_BYTES - sum(len(seen.content or b"") for seen in waiting.values())
         for name, seen in waiting.items():
             is_wanted = seen.is_new and seen.content is None and not self._why_skipped(name)
@@ -133,7 +133,7 @@ class Folder:
             content = file.read()
         return content if _stamp(path) == stamp else None
 
-    def _examine(self, name: str, seen: _Sighting, now: float, is_known: IsKnown) -> Iterator[Arrival]:
+    def _examine(self, name: str, seen: _SeenFile, now: float, is_known: IsKnown) -> Iterator[Arrival]:
         waited = (now - seen.unchanged_since) / self._settle_s
         is_due, content, arrival = waited >= seen.patience, seen.content, None
         if is_due and (why := self._why_skipped(name)):

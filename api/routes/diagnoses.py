@@ -1,7 +1,7 @@
 """Poll diagnoses, and look behind one."""
 
 import orjson
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 
 from ramanlive.api.context import After, Id, Limit, OptionalId, TheContext, TheStation, Wait, reply
 from ramanlive.errors import InputError
@@ -11,23 +11,18 @@ from ramanlive.station.store.diagnoses import inspect_diagnosis
 router = APIRouter(prefix="/v1/diagnoses", tags=["diagnoses"])
 
 
-def refuse_unknown(request: Request, *names: str) -> None:
+async def refuse_unknown(request: Request) -> None:
     """A misspelt `after` would repeat every result. Some clients add `_` to defeat caches."""
+    names = [parameter.name for parameter in request.scope["route"].dependant.query_params]
     if unknown := request.query_params.keys() - {*names, "_"}:
         raise InputError(f"unknown parameter {min(unknown)!r}: use {', '.join(names)}")
 
 
-@router.get("", response_model=DiagnosisPage)
+@router.get("", response_model=DiagnosisPage, dependencies=[Depends(refuse_unknown)])
 async def list_diagnoses(
-    request: Request,
-    context: TheContext,
-    after: After = 0,
-    limit: Limit = 1000,
-    wait: Wait = 0,
-    scan_id: OptionalId = None,
+    context: TheContext, after: After = 0, limit: Limit = 1000, wait: Wait = 0, scan_id: OptionalId = None
 ) -> Response:
     """In id order. Give the last id seen as `after`, and none is missed or seen twice."""
-    refuse_unknown(request, "after", "limit", "wait", "scan_id")
     context.station.store.check_cursor("diagnoses", after)
     documents = await context.until(lambda: context.station.history.diagnoses(after, limit, scan_id), wait)
     return reply({"items": [orjson.Fragment(document) for document in documents.values()]})

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
@@ -82,18 +82,12 @@ def get_verdicts_in_force(
     return reply({"items": station.verdicts.in_force(specimen_id)})
 
 
-@router.get("/verdicts", response_model=Items[Verdict])
+@router.get("/verdicts", response_model=Items[Verdict], dependencies=[Depends(refuse_unknown)])
 async def list_verdicts(
-    request: Request,
-    context: TheContext,
-    after: After = 0,
-    limit: Limit = 1000,
-    wait: Wait = 0,
-    specimen_id: OptionalId = None,
+    context: TheContext, after: After = 0, limit: Limit = 1000, wait: Wait = 0, specimen_id: OptionalId = None
 ) -> Response:
     """Stored verdicts in id order, polled like diagnoses. One that changes comes again, under a new id."""
     station = context.station
-    refuse_unknown(request, "after", "limit", "wait", "specimen_id")
     station.store.check_cursor("verdicts", after)
     await run_in_threadpool(station.verdicts.catch_up)
     return reply(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ramanlive.frozen import Frozen
-from ramanlive.processing.calibration.bands.positions import peaks_of, sight_bands
+from ramanlive.processing.calibration.bands.positions import measure_bands, peaks_of
 from ramanlive.processing.calibration.bands.recognition import recognise_near
 from ramanlive.processing.calibration.bands.standards import Standard, find_standard
 from ramanlive.processing.calibration.file import Calibration
@@ -43,7 +43,7 @@ def check_drift(
     check_tolerance(tolerance_cm1)
     shift_cm1 = calibration.shifts_for(spectra)
     peaks = peaks_of(spectra, material.name)
-    seen = sight_bands(peaks, material, recognise_near(peaks, material, shift_cm1), shift_cm1)
+    seen = measure_bands(peaks, material, recognise_near(peaks, material, shift_cm1), shift_cm1)
     low, high = calibration.valid_range_cm1
     counted = np.ones(len(seen), dtype=bool)
     # Sharp bands inside the valid range count, as far as there are any.

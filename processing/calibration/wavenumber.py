@@ -6,7 +6,7 @@ import numpy as np
 
 from ramanlive.arrays import Bools, Floats
 from ramanlive.errors import CalibrationError, InputError
-from ramanlive.processing.calibration.bands.positions import MeasuredBand, peaks_of, sight_bands
+from ramanlive.processing.calibration.bands.positions import MeasuredBand, measure_bands, peaks_of
 from ramanlive.processing.calibration.bands.recognition import recognise_anywhere, recognise_near
 from ramanlive.processing.calibration.bands.standards import Standard, find_standard, neon_lines
 from ramanlive.processing.calibration.curves import (
@@ -63,9 +63,9 @@ def calibrate(
 
     lines: list[MeasuredBand]
     if lamp is None:
-        bands, lines, lamp_offset_cm1 = _sight(spectra, material), [], 0.0
+        bands, lines, lamp_offset_cm1 = _measure(spectra, material), [], 0.0
     else:
-        bands, lines, lamp_offset_cm1 = _sight_with_lamp(spectra, material, lamp)
+        bands, lines, lamp_offset_cm1 = _measure_with_lamp(spectra, material, lamp)
     anchors, fit = _fit(spectra, bands, lines)
     calibration = _report(spectra, material, bands + lines, anchors, fit, tolerance_cm1)
     if spectra.laser_nm is not None and lines:
@@ -80,7 +80,7 @@ def check_lamp(lamp: Spectra) -> None:
     """Raise `CalibrationError` unless neon's lines are there."""
     if lamp.laser_nm is None:
         raise InputError("a lamp needs the laser wavelength (--laser-nm)")
-    _sight(lamp, neon_lines(lamp.laser_nm))
+    _measure(lamp, neon_lines(lamp.laser_nm))
 
 
 def check_tolerance(tolerance_cm1: float | None) -> None:
@@ -92,11 +92,11 @@ def _rough(spectra: Spectra) -> Floats:
     return rough_axis(spectra.axis, spectra.axis_unit, spectra.laser_nm)
 
 
-def _sight(spectra: Spectra, standard: Standard) -> list[MeasuredBand]:
+def _measure(spectra: Spectra, standard: Standard) -> list[MeasuredBand]:
     peaks = peaks_of(spectra, standard.name)
     if spectra.axis_unit == "pixel":
         match = recognise_anywhere(peaks, standard, spectra.laser_nm or _MIDDLING_LASER_NM)
-        return _without_straggler(sight_bands(peaks, standard, match, spectra.axis))
+        return _without_straggler(measure_bands(peaks, standard, match, spectra.axis))
     try:
         match = recognise_near(peaks, standard, _rough(spectra))
     except CalibrationError as error:
@@ -105,29 +105,29 @@ def _sight(spectra: Spectra, standard: Standard) -> list[MeasuredBand]:
                 f"{error}. If its axis counts pixels, say so (--axis-unit pixel)"
             ) from None
         raise
-    return sight_bands(peaks, standard, match, _rough(spectra))
+    return measure_bands(peaks, standard, match, _rough(spectra))
 
 
 def _without_straggler(seen: list[MeasuredBand]) -> list[MeasuredBand]:
     """On bare pixels, a lone peak far above the rest could be any band, and the curve would bend to it."""
-    shifts = [sighting.reference_cm1 for sighting in seen]
+    shifts = [band.reference_cm1 for band in seen]
     if len(seen) > 5 and shifts[-1] - shifts[-2] > max(600, (shifts[-2] - shifts[0]) / 2):
         return seen[:-1]
     return seen
 
 
-def _sight_with_lamp(
+def _measure_with_lamp(
     spectra: Spectra, standard: Standard, lamp: Spectra
 ) -> tuple[list[MeasuredBand], list[MeasuredBand], float]:
     """The lamp gives a first axis, on which the standard shows how far off the nominal laser line is."""
     assert spectra.laser_nm is not None
     check_same_laser(lamp.laser_nm, spectra.laser_nm, "the standard's spectrum")
     check_same_points(spectra.axis, spectra.axis_unit, lamp.axis, lamp.axis_unit, "the lamp's spectrum")
-    lines = _sight(lamp.replace(laser_nm=spectra.laser_nm), neon_lines(spectra.laser_nm))
+    lines = _measure(lamp.replace(laser_nm=spectra.laser_nm), neon_lines(spectra.laser_nm))
     by_lamp = _fit(spectra, lines, [])[1].curve
     peaks = peaks_of(spectra, standard.name)
     match = recognise_near(peaks, standard, by_lamp.shift_cm1(_rough(spectra)), _LASER_DOUBT_CM1)
-    bands = sight_bands(peaks, standard, match, _rough(spectra))
+    bands = measure_bands(peaks, standard, match, _rough(spectra))
     offset_cm1 = -float(np.median(by_lamp.errors_cm1(_anchors(bands, []))))
     return bands, [replace(line, reference_cm1=line.reference_cm1 + offset_cm1) for line in lines], offset_cm1
 
@@ -169,7 +169,7 @@ def _report(
     shift_cm1 = fit.curve.shift_cm1(_rough(spectra))
     reference = anchors.shift_cm1 - fit.curve.laser_error_cm1 * anchors.from_lamp
     after = fit.curve.errors_cm1(anchors)
-    sharp = np.array([sighting.sharp for sighting in seen])
+    sharp = np.array([band.sharp for band in seen])
     scored = _scored(sharp, fit.used & ~anchors.from_lamp)
     tested = (scored | _scored(sharp, fit.used & anchors.from_lamp)) & ~np.isnan(fit.held_out_cm1)
     reports = [

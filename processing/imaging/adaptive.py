@@ -17,7 +17,7 @@ _NEIGHBOURS = 10
 _NUGGET = 0.1
 # How far the evidence strays from the kriged value, for each unit of kriging spread.
 _STRAY = 0.4
-_LEAST_PROBABILITY = 1e-3
+_MIN_PROBABILITY = 1e-3
 _LATTICE_SHARE = 0.25
 _NEARNESS = 8
 # The most points that are kriged at once, which bounds both the memory and the time to choose.
@@ -26,7 +26,7 @@ _CHUNK = 2000
 
 def class_evidence(probabilities: Floats) -> Floats:
     """Log odds, from about 0 to 1. They change smoothly across a border, where probabilities jump."""
-    return np.asarray(1 - np.log(probabilities + _LEAST_PROBABILITY) / math.log(_LEAST_PROBABILITY))
+    return np.asarray(1 - np.log(probabilities + _MIN_PROBABILITY) / math.log(_MIN_PROBABILITY))
 
 
 def usual_budget(points: int) -> int:

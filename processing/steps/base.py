@@ -79,7 +79,7 @@ class Step(Frozen):
         """Whether a setting is in cm⁻¹."""
         return any(name.endswith("_cm1") for name in type(self).model_fields)
 
-    def learn(self, lesson: StepTrainingData) -> Learned:
+    def learn(self, data: StepTrainingData) -> Learned:
         """The arrays that `prepare` needs, which a model file stores."""
         return {}
 

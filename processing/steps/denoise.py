@@ -180,10 +180,10 @@ class Pca(Step):
     def learns(self) -> bool:
         return True
 
-    def learn(self, lesson: StepTrainingData) -> Learned:
+    def learn(self, data: StepTrainingData) -> Learned:
         from scipy.linalg import eigh
 
-        rows = lesson.training()
+        rows = data.training()
         if self.components >= len(rows) or self.components > rows.shape[1]:
             raise InputError(
                 f"pca with {self.components} components needs more than that many spectra and points, "

@@ -15,9 +15,9 @@ from ramanlive.reasons import Reason
 
 NO_SAMPLE = Reason("substrate_only", "There is no sample here. Move onto the sample, and check the focus.")
 # Noise alone reaches this many standard errors of the reference's amount once in 30,000 spectra.
-_LEAST_EVIDENCE = 4.0
+_MIN_EVIDENCE = 4.0
 # Beside its interferents, a trace of the reference this small is the error in their measurement.
-_LEAST_SHARE = 0.005
+_MIN_SHARE = 0.005
 # A given reference that correlates this well with its interferents was measured on them.
 _CONTAMINATED = 0.8
 
@@ -35,8 +35,8 @@ class _ScatterCorrection(Step):
     def needs_shifts(self) -> bool:
         return self.reference is not None
 
-    def _mean_reference(self, lesson: StepTrainingData) -> Floats:
-        rows = lesson.processed(self.reference.spectra()) if self.reference else lesson.training()
+    def _mean_reference(self, data: StepTrainingData) -> Floats:
+        rows = data.processed(self.reference.spectra()) if self.reference else data.training()
         return np.asarray(rows.mean(axis=0))
 
     def _correction(self, reference: Floats, background: Floats, terms: int, min_match: float) -> Operation:
@@ -47,7 +47,7 @@ class _ScatterCorrection(Step):
         if not size > 1e-9 * np.linalg.norm(reference):
             raise InputError(f"the reference of {self.name} is all background: give one of the sample itself")
         directions = np.vstack([background, distinct / size])
-        least_match = max(min_match, _LEAST_EVIDENCE / np.sqrt(reference.size + _LEAST_EVIDENCE**2))
+        least_match = max(min_match, _MIN_EVIDENCE / np.sqrt(reference.size + _MIN_EVIDENCE**2))
         settings = (directions, overlap, size, terms, float(least_match if min_match else 0))
 
         def correct(block: Block) -> None:
@@ -72,8 +72,8 @@ class Msc(_ScatterCorrection):
 
     name: Literal["msc"] = "msc"
 
-    def learn(self, lesson: StepTrainingData) -> Learned:
-        return {"reference": self._mean_reference(lesson)}
+    def learn(self, data: StepTrainingData) -> Learned:
+        return {"reference": self._mean_reference(data)}
 
     def prepare(self, axis: Floats, learned: Learned) -> Operation:
         return self._correction(self._stored(learned, "reference", axis.size), polynomials(axis, 0), 1, 0.0)
@@ -113,18 +113,18 @@ class Emsc(_ScatterCorrection):
     def needs_shifts(self) -> bool:
         return self.reference is not None or bool(self.interferents)
 
-    def learn(self, lesson: StepTrainingData) -> Learned:
-        if lesson.axis.size < self.order + len(self.interferents) + 2:
-            raise InputError(f"emsc has more terms than the {lesson.axis.size} points: lower its order")
-        background = polynomials(lesson.axis, self.order)
+    def learn(self, data: StepTrainingData) -> Learned:
+        if data.axis.size < self.order + len(self.interferents) + 2:
+            raise InputError(f"emsc has more terms than the {data.axis.size} points: lower its order")
+        background = polynomials(data.axis, self.order)
         for number, interferent in enumerate(self.interferents, 1):
-            spectrum = lesson.processed(interferent.spectra()).mean(axis=0)
+            spectrum = data.processed(interferent.spectra()).mean(axis=0)
             new = spectrum - background @ spectrum @ background
             if not np.linalg.norm(new) > 1e-9 * np.linalg.norm(spectrum):
                 raise InputError(f"interferent {number} of emsc repeats the others, or is a mere polynomial")
             new -= background @ new @ background  # twice, as one pass leaves rounding errors
             background = np.vstack([background, new / np.linalg.norm(new)])
-        reference = self._mean_reference(lesson)
+        reference = self._mean_reference(data)
         polynomial, interferents = np.split(background, [self.order + 1])
         structure = np.linalg.norm(reference - polynomial @ reference @ polynomial)
         suspect = self.learns or np.linalg.norm(interferents @ reference) > _CONTAMINATED * structure
@@ -162,7 +162,7 @@ def _remove_background(
             for at in range(y.size):
                 y[at] -= excess * direction[at]
         rounding = 1e-14 * whole
-        if least_match and match**2 <= max(least_match**2 * left, _LEAST_SHARE**2 * interfering, rounding):
+        if least_match and match**2 <= max(least_match**2 * left, _MIN_SHARE**2 * interfering, rounding):
             amounts[row] = 0.0
     return amounts
 

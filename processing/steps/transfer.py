@@ -39,16 +39,16 @@ class Pds(Step):
             )
         return self
 
-    def learn(self, lesson: StepTrainingData) -> Learned:
-        source, target = lesson.processed(self.source.spectra()), lesson.processed(self.target.spectra())
+    def learn(self, data: StepTrainingData) -> Learned:
+        source, target = data.processed(self.source.spectra()), data.processed(self.target.spectra())
 
         def predict(left_out: Bools) -> Floats:
             block = Block(source[left_out], np.zeros(left_out.sum()))
-            self.prepare(lesson.axis, self._fit(lesson.axis, source[~left_out], target[~left_out]))(block)
+            self.prepare(data.axis, self._fit(data.axis, source[~left_out], target[~left_out]))(block)
             return block.intensity
 
         check_pairing(held_out(len(source), predict), target)
-        return self._fit(lesson.axis, source, target)
+        return self._fit(data.axis, source, target)
 
     def _fit(self, axis: Floats, source: Floats, target: Floats) -> Learned:
         starts, window = self._windows(axis)

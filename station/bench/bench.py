@@ -211,7 +211,7 @@ class Bench:
         # Nobody should block the beam by hand for a spectrum that is bound to be refused.
         with_dark = refusal is None or self.guard is not None
         measurement = self.detector.measure(setup, request, exposure_s, cancel, with_dark=with_dark)
-        measurement.objection = refusal or measurement.objection
+        measurement.refusal = refusal or measurement.refusal
         measurement.transfers = self.calibrations.archive.transfers(setup.spectrometer)
         return calibration.attach(measurement)
 

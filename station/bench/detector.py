@@ -131,7 +131,7 @@ class Detector:
         return Measurement(
             setup=setup,
             frames=counts,
-            objection=fault,
+            refusal=fault,
             saturated=np.logical_or.reduce([frame.saturated for frame in frames]),
             dark=dark,
             details={

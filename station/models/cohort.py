@@ -99,7 +99,7 @@ def usable_batches(
         for batch in batches(chunk):
             try:
                 _ = as_spectra(batch[:1]).shift_cm1
-                code = batch[0].objection and batch[0].objection.code
+                code = batch[0].refusal and batch[0].refusal.code
             except InputError:
                 code = "uncalibrated"
             if code:

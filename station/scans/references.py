@@ -35,8 +35,8 @@ class ReferenceScan(ExposingProcedure[Standard]):
         exposure_s = detector.choose_exposure(self.request, scan.cancel, lit=lit)
         measurement = detector.measure(setup, self.request, exposure_s, scan.cancel, with_dark=lit, lit=lit)
         self.bench.laser.release()
-        if measurement.objection:
-            raise InputError(measurement.objection.message)
+        if measurement.refusal:
+            raise InputError(measurement.refusal.message)
         self.keep(scan, measurement)
 
     def keep(self, scan: OpenScan, measurement: Measurement) -> None:

@@ -87,7 +87,7 @@ def _require_unseen(
     archive: Archive, model: Model, spectra: list[Spectrum], patient: str | None, allow_same_group_ids: bool
 ) -> None:
     for measurements in archive.measurements([each.measurement_id for each in spectra]):
-        for batch in batches([each for each in measurements if each.objection is None]):
+        for batch in batches([each for each in measurements if each.refusal is None]):
             columns = {"group": [patient] * len(batch)} if patient else {}
             own = without_saturated_points(as_spectra(batch)).replace(columns=columns)
             check_unseen(model, own, allow_same_group_ids=allow_same_group_ids)

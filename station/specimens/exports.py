@@ -79,7 +79,7 @@ def cohort_spectra(archive: Archive) -> Iterator[Spectra]:
     for scan in scans:
         whose = attribution(scan_row(archive.reader, scan.id))
         for measurements in archive.measurements(scan.measurement_ids):
-            for batch in batches([each for each in measurements if each.objection is None]):
+            for batch in batches([each for each in measurements if each.refusal is None]):
                 about = {"label": scan.label, "scan_id": scan.id, "operator": scan.operator}
                 yield _exported(
                     batch, [whose] * len(batch), {name: [each] * len(batch) for name, each in about.items()}
@@ -118,8 +118,8 @@ def _exported(batch: list[Measurement], whose: Sequence[Document], more: Mapping
     columns |= more
     columns |= {name: [each.details.get(name) for each in batch] for name in NUMERIC_DETAILS}
     columns[KEY_COLUMN] = list(map(key_text, keys_of(batch)))
-    if objection := batch[0].objection:
-        columns[CODE_COLUMN] = [objection.code] * len(batch)
+    if refusal := batch[0].refusal:
+        columns[CODE_COLUMN] = [refusal.code] * len(batch)
     for name in dict.fromkeys(name for each in whose for name in each["fields"]):
         columns[_heading(name)] = [each["fields"].get(name) for each in whose]
     filled = {

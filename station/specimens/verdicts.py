@@ -63,14 +63,9 @@ class Verdicts:
     def in_force(self, specimen_ids: Sequence[int]) -> list[Document]:
         """Leaves out a specimen that has no verdict, or whose verdict is about to change."""
         self.catch_up()
-        found = []
-        for specimen_id in dict.fromkeys(specimen_ids):
-            row = stored.newest_verdict(self._store, specimen_id)
-            if row and not (self._is_due(specimen_id) or stored.is_being_scanned(self._store, specimen_id)):
-                # An erasure may have come between the two reads.
-                with suppress(NotFound):
-                    found.append(stored.describe_verdict(self._store, row))
-        return found
+        rows = (stored.newest_verdict(self._store, each) for each in dict.fromkeys(specimen_ids))
+        current = (row for row in rows if row and self._is_current(row["specimen_id"]))
+        return stored.describe_verdicts(self._store, current)
 
     def issued(self, verdict_id: int) -> tuple[Document, list[int]]:
         self.catch_up()
@@ -78,12 +73,8 @@ class Verdicts:
         return stored.describe_verdict(self._store, row), stored.diagnosis_ids_of(row)
 
     def after(self, after: int, limit: int, specimen_id: int | None = None) -> list[Document]:
-        found = []
-        for row in stored.verdict_rows(self._store, after, limit, specimen_id):
-            # An erasure may have come between the two reads.
-            with suppress(NotFound):
-                found.append(stored.describe_verdict(self._store, row))
-        return found
+        rows = stored.verdict_rows(self._store, after, limit, specimen_id)
+        return stored.describe_verdicts(self._store, rows)
 
     def catch_up(self) -> None:
         """Store the verdicts that are due, for a client that asks. With a full disk, it gets those stored."""
@@ -119,6 +110,9 @@ class Verdicts:
     def _is_due(self, specimen_id: int) -> bool:
         return stored.due_since(self._store, specimen_id) is not None
 
+    def _is_current(self, specimen_id: int) -> bool:
+        return not (self._is_due(specimen_id) or stored.is_being_scanned(self._store, specimen_id))
+
     def of_specimen(self, specimen_id: int, asked_id: int | None) -> tuple[Document, list[int]]:
         """The verdict and its diagnoses' ids. It has an id of its own if it is the one in force."""
         if not (model_ids := stored.models_of(self._store, specimen_id)):
@@ -132,10 +126,7 @@ class Verdicts:
                 if self._is_due(specimen_id) or not row or row["model_id"] != model_id:
                     self._issue([specimen_id])
                     row = stored.newest_verdict(self._store, specimen_id)
-                is_current = not (
-                    self._is_due(specimen_id) or stored.is_being_scanned(self._store, specimen_id)
-                )
-                if row and row["model_id"] == model_id and is_current:
+                if row and row["model_id"] == model_id and self._is_current(specimen_id):
                     return stored.describe_verdict(self._store, row), stored.diagnosis_ids_of(row)
         draft = self._draft(specimen_id, model_id)
         return stored.describe_draft(self._store, draft), draft.diagnosis_ids

@@ -123,7 +123,7 @@ def inspect_diagnosis(archive: Archive, diagnosis_id: int) -> Document:
         assert marks is not None
         repaired = marks[0]
         spectra = spectra.replace(axis=spectra.shift_cm1, axis_unit="cm-1")
-        if row["model_id"] and not measurement.objection:
+        if row["model_id"] and not measurement.refusal:
             model = archive.model(row["model_id"]).value
             inspection = model.inspect(as_given_to(model, [measurement]))
             processed = inspection.processed

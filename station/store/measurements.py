@@ -33,7 +33,7 @@ def save_measurement(writer: Writer, measurement: Measurement) -> int:
         dark_id=measurement.dark and measurement.dark.id,
         wavenumber_id=measurement.wavenumber and measurement.wavenumber.id,
         intensity_id=measurement.intensity and measurement.intensity.id,
-        objection=measurement.objection and to_json(measurement.objection),
+        objection=measurement.refusal and to_json(measurement.refusal),
         details=to_json(measurement.details),
         saturated=np.packbits(saturated).tobytes() if saturated is not None and saturated.any() else None,
         frames=pack(measurement.frames),
@@ -125,7 +125,7 @@ class Archive:
             wavenumber=row["wavenumber_id"] and self.calibration(row["wavenumber_id"]),
             intensity=row["intensity_id"] and self.calibration(row["intensity_id"]),
             transfers=transfers,
-            objection=row["objection"] and Reason(**orjson.loads(row["objection"])),
+            refusal=row["objection"] and Reason(**orjson.loads(row["objection"])),
             details=orjson.loads(row["details"]),
         )
 

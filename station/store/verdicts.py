@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -9,6 +10,7 @@ import orjson
 
 from ramanlive.models import Verdict
 from ramanlive.reasons import Reason
+from ramanlive.station.errors import NotFound
 from ramanlive.station.replies import Document
 from ramanlive.station.store.audit import ROUTINE, Rows, Writer, to_json
 from ramanlive.station.store.specimens import IN_FORCE, specimen_row
@@ -194,6 +196,15 @@ def describe_verdict(record: Rows, row: sqlite3.Row) -> Document:
     return describe_draft(record, draft) | {
         name: row[name] for name in ("id", "at", "supersedes", "superseded_by")
     }
+
+
+def describe_verdicts(record: Rows, rows: Iterable[sqlite3.Row]) -> list[Document]:
+    found = []
+    for row in rows:
+        # An erasure may have come between the two reads.
+        with suppress(NotFound):
+            found.append(describe_verdict(record, row))
+    return found
 
 
 def describe_draft(record: Rows, draft: Draft) -> Document:

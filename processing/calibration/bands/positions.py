@@ -51,11 +51,11 @@ def peaks_of(spectra: Spectra, name: str) -> Peaks:
     )
 
 
-def sight_bands(peaks: Peaks, standard: Standard, match: Match, axis: Floats) -> list[MeasuredBand]:
+def measure_bands(peaks: Peaks, standard: Standard, match: Match, axis: Floats) -> list[MeasuredBand]:
     """Each matched certified band, lowest shift first."""
     point_cm1 = cm1_per_point(match.shift_cm1, peaks.position)
     unseen = [band for index, band in enumerate(standard.bands) if index not in match.band]
-    sightings = []
+    measured = []
     for index, peak in sorted(zip(match.band.tolist(), match.peak.tolist(), strict=True)):
         band, step_cm1 = standard.bands[index], float(point_cm1[peak])
         if band.kind == "uncertified":
@@ -70,7 +70,7 @@ def sight_bands(peaks: Peaks, standard: Standard, match: Match, axis: Floats) ->
         )
         doubts_cm1 = [_TABLE_SIGMA_CM1[band.kind], error * step_cm1, 0.02 * width_cm1, pull_cm1]
         sigma_cm1 = float(np.linalg.norm(doubts_cm1))
-        sightings.append(
+        measured.append(
             MeasuredBand(
                 reference_cm1=band.shift_cm1,
                 position=float(at_points(axis, np.array(centre))),
@@ -80,4 +80,4 @@ def sight_bands(peaks: Peaks, standard: Standard, match: Match, axis: Floats) ->
                 sharp=band.kind == "sharp" and sigma_cm1 < max(1.5, 0.4 * step_cm1),
             )
         )
-    return sightings
+    return measured
