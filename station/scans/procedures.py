@@ -125,7 +125,7 @@ class SampleScan(ExposingProcedure[ScanRequest]):
                 exposure_s = exposure_s or bench.detector.choose_exposure(request, scan.cancel)
                 measurement = bench.measure_sample(setup, request, exposure_s, scan.cancel)
                 # Such refusals count for nothing, so the first part would pass for the whole slide.
-                lapse = measurement.objection
+                lapse = measurement.refusal
                 if position and was_calibrated and lapse and lapse.code == "uncalibrated":
                     raise NotReady(lapse.message)
                 if position:
