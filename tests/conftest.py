@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import sys
@@ -36,6 +37,13 @@ def measured():
     if not folder.is_dir():
         pytest.skip("no measured spectra: set RAMANLIVE_TEST_DATA")
     return folder
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_collections():
+    """A full collection of a worker's heap stops all its threads for longer than a device may take."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

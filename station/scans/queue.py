@@ -228,6 +228,9 @@ class Scans:
         with self._store.transaction(scan.cancelled_by or scan.operator) as writer:
             stored.end_scan(writer, scan.id, ending)
             row = dict(stored.scan_row(writer, scan.id))
+        # First, so that whoever sees the end finds the bench free.
+        if self.running is scan:
+            self.running = None
         self._open.pop(scan.id, None)
         scan.row = row
 

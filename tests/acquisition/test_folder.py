@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from unittest.mock import Mock, patch
 
 import pytest
 from wire_rig import eventually
@@ -56,24 +57,17 @@ def test_each_file_arrives_once_old_ones_first_also_across_restarts(tmp_path):
 
 
 def test_a_file_that_is_still_growing_is_left_alone(tmp_path):
-    with watching(tmp_path, options="settle_s=0.3") as arrived:
-        for start in range(0, len(TEXT), 301):
-            with (tmp_path / "a.txt").open("a") as file:
-                file.write(TEXT[start : start + 301])
-            # The second pause outlasts settle_s, but the text stops in the middle of a line.
-            time.sleep(0.55 if start == 301 else 0.05)
-        eventually(lambda: arrived)
+    parts = [partial((tmp_path / "a.txt").write_text, TEXT[:end]) for end in (301, 602, 903, None)]
+    # The second pause outlasts settle_s, but the text stops in the middle of a line.
+    arrived = polls(tmp_path, parts[0], 0.5, parts[1], 1.5, 1, parts[2], 0.5, parts[3], 1.5)
     assert [arrival.spectra[0].axis.size for arrival in arrived] == [200]
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS does not tell who writes to a file")
 def test_a_file_that_its_writer_holds_open_is_left_alone(tmp_path):
-    with watching(tmp_path, options="settle_s=0.05") as arrived:
-        with (tmp_path / "a.txt").open("w") as file:
-            print(TEXT, end="", file=file, flush=True)
-            time.sleep(0.4)
-            file.write("900\t5\n")
-        eventually(lambda: arrived)
+    with (tmp_path / "a.txt").open("w") as file:
+        print(TEXT, end="", file=file, flush=True)
+        arrived = polls(tmp_path, 4, 4, partial(file.write, "900\t5\n"), file.close, 1.5)
     assert [arrival.spectra[0].axis.size for arrival in arrived] == [201]
 
 
@@ -106,14 +100,19 @@ def test_a_pattern_chooses_among_exports_of_one_measurement(tmp_path):
 
 
 def polls(folder, *changes):
-    """What arrives when each change is followed by one look at the folder, long before any file settles."""
-    inbox, steps = open_spectrometer(f"folder:{folder}?settle_s=3600"), iter(changes)
+    """What arrives when each change is followed by one look. Time passes only by a number, in settle_s."""
+    inbox, steps = open_spectrometer(f"folder:{folder}?settle_s=1"), iter(changes)
+    clock = Mock(time=time.time, **{"monotonic.return_value": 0})
 
     class Pause(threading.Event):
         def wait(self, timeout=None):
-            next(steps, self.set)()
+            if callable(step := next(steps, self.set)):
+                step()
+            else:
+                clock.monotonic.return_value += step
 
-    return list(inbox.arrivals(lambda *_: False, Pause()))
+    with patch("ramanlive.acquisition.drivers.folder.time", clock):
+        return list(inbox.arrivals(lambda *_: False, Pause()))
 
 
 def test_a_name_saved_again_and_again_before_it_settles_loses_no_version(tmp_path):

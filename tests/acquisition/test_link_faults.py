@@ -6,8 +6,10 @@ import random
 import socket
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from types import SimpleNamespace
 
 import pytest
 import serial
@@ -235,6 +237,15 @@ def test_control_lines_are_set_before_the_port_opens(options, lines, monkeypatch
     assert seen == [lines]
 
 
+@pytest.fixture
+def release(monkeypatch):
+    """Call it to let replies go that are up to an hour late."""
+    released = threading.Event()
+    clock = SimpleNamespace(monotonic=lambda: time.monotonic() + 3600 * released.is_set())
+    monkeypatch.setattr("ramanlive.simulators.wire.server.time", clock)
+    return released.set
+
+
 @pytest.mark.parametrize(("name", "off"), [("cobolt", "l0"), ("ips", "EN 0")])
 class TestLaserSafety:
     def test_a_laser_found_on_is_turned_off_even_if_it_ignores_a_command(self, name, off):
@@ -261,26 +272,29 @@ class TestLaserSafety:
             laser.close()
             eventually(lambda: not server.device.bench.truth.emitting)
 
-    def test_a_cut_does_not_wait_for_a_stuck_read(self, name, off):
+    def test_a_cut_does_not_wait_for_a_stuck_read(self, name, off, release):
         with ThreadPoolExecutor() as other, wired(name, timeout_s=60) as (server, laser):
             laser.connect()
             laser.turn_on(50)
-            server.faults.late_s = 0.5
+            server.faults.late_s = 3600
             server.faults.inject("late")
             stuck = other.submit(laser.status)
             eventually(lambda: server.faults.fired)
             laser.cut()
             eventually(lambda: not server.device.bench.truth.emitting)
             assert not stuck.done()
+            release()
             stuck.result()
 
-    def test_a_cut_overtakes_a_turn_on_in_progress(self, name, off):
+    def test_a_cut_overtakes_a_turn_on_in_progress(self, name, off, release):
         with ThreadPoolExecutor() as other, wired(name, timeout_s=60) as (server, laser):
             laser.connect()
+            server.faults.late_s = 3600
             server.faults.inject("late", on="p?" if name == "cobolt" else "SET?")
             starting = other.submit(laser.turn_on, 50)
             eventually(lambda: server.faults.fired)
             laser.cut()
+            release()
             with pytest.raises(Cancelled):
                 starting.result()
             assert not laser.status().emitting

@@ -10,7 +10,7 @@ import threading
 
 import numpy as np
 import pytest
-from rig import TOKEN, cell_model, cohort, eventually, serving, sim_station, station_settings
+from rig import TOKEN, Gate, cell_model, cohort, eventually, serving, sim_station, station_settings
 
 from ramanlive import InputError
 from ramanlive.api.client import Client, ScanError, ServiceError
@@ -69,6 +69,8 @@ def test_errors_name_their_cause(client, station, url):
     assert refusal.value.status_code == 422
     with Client(url, "wrong") as stranger, pytest.raises(ServiceError, match="token is wrong"):
         stranger.scan("S1")
+
+    Gate(station, 1)
 
     def stop():
         eventually(station.history.last_diagnosis_id)

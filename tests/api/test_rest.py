@@ -240,7 +240,7 @@ def test_an_export_classifies_as_the_scan_did(client, tmp_path, kind, ending):
     assert kind == "jcamp" or not exported.text.splitlines()[1].startswith("=")
 
 
-def test_imported_files_and_labelled_scans_train_a_model_while_scanning_goes_on(client, station):
+def test_imported_files_and_labelled_scans_train_a_model_while_scanning_goes_on(client, station, trainings):
     imported = client.post("/v1/files", params={"name": "cohort.csv"}, content=table_text(cohort())).json()[
         "items"
     ]
@@ -248,8 +248,12 @@ def test_imported_files_and_labelled_scans_train_a_model_while_scanning_goes_on(
     own = rest_scan(client, sample="own", count=10)
     client.post(f"/v1/scans/{own['id']}/labels", json={"label": "high grade", "group": "P99"})
     assert sum(each["spectra"] for each in client.get("/v1/training/data").json()["items"]) == 250
-    assert client.post("/v1/training", json={"name": "new", "settings": {"components": 8}}).status_code == 202
-    assert rest_scan(client, sample="meanwhile")["state"] == "completed"
+    with trainings.held():
+        assert (
+            client.post("/v1/training", json={"name": "new", "settings": {"components": 8}}).status_code
+            == 202
+        )
+        assert rest_scan(client, sample="meanwhile")["state"] == "completed"
     eventually(lambda: client.get("/v1/training", params={"wait": 30}).json()["state"] != "running", 200)
     training = client.get("/v1/training").json()
     assert training["error"] is None

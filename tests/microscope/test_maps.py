@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from rig import cohort, eventually, rest_scan
+from rig import Gate, cohort, eventually, rest_scan
 
 from ramanlive.models import TrainSettings, train
 from ramanlive.simulators import CLASSES
@@ -44,9 +44,9 @@ def test_the_smallest_lesion_can_be_chosen(client):
     assert (reply.status_code, "needs 64 points" in reply.json()["message"]) == (422, True)
 
 
-@pytest.mark.parametrize("settings", [{"aligned": False, "time_scale": 20}])
 @pytest.mark.parametrize("adaptive", [True, False])
-def test_a_map_that_was_cut_short_guesses_nothing(client, adaptive):
+def test_a_map_that_was_cut_short_guesses_nothing(station, client, adaptive):
+    Gate(station, 1)
     scan = client.post(
         "/v1/scans", json={"sample": "T1", "grid": GRID | {"adaptive": adaptive}, "exposure_s": 0.5}
     ).json()

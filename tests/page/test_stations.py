@@ -87,7 +87,9 @@ def test_a_watched_folder_shows_verdicts_takes_labels_and_class_names_stay_text(
     model.save(tmp_path / "model.rlm")
     (inbox := tmp_path / "inbox").mkdir()
     with (
-        Station(station_settings(tmp_path / "station", spectrometer=f"folder:{inbox}")) as station,
+        Station(
+            station_settings(tmp_path / "station", spectrometer=f"folder:{inbox}?settle_s=0.2")
+        ) as station,
         serving(station) as client,
         visiting(browser, client.link, expected=["422"]) as page,
     ):

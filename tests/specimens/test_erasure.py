@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from lab import cells, file_lab, lab_of
-from rig import client_of, cohort, eventually, sim_station
+from rig import Gate, client_of, cohort, eventually, sim_station
 
 from ramanlive.formats import table_text
 from ramanlive.station.store.database import FILE_NAME, Reader, Store
@@ -99,8 +99,8 @@ def test_a_reprocessing_that_began_from_an_erased_scan_keeps_the_patient_of_its_
     assert verify(tmp_path).problems == []
 
 
-def test_the_reply_names_the_models_that_learned_from_the_patient(tmp_path):
-    with file_lab(tmp_path) as lab:
+def test_the_reply_names_the_models_that_learned_from_the_patient(tmp_path, trainings):
+    with trainings.held(), file_lab(tmp_path) as lab:
         lab.upload(cohort()[:3], patient="Trained")
         lab.upload(cells("healthy", 2).replace(intensity=cohort().intensity[:2, ::-1]), patient="Unseen")
         assert erase(lab, "Trained")["models"] == [{"id": 1, "name": "cells"}]
@@ -121,7 +121,8 @@ def test_the_reply_names_scans_that_only_mention_the_patient(tmp_path):
 
 
 def test_only_the_owner_erases_and_not_during_a_scan(tmp_path, cli):
-    with sim_station(tmp_path, time_scale=20) as station, lab_of(station) as lab:
+    with sim_station(tmp_path) as station, lab_of(station) as lab:
+        Gate(station, 1)
         body = {"patient": "P1", "reason": "why"}
         running = lab.post("scans", sample="S1", patient="P1", count=1000)
         with client_of(

@@ -1,6 +1,5 @@
 import math
 import threading
-import time
 
 import pytest
 from rig import ended, eventually, scan, sim_station
@@ -20,6 +19,7 @@ class UnrulyLaser:
         self.emitting, self.offs_ignored = emitting, offs_ignored
         self.answers = threading.Event()
         self.answers.set()
+        self.stuck = False
         self.serial, self.plugged_in, self.commands = "1", True, []
 
     def connect(self):
@@ -38,6 +38,7 @@ class UnrulyLaser:
     cut = turn_off
 
     def status(self):
+        self.stuck = not self.answers.is_set()
         self.answers.wait()
         if not self.plugged_in:
             raise DeviceError("unplugged")
@@ -101,7 +102,7 @@ def test_stop_does_not_wait_for_a_read_that_never_returns(guarding):
     laser = UnrulyLaser()
     guard = lit(guarding(laser))
     laser.answers.clear()
-    time.sleep(0.25)
+    eventually(lambda: laser.stuck)
     guard.disarm("stop")
     assert not laser.emitting
 
@@ -110,14 +111,14 @@ def test_the_time_cap_does_not_wait_for_a_read_that_never_returns(guarding):
     laser = UnrulyLaser()
     guard = lit(guarding(laser, max_emission_s=0.4))
     laser.answers.clear()
-    eventually(lambda: not laser.emitting, 3)
+    eventually(lambda: not laser.emitting)
     assert "limit" in guard.describe()["disarmed_because"]
 
 
 def test_a_silent_laser_becomes_unknown_and_is_cut(guarding, monkeypatch):
-    monkeypatch.setattr("ramanlive.station.bench.laser_guard.STALE_READ_BACK_S", 0.5)
     laser = UnrulyLaser()
     guard = lit(guarding(laser))
+    monkeypatch.setattr("ramanlive.station.bench.laser_guard.STALE_READ_BACK_S", 0.5)
     laser.answers.clear()
     eventually(lambda: guard.describe()["emission"] == "unknown")
     assert not laser.emitting

@@ -3,6 +3,7 @@ import threading
 import numpy as np
 import pytest
 from rig import (
+    Gate,
     cell_model,
     cohort,
     diagnoses_of,
@@ -144,7 +145,7 @@ def test_a_map_is_checked_against_the_travel_before_it_starts(station, tmp_path)
 
 
 def test_the_queue_is_bounded_and_a_queued_scan_aborts_at_once(slow):
-    running = start(slow, count=5000)
+    gate, running = Gate(slow, 1), start(slow, count=5000)
     eventually(lambda: slow.scans.describe(running)["done"])
     queued = [start(slow), start(slow)]
     with pytest.raises(Busy):
@@ -153,6 +154,7 @@ def test_the_queue_is_bounded_and_a_queued_scan_aborts_at_once(slow):
     assert slow.scans.describe(queued[0])["state"] == "aborted"
     slow.scans.abort(running, "tester")
     aborted = ended(slow, running)
+    gate.allow()
     assert (aborted["state"], aborted["done"]) == ("aborted", len(diagnoses_of(slow, aborted)))
     assert ended(slow, queued[1])["state"] == "completed"
 
@@ -181,10 +183,11 @@ def test_one_idempotency_key_fires_once(slow):
 
 def test_a_running_scan_keeps_its_model(slow):
     other_id = slow.models.add(cell_model(5).to_bytes(), "other", "tester")
-    running = start(slow, count=40)
+    gate, running = Gate(slow, 1), start(slow, count=40)
     eventually(lambda: slow.scans.describe(running)["done"])
     slow.models.activate(other_id, "tester")
     assert slow.scans.describe(running)["state"] == "running"
+    gate.allow()
     assert {answer["model_sha256"] for answer in diagnoses_of(slow, ended(slow, running))} == {
         cell_model().sha256
     }

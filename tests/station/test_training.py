@@ -59,10 +59,10 @@ def test_one_patient_in_each_class_is_refused(tmp_path):
         assert "patients" in training["message"]
 
 
-def test_a_training_lost_to_a_restart_says_so(tmp_path):
-    with sim_station(tmp_path, ready=False) as station:
+def test_a_training_lost_to_a_restart_says_so(tmp_path, trainings):
+    with trainings.held(), sim_station(tmp_path, ready=False) as station:
         station.trainer.start(TrainingRequest(name="overnight"), "tester")
-    with sim_station(tmp_path, ready=False) as station:
+    with trainings.held(), sim_station(tmp_path, ready=False) as station:
         assert "stopped while “overnight” was being trained" in station.status().training.message
         station.trainer.start(TrainingRequest(name="again"), "tester")
         station.trainer.abort()

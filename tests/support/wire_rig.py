@@ -35,7 +35,7 @@ def wired(name, bench=None, **options):
         yield server, driver
 
 
-def eventually(condition, timeout_s=5):
+def eventually(condition, timeout_s=60):
     deadline = time.monotonic() + timeout_s
     while not condition():
         assert time.monotonic() < deadline, "the condition never held"
