@@ -1,10 +1,13 @@
 """The body of `POST /v1/classify`, parsed straight from bytes: several times faster than by FastAPI."""
 
 import re
+from contextlib import suppress
+from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, TypeAdapter
+from numpy.typing import ArrayLike
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, TypeAdapter, ValidationError
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError, naming
@@ -42,6 +45,8 @@ class ClassifyRequest(BaseModel):
 
 
 _ROW = TypeAdapter(Values, config=ConfigDict(strict=True, allow_inf_nan=False))
+_AXIS = re.compile(rb'"shift_cm1"\s*:\s*\[')
+_MAX_KEPT_BYTES = 2**18
 _FIRST_ROW = re.compile(rb'"intensity"\s*:\s*\[\s*\[')
 _NEXT_ROW = re.compile(rb"\s*,\s*\[")
 
@@ -49,13 +54,36 @@ _NEXT_ROW = re.compile(rb"\s*,\s*\[")
 def parse(body: bytes) -> tuple[Spectra, Placement, bool]:
     """The spectra, whose they are, and whether they came as rows."""
     rows, rest = _take_rows(body)
-    request = ClassifyRequest.model_validate_json(rest)
+    request, axis = _with_axis(rest)
     intensity = rows if rows and request.intensity == [[]] else request.intensity
-    columns = request.model_dump(include={"refused", "refused_cm1"}, exclude_none=True)
-    bench = request.model_dump(include={"laser_nm", "intensity_corrected"})
-    spectra = Spectra(request.shift_cm1, intensity, columns=columns, **bench)
+    columns = {"refused": request.refused, "refused_cm1": request.refused_cm1}
+    spectra = Spectra(
+        axis,
+        intensity,
+        columns={name: column for name, column in columns.items() if column is not None},
+        laser_nm=request.laser_nm,
+        intensity_corrected=request.intensity_corrected,
+    )
     placement = Placement(request.sample, request.patient, request.fields or {})
     return spectra, placement, _shape(request.intensity) == "rows"
+
+
+def _with_axis(body: bytes) -> tuple[ClassifyRequest, ArrayLike]:
+    """A faulty body is checked again whole, so that the message names the right place."""
+    if len(body) < _MAX_KEPT_BYTES and (found := _AXIS.search(body)):
+        start, end = found.end(), body.find(b"]", found.end())
+        with suppress(ValidationError):
+            axis = _axis(body[start - 1 : end + 1])
+            request = ClassifyRequest.model_validate_json(body[:start] + body[end:])
+            return request, request.shift_cm1 or axis.copy()
+    request = ClassifyRequest.model_validate_json(body)
+    return request, request.shift_cm1
+
+
+@lru_cache(maxsize=4)
+def _axis(text: bytes) -> Floats:
+    """A client sends the same one each time, and its long decimals are most of the parsing."""
+    return np.array(_ROW.validate_json(text))
 
 
 def _take_rows(body: bytes) -> tuple[list[Floats], bytes]:

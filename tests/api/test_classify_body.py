@@ -38,3 +38,14 @@ def test_rows_are_those_of_the_standard_parser(rows, sample, indent, order):
 def test_bad_rows_are_refused(rows):
     with pytest.raises((InputError, ValidationError)):
         parse(f'{{"shift_cm1": [1, 2], "intensity": {rows}}}'.encode())
+
+
+def test_each_body_gets_its_own_axis_and_a_faulty_one_is_named():
+    for axis in ([1, 2, 3], [1, 2, 4], [1, 2, 3]):
+        spectra = parse(json.dumps({"shift_cm1": axis, "intensity": [5, 6, 7]}).encode())[0]
+        assert spectra.axis.tolist() == axis
+        spectra.axis[0] = 0
+    with pytest.raises(ValidationError, match=r"shift_cm1\.1"):
+        parse(b'{"shift_cm1": [1, "2"], "intensity": [5, 6]}')
+    with pytest.raises(ValidationError, match="column 24"):
+        parse(b'{"shift_cm1": [1, 2, 3];')
