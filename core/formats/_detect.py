@@ -79,10 +79,13 @@ def read_file(path: Path, given: DataOptions, reader: Reader | None = None) -> I
 
 def reader_for(path: Path) -> Reader | None:
     """None for a folder or an archive."""
-    if path.is_dir():
-        return None
-    with path.open("rb", buffering=0) as file:
-        start = file.read(4096)
+    try:
+        with path.open("rb", buffering=0) as file:
+            start = file.read(4096)
+    except OSError:
+        if path.is_dir():
+            return None
+        raise
     suffix = path.suffix.lower()
     if start.startswith(b"PK\x03\x04"):
         return _zipped_reader(path, suffix)

@@ -5,8 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ramanlive.arrays import Ints
 from ramanlive.errors import naming
 from ramanlive.files import PathLike
@@ -110,6 +108,6 @@ def _chosen(
             with naming(path):
                 chosen, kept = selection.of(part, name)
             if len(chosen):
-                yield path, chosen, first + np.flatnonzero(kept)
+                yield path, chosen, first + kept.nonzero()[0]
             first += len(part)
     selection.check()

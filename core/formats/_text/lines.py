@@ -13,8 +13,8 @@ from ramanlive.errors import InputError
 
 BATCH_CHARS = 2**20
 FILLED = re.compile(r'[^\s,;|"]')
-# Digits say nothing of a language, so the library is given one character to rate, and no pass mark.
-_FIRST_THAT_DECODES: dict[str, Any] = {"steps": 1, "chunk_size": 1, "threshold": float("inf")}
+# Digits say nothing of a language, so the library is given nothing to rate, and no pass mark.
+_FIRST_THAT_DECODES: dict[str, Any] = {"steps": 1, "chunk_size": 0, "threshold": float("inf")}
 _FIRST_THAT_DECODES |= {
     "cp_isolation": ["utf_8", "utf_16", "cp1252", "latin_1"],
     "preemptive_behaviour": False,

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from ramanlive.arrays import Floats
 from ramanlive.errors import InputError
@@ -13,17 +14,19 @@ _MICRONS = {"nm": 1e-3, "µm": 1.0, "μm": 1.0, "um": 1.0, "mm": 1e3, "cm": 1e4,
 _SECONDS = {"ms": 1e-3, "s": 1.0, "sec": 1.0, "min": 60.0, "h": 3600.0}
 
 
+class _NeverEmpty(io.FileIO):
+    def readinto(self, buffer: Any, /) -> int:
+        if count := super().readinto(buffer):
+            return count
+        raise EOFError
+
+
 class WholeReads(io.BufferedReader):
-    """A file on which a short read is an error."""
+    """A file on which a short read is an error. The check lies under the buffer: some read byte by byte."""
 
     def __init__(self, path: Path) -> None:
-        super().__init__(io.FileIO(path))
+        super().__init__(_NeverEmpty(path))
         self.size = os.fstat(self.fileno()).st_size
-
-    def read(self, size: int | None = -1, /) -> bytes:
-        if size is not None and self.tell() + size > self.size:
-            raise EOFError
-        return super().read(size)
 
 
 @contextmanager

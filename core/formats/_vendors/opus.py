@@ -1,5 +1,6 @@
 """Bruker OPUS files."""
 
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 from ramanlive.errors import InputError
 from ramanlive.formats._assemble import assemble
 from ramanlive.formats._options import DataOptions
-from ramanlive.formats._vendors import reading_as
+from ramanlive.formats._vendors import WholeReads, reading_as
 from ramanlive.spectra import AxisUnit, Spectra
 
 _AXIS_UNITS: dict[str, AxisUnit] = {"WN": "cm-1", "NM": "nm", "PNT": "pixel"}
@@ -36,10 +37,11 @@ def read_opus(path: Path, given: DataOptions) -> Iterator[Spectra]:
 
 def _check_directory(path: Path) -> None:
     """The library passes over blocks that lie beyond the end of the file."""
-    start, _, count = np.fromfile(path, "<u4", count=3, offset=12).tolist()
-    size = path.stat().st_size
-    if start + 12 * count > size:
-        raise EOFError
-    _, words, offsets = np.fromfile(path, "<u4", count=3 * count, offset=start).reshape(-1, 3).T.astype(int)
-    if (offsets + 4 * words > size).any():
+    with WholeReads(path) as file:
+        start, count = struct.unpack("<12xI4xI", file.read(24))
+        if start + 12 * count > file.size:
+            raise EOFError
+        file.seek(start)
+        blocks = struct.iter_unpack("<4xII", file.read(12 * count))
+    if any(offset + 4 * words > file.size for words, offset in blocks):
         raise EOFError

@@ -101,7 +101,7 @@ def _read_header(file: WholeReads) -> _Header:
 def _traces(file: WholeReads, header: _Header) -> Iterator[tuple[bytes, NDArray[Any], tuple[float, float]]]:
     """Each trace's axis, as bytes for quick comparison, its intensities, and its z and w."""
 
-    def values(kind: str, points: int) -> NDArray[Any]:
+    def values(kind: str, points: int) -> "NDArray[Any]":
         if not 2 <= points <= MAX_POINTS:
             raise InputError(
                 f"the header gives {points} points, outside 2 to {MAX_POINTS}: it may be damaged"
