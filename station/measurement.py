@@ -173,6 +173,14 @@ def as_given_to(model: Model, batch: Sequence[Measurement]) -> Spectra:
     return transfer.value.apply(spectra) if transfer else spectra
 
 
+def lacks_shifts(batch: Sequence[Measurement]) -> bool:
+    try:
+        _ = as_spectra(batch[:1]).shift_cm1
+    except InputError:
+        return True
+    return False
+
+
 def as_far_as_calibrated(batch: Sequence[Measurement]) -> Spectra:
     """On the axis that it has, if a calibration does not fit."""
     try:

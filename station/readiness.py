@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import cast
 
 import numpy as np
@@ -16,7 +17,14 @@ from ramanlive.station.bench.bench import Bench
 from ramanlive.station.bench.devices import Devices
 from ramanlive.station.bench.file_bench import FileBench
 from ramanlive.station.bench.links import Link
-from ramanlive.station.measurement import FILES, Measurement, Row, as_given_to, as_spectra, bench_mismatch
+from ramanlive.station.measurement import (
+    FILES,
+    Measurement,
+    Row,
+    as_given_to,
+    bench_mismatch,
+    lacks_shifts,
+)
 from ramanlive.station.replies.bench import Readiness
 from ramanlive.station.replies.calibrations import (
     CalibrationEntry,
@@ -62,14 +70,14 @@ class BenchFit:
         return [] if upcoming is None else self.file_bench.measurements(upcoming, "replay")
 
     def mismatch(self, model: Model) -> str | None:
-        if (replayed := self.replayed()) and not _lacks_shifts(replayed):
+        if (replayed := self.replayed()) and not lacks_shifts(replayed):
             return _mismatch(replayed[0], model, doubt_cm1=0)
         return self.mismatch_at_start(model)
 
     def mismatch_at_start(self, model: Model) -> str | None:
         """A file that does not fit may be replayed on purpose, to see its refusals."""
         if self.bench and self.bench.instrument:
-            return _bench_mismatch(self.bench, self.bench.calibration, self._transfer(model), model)
+            return _probed_mismatch(self.bench, self.bench.calibration, self._transfer(model), model)
         link = self.links.get("spectrometer")
         # A folder's files are yet to come, and each is checked as it does.
         info = None if link is None or isinstance(self.devices.source, Inbox) else link.info
@@ -95,7 +103,7 @@ class BenchFit:
         elif (
             model
             and not self.mismatch(model.value)
-            and (cause := _bench_mismatch(bench, proposed, self._transfer(model.value), model.value))
+            and (cause := _probed_mismatch(bench, proposed, self._transfer(model.value), model.value))
         ):
             effect = (
                 f"The active model would refuse every scan: {cause}. "
@@ -108,7 +116,7 @@ class BenchFit:
 
 
 @lru_cache(8)
-def _bench_mismatch(
+def _probed_mismatch(
     bench: Bench, calibration: ActiveCalibration, transfer: Row[Transfer] | None, model: Model
 ) -> str | None:
     """Sends an empty frame down the path of a real one, to see what the model would be given."""
@@ -139,36 +147,30 @@ def _mismatch(probe: Measurement, model: Model, doubt_cm1: float) -> str | None:
     return too_coarse and f"this bench {too_coarse}"
 
 
-def _lacks_shifts(batch: list[Measurement]) -> bool:
-    try:
-        _ = as_spectra(batch).shift_cm1
-    except InputError:
-        return True
-    return False
-
-
 def readiness(fit: BenchFit, require_open: Callable[[], None], model: ActiveModel | None) -> Readiness:
     """The first thing to put right, in the order in which a person can do so."""
-    return next(_obstacles(fit, require_open, model), READY)
+    return next(chain((advice for _, advice in faults(fit, require_open)), _obstacles(fit, model)), READY)
 
 
-def _obstacles(
-    fit: BenchFit, require_open: Callable[[], None], model: ActiveModel | None
-) -> Iterator[Readiness]:
-    bench = fit.bench
+def faults(fit: BenchFit, require_open: Callable[[], None]) -> Iterator[tuple[str | None, Readiness]]:
+    """What keeps the station from scanning, short of arming and calibration: each error, and its advice."""
     try:
         require_open()
     except RamanliveError as error:
-        yield _not_ready("record", "Cannot store scans", str(error))
-    if bench and bench.guard:
+        yield str(error), _not_ready("record", "Cannot store scans", str(error))
+    if (bench := fit.bench) and bench.guard:
         try:
             bench.guard.require_known()
         except RamanliveError as error:
-            yield _not_ready("laser_unknown", "Laser state unknown", bench.in_words(error))
+            yield str(error), _not_ready("laser_unknown", "Laser state unknown", bench.in_words(error))
     for role, link in fit.links.items():
         if not link.connected:
             advice = in_bench_words(link.error or "check its cable and power", {role: link.url})
-            yield _not_ready("disconnected", f"{role.capitalize()} not connected", advice)
+            yield link.error, _not_ready("disconnected", f"{role.capitalize()} not connected", advice)
+
+
+def _obstacles(fit: BenchFit, model: ActiveModel | None) -> Iterator[Readiness]:
+    bench = fit.bench
     if bench and bench.guard and not (laser := bench.guard.describe())["armed"]:
         if laser["fault"]:
             advice = f"{bench.in_words(laser['fault'])}. Put that right, then arm the laser"
@@ -181,7 +183,7 @@ def _obstacles(
         yield _not_ready("uncalibrated", headline, refusal.message, "calibrate")
     if (replayed := fit.replayed()) == []:
         yield _not_ready("replay_ended", "Replayed file is used up", "Restart the service to play it again")
-    elif replayed and _lacks_shifts(replayed):
+    elif replayed and lacks_shifts(replayed):
         advice = "The replayed file has no Raman shifts. Set calibration_file or laser_nm in station.toml"
         yield _not_ready("uncalibrated", "Not calibrated", advice)
     if model is None:

@@ -6,7 +6,7 @@ from functools import partial
 
 from ramanlive import __version__
 from ramanlive.acquisition.interfaces import DeviceInfo, Inbox, Playback, Spectrometer, TemplateSpectrometer
-from ramanlive.errors import DeviceError, RamanliveError
+from ramanlive.errors import DeviceError
 from ramanlive.station.bench.bench import Bench
 from ramanlive.station.bench.devices import Devices, open_devices
 from ramanlive.station.bench.file_bench import FileBench
@@ -18,7 +18,7 @@ from ramanlive.station.measurement import FILES
 from ramanlive.station.models.registry import ModelRegistry
 from ramanlive.station.models.trainer import Trainer
 from ramanlive.station.monitoring.monitor import Monitor
-from ramanlive.station.readiness import BenchFit, readiness
+from ramanlive.station.readiness import BenchFit, faults, readiness
 from ramanlive.station.replies.bench import Status
 from ramanlive.station.requests import BenchRequest
 from ramanlive.station.scans.imports import Imports
@@ -161,14 +161,7 @@ class Station(AbstractContextManager["Station"]):
         self.changes.announce()
 
     def not_ready_reason(self) -> str | None:
-        """What keeps the station from scanning, short of arming and calibration."""
-        try:
-            self.worker.require_open()
-            if self.bench and self.bench.guard:
-                self.bench.guard.require_known()
-        except RamanliveError as error:
-            return str(error)
-        return next((link.error for link in self.links.values() if not link.connected), None)
+        return next((error for error, _ in faults(self.fit, self.worker.require_open)), None)
 
     def status(self) -> Status:
         bench, running, simulator = self.bench, self.scans.running, self.devices.simulator

@@ -10,7 +10,13 @@ from ramanlive.errors import InputError
 from ramanlive.formats import merge
 from ramanlive.models import Model
 from ramanlive.spectra import Spectra
-from ramanlive.station.measurement import Measurement, as_spectra, batches, without_saturated_points
+from ramanlive.station.measurement import (
+    Measurement,
+    as_spectra,
+    batches,
+    lacks_shifts,
+    without_saturated_points,
+)
 from ramanlive.station.replies.models import LeftOut
 from ramanlive.station.store.cohort import CohortScan, scans_in_force
 from ramanlive.station.store.measurements import Archive
@@ -97,12 +103,7 @@ def usable_batches(
     omitted += [(scan.id, "copy")] * scan.copies
     for chunk in archive.measurements(scan.measurement_ids):
         for batch in batches(chunk):
-            try:
-                _ = as_spectra(batch[:1]).shift_cm1
-                code = batch[0].refusal and batch[0].refusal.code
-            except InputError:
-                code = "uncalibrated"
-            if code:
+            if code := "uncalibrated" if lacks_shifts(batch) else batch[0].refusal and batch[0].refusal.code:
                 omitted += [(scan.id, code)] * len(batch)
             else:
                 yield batch
@@ -112,17 +113,13 @@ def _columns(scan: CohortScan, batch: list[Measurement]) -> dict[str, list[str]]
     """Training checks whether date, calibration or operator predict the class. Blank is unknown."""
     first, count = batch[0], len(batch)
     at_bench = first.setup.source == "spectrometer"
-    # When a file was uploaded, and by whom, says nothing about its measurement.
-    date = (
-        ""
-        if first.setup.source == "upload"
-        else datetime.fromisoformat(scan.at).astimezone().date().isoformat()
-    )
+    date = datetime.fromisoformat(scan.at).astimezone().date().isoformat()
     same = {
         "label": scan.label or "",
         "group": scan.patient or f"specimen {scan.specimen_id}",
         "specimen": scan.sample,
-        "date": date,
+        # When a file was uploaded, and by whom, says nothing about its measurement.
+        "date": "" if first.setup.source == "upload" else date,
         "calibration": f"no. {first.wavenumber.id}" if first.wavenumber else "",
         "operator": scan.operator if at_bench else "",
     }

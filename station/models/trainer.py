@@ -23,6 +23,7 @@ from ramanlive.station.requests import Name, RecordId, Request
 from ramanlive.station.store.database import Store
 from ramanlive.station.wording import in_bench_words, sentence
 
+_TRAINING_MODULE = "ramanlive.station.models.trainer_process"
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT"), "1"
 )
@@ -63,14 +64,7 @@ class Trainer:
                 request.model_dump_json(exclude_unset=True), encoding="utf-8"
             )
             self._process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    "ramanlive.station.models.trainer_process",
-                    self._store.folder,
-                    scratch.name,
-                ],
+                [sys.executable, "-P", "-m", _TRAINING_MODULE, self._store.folder, scratch.name],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 env=os.environ | _ONE_THREAD,
@@ -78,10 +72,7 @@ class Trainer:
             )
             self.training, self._ending = started, None
             self._follower = threading.Thread(
-                target=self._follow,
-                args=(self._process, scratch, request.name, operator),
-                name="training",
-                daemon=True,
+                target=self._follow, args=(self._process, scratch, operator), name="training", daemon=True
             )
             self._follower.start()
         self._changes.announce()
@@ -103,11 +94,7 @@ class Trainer:
                 self._follower.join()
 
     def _follow(
-        self,
-        process: subprocess.Popen[bytes],
-        scratch: "tempfile.TemporaryDirectory[str]",
-        name: str,
-        operator: str,
+        self, process: subprocess.Popen[bytes], scratch: "tempfile.TemporaryDirectory[str]", operator: str
     ) -> None:
         assert self.training
         training = self.training
@@ -121,9 +108,8 @@ class Trainer:
                 try:
                     if process.wait() != 0:
                         raise RamanliveError(training.error or "it ended unexpectedly: see the service's log")
-                    model = self._models.receive(
-                        (Path(scratch.name) / "model.rlm").read_bytes(), name, operator
-                    )
+                    file = (Path(scratch.name) / "model.rlm").read_bytes()
+                    model = self._models.receive(file, training.name, operator)
                     message = (model.message or f"“{model.name}” is trained.") + _omissions(training)
                     ending = {"state": ScanState.COMPLETED, "model_id": model.id, "message": message}
                 except RamanliveError as error:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from typing import Any
 
 from ramanlive.formats.pictures import as_png
 from ramanlive.station.bench.view import Snapshot, View
@@ -24,22 +25,17 @@ class Findings:
 
     def keep_picture(self, snapshot: Snapshot, cells: Document) -> None:
         document = self.view.describe(snapshot) | {"size_px": snapshot.picture.shape[::-1]} | cells
-        self._submit(lambda writer: add_picture(writer, self.scan.id, document, as_png(snapshot.picture)), {})
+        self._submit(lambda writer, _: add_picture(writer, self.scan.id, document, as_png(snapshot.picture)))
 
     def note(self, result: Document) -> None:
-        self._submit(lambda _: None, result)
+        def add_to_result(_: object) -> None:
+            self.scan.result = self.scan.result | result
+
+        self._submit(lambda *_: None, on_commit=add_to_result)
 
     def close(self) -> None:
         for future in self._pending:
             future.result()
 
-    def _submit(self, write: Callable[[Writer], None], result: Document) -> None:
-        def save(writer: Writer, _: object) -> list[Document]:
-            write(writer)
-            return []
-
-        def add_to_result(_: object) -> None:
-            self.scan.result = self.scan.result | result
-
-        work = Work(operator=self.scan.operator, save=save, on_commit=add_to_result)
-        self._pending.append(self.recorder.submit(work))
+    def _submit(self, save: Callable[[Writer, object], None], **more: Any) -> None:
+        self._pending.append(self.recorder.submit(Work(operator=self.scan.operator, save=save, **more)))

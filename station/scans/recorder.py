@@ -29,10 +29,10 @@ BATCH_SPECTRA = 256
 
 @dataclass(kw_only=True)
 class Work:
-    """`save` writes the measurements and gives their diagnoses. `on_commit` runs before clients are told."""
+    """`save` writes the measurements and gives any diagnoses. `on_commit` runs before clients are told."""
 
     operator: str
-    save: Callable[[Writer, list[Diagnosed]], list[Document]]
+    save: Callable[[Writer, list[Diagnosed]], list[Document] | None]
     measurements: Sequence[Measurement] = ()
     model: Row[Model] | None = None
     on_commit: Callable[[list[Document]], None] | None = None
@@ -68,11 +68,7 @@ class Recorder:
         return work.done
 
     def log(self, operator: str, action: str, detail: object = None) -> None:
-        def save(writer: Writer, _: list[Diagnosed]) -> list[Document]:
-            writer.log(action, detail)
-            return []
-
-        self.submit(Work(operator=operator, save=save))
+        self.submit(Work(operator=operator, save=lambda writer, _: writer.log(action, detail)))
 
     def tell(self, documents: list[Document]) -> None:
         """Of diagnoses that are committed."""
@@ -137,7 +133,8 @@ class Recorder:
         with self._store.transaction(STATION) as writer:
             for work in batch:
                 writer.operator, first_id = work.operator, writer.next_id("diagnoses")
-                results.append((work.save(writer, list(islice(in_order, len(work.measurements)))), first_id))
+                saved = work.save(writer, list(islice(in_order, len(work.measurements))))
+                results.append((saved or [], first_id))
         return results
 
 

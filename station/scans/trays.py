@@ -167,10 +167,8 @@ class Trays:
 
     def _admit_all(self, requests: list[ScanRequest]) -> None:
         for request in requests:
-            try:
+            with naming(request.sample):
                 self.admit(request)
-            except InputError as error:
-                raise InputError(f"{request.sample}: {error}") from None
         if self.scans.queued:
             raise NotReady("other scans are waiting: let them end, or abort them, before a tray starts")
         if len(requests) > self.queue_length:

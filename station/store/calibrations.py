@@ -224,11 +224,9 @@ class Calibrations:
         if not isinstance(calibration := load_calibration(path), Calibration):
             raise InputError(f"{path} is no calibration of the axis, which calibration_file must be")
         document = calibration.model_dump_json()
-        for row in self._store.rows(
-            "SELECT id FROM calibrations WHERE instrument = ? AND document = ?", FILES, document
-        ):
-            return Row(row["id"], calibration)
-        row_id = self.add(operator, kind=CalibrationKind.WAVENUMBER, instrument=FILES, document=document)
+        sql = "SELECT id FROM calibrations WHERE instrument = ? AND document = ?"
+        if (row_id := self._store.number(sql, FILES, document)) is None:
+            row_id = self.add(operator, kind=CalibrationKind.WAVENUMBER, instrument=FILES, document=document)
         return Row(row_id, calibration)
 
     def describe(self, calibration_id: int) -> CalibrationEntry:

@@ -61,6 +61,7 @@ class History:
     def raw_record(self, diagnosis_id: int) -> Document:
         """All that the diagnosis was computed from."""
         measurement = self._archive.measurement(self._store.row("diagnoses", diagnosis_id)["measurement_id"])
+        saturated = [] if measurement.saturated is None else np.flatnonzero(measurement.saturated).tolist()
         return {
             "diagnosis": self.diagnosis(diagnosis_id),
             **orjson.loads(measurement.setup.description),
@@ -68,9 +69,7 @@ class History:
             "axis": measurement.setup.axis,
             "frames": measurement.frames,
             "dark": measurement.dark and measurement.dark.value,
-            "saturated_pixels": []
-            if measurement.saturated is None
-            else np.flatnonzero(measurement.saturated).tolist(),
+            "saturated_pixels": saturated,
         }
 
     def audit(self, after: int, limit: int) -> list[Document]:
