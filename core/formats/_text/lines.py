@@ -1,5 +1,6 @@
 """A text file as numbered lines, a batch at a time."""
 
+import math
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 from ramanlive.errors import InputError
 
 BATCH_CHARS = 2**20
+# Room for a million spectra in columns.
+MAX_LINE_CHARS = 2**25
 FILLED = re.compile(r'[^\s,;|"]')
 # Digits say nothing of a language, so the library is given nothing to rate, and no pass mark.
 _FIRST_THAT_DECODES: dict[str, Any] = {"steps": 1, "chunk_size": 0, "threshold": float("inf")}
@@ -72,7 +75,7 @@ class LineBlock:
 
 def text_batches(path: Path) -> Iterator[LineBlock]:
     """A quoted cell that spans lines is put on its first line, and leaves the others empty."""
-    first, blocks = 1, _whole_lines(path)
+    first, blocks = 1, _whole_lines(path, MAX_LINE_CHARS)
     for text in blocks:
         block = LineBlock(first, text)
         while first == 1 and block.count < 80 and (more := next(blocks, None)):  # Enough to show the layout.
@@ -87,30 +90,33 @@ def text_batches(path: Path) -> Iterator[LineBlock]:
 
 
 def whole_text(path: Path) -> str:
-    return "".join(_whole_lines(path))
+    return "".join(_whole_lines(path, math.inf))
 
 
 def filled_lines(batches: Iterator[LineBlock]) -> Iterator[tuple[int, str]]:
     return ((number, line) for batch in batches for number, line in batch.numbered() if FILLED.search(line))
 
 
-def _whole_lines(path: Path) -> Iterator[str]:
+def _whole_lines(path: Path, max_line_chars: float) -> Iterator[str]:
     """The one place where bytes become text. It takes a block at a time, so that no map is held whole."""
     from charset_normalizer import from_bytes
 
-    mark, rest = b"", ""
+    mark, unended = b"", list[str]()
     with path.open("rb") as file:
         while block := file.read(BATCH_CHARS):
             while block[-1] > 127 and len(block) < BATCH_CHARS + 999 and (end_of_character := file.read(2)):
                 block += end_of_character
             match = from_bytes(mark + block, **_FIRST_THAT_DECODES)[0]
-            mark, text = bytes(match.raw[:2]) if match.encoding == "utf_16" else b"", rest + str(match)
+            mark, text = bytes(match.raw[:2]) if match.encoding == "utf_16" else b"", str(match)
             end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1 if file.peek(1) else len(text)
-            text, rest = (
-                text[:end].lstrip("\ufeff").rstrip("\x1a"),
-                text[end:],
-            )  # DOS ends a file with Ctrl-Z.
-            if text:
+            if not end and file.peek(1):
+                unended.append(text)
+                if sum(map(len, unended)) > max_line_chars:
+                    raise InputError(f"a line has over {max_line_chars:,} characters: save spectra in rows")
+                continue
+            text, unended = "".join([*unended, text[:end]]), [text[end:]]
+            # DOS ends a file with Ctrl-Z.
+            if text := text.lstrip("\ufeff").rstrip("\x1a"):
                 yield text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
