@@ -11,10 +11,11 @@ import os
 import warnings
 from collections import Counter
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 import numpy as np
-from bad_spectra import bad_spectra, contaminated
+from bad_spectra import bad_spectra, band_heights, contaminant_spectra
 from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter1d
 from sklearn.decomposition import PCA
@@ -34,7 +35,7 @@ COHORTS = {
     "carbon": ("published/carbon_source_spc.zip", (600, 1800), {"names": "{label}_{label}_{group}_*"}),
     "breast": ("published/VRRdata_breastExVivo.mat", (500, 1800), {"axis": "wv"}),
 }
-NARROW_CM1 = (950, 1150)
+NARROW_CM1 = ((650, 850), (950, 1150), (1200, 1400), (1400, 1600))
 
 
 class Cohort:
@@ -150,23 +151,31 @@ def rises(cohort: Cohort, columns: list[list[np.ndarray]]) -> None:
 
 
 def changes(cohorts: list[Cohort]) -> None:
-    heading("Tilt 20%", "40%", "80%", "Offset 5 cm⁻¹", "10 cm⁻¹")
+    heading("Tilt 20%", "40%", "80%", "Offset 5 cm⁻¹", "10 cm⁻¹", "Stretch 12 cm⁻¹")
     sizes = [(0, 0, 0, tilt, 0) for tilt in (0.2, 0.4, 0.8)] + [(offset, 0, 0, 0, 0) for offset in (5, 10)]
+    sizes.append((0, 12, 0, 0, 0))
     for cohort in cohorts:
         rises(cohort, [[cohort.changed(*sign * np.array(size)) for sign in (-1, 1)] for size in sizes])
 
 
 def contaminants(cohorts: list[Cohort]) -> None:
     heights = (0.03, 0.1, 0.3, 0.6)
-    heading(*(f"{height:.0%}" for height in heights))
+    heading(*(f"{height:.0%}" for height in heights), "Cases over 3 points")
     for cohort in cohorts:
-        rises(cohort, [contaminated(cohort.spectra, cohort.range_cm1, height) for height in heights])
+        good, own = cohort.spectra, band_heights(cohort.spectra, cohort.range_cm1)
+        added = contaminant_spectra(good.axis, cohort.range_cm1, DATA / "standards")
+        before = cohort.wrong(good.intensity)[0]
+        found = [[cohort.wrong(good.intensity + height * own * each) for each in added] for height in heights]
+        cells = [f"{100 * (wrong - before):+.1f} ({refused:.0%})" for wrong, refused in map(max, found)]
+        over = np.array(found)[..., 0] - before > 0.03
+        print(f"| {cohort.name} | {' | '.join(cells)} | {over.sum()} of {over.size} |")
 
 
 def narrow(cohorts: list[Cohort]) -> None:
-    heading("Good, refused", "Bad, classified")
-    for cohort in cohorts:
-        print(f"| {cohort.name} | {Cohort(cohort.name, cohort.settings.kind, NARROW_CM1).refusals()} |")
+    heading("Range", "Good, refused", "Bad, classified")
+    for cohort, range_cm1 in product(cohorts, NARROW_CM1):
+        narrowed = Cohort(cohort.name, cohort.settings.kind, range_cm1)
+        print(f"| {cohort.name} | {range_cm1[0]}-{range_cm1[1]} | {narrowed.refusals()} |")
 
 
 def chance(cohorts: list[Cohort], shuffles: int = 4) -> None:

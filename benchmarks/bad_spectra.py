@@ -20,6 +20,13 @@ CONTAMINANTS = {
     "ethanol": [(883, 6, 1), (1052, 8, 0.3), (1096, 8, 0.3), (1454, 9, 0.4)],
     "glass": [(790, 40, 0.4), (1095, 55, 1), (1380, 90, 0.6)],
 }
+MEASURED_CONTAMINANTS = (
+    *(
+        f"wasatch_785/{name}.csv"
+        for name in ("acetaminophen", "acetonitrile", "cyclohexane", "calcium carbonate", "polystyrene")
+    ),
+    "glass_background/glass_slide_background.txt",
+)
 NOISE_OF_HEIGHT = (0, 1e-5, 1e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1)
 
 
@@ -57,13 +64,24 @@ def bad_spectra(good: Spectra, range_cm1: tuple[float, float], standards: Path) 
     return {name: rows * 10 ** random.uniform(-6, 6, (len(rows), 1)) for name, rows in bad.items()}
 
 
-def contaminated(good: Spectra, range_cm1: tuple[float, float], height: float) -> list[np.ndarray]:
-    """The spectra with each contaminant added, at this share of the height of their own bands."""
+def contaminant_spectra(axis: np.ndarray, range_cm1: tuple[float, float], standards: Path) -> list:
+    """Four generated ones, six measured ones, and eight of up to six random bands, each about 1 high."""
+    random, inside = np.random.default_rng(11), (axis >= range_cm1[0]) & (axis <= range_cm1[1])
+    bands = list(CONTAMINANTS.values())
+    for count in random.integers(1, 7, 8):
+        widths, tops = np.exp(random.uniform(np.log(3), np.log(25), count)), random.uniform(0.2, 1, count)
+        bands.append(list(zip(random.uniform(*range_cm1, count), widths, tops / tops.max(), strict=True)))
+    found = [sum(top / (1 + ((axis - centre) / width) ** 2) for centre, width, top in own) for own in bands]
+    for path in MEASURED_CONTAMINANTS:
+        file = read(standards / path)
+        measured = np.interp(axis, file.shift_cm1, file.intensity[0])
+        found.append((measured - measured[inside].min()) / np.ptp(measured[inside]))
+    return found
+
+
+def band_heights(good: Spectra, range_cm1: tuple[float, float]) -> np.ndarray:
+    """Each spectrum's, as a column."""
     axis, rows = good.axis, good.intensity
     inside = (axis >= range_cm1[0]) & (axis <= range_cm1[1])
     bands, background = (gaussian_filter1d(rows, width / np.diff(axis[inside]).mean()) for width in (5, 80))
-    heights = height * np.ptp((bands - background)[:, inside], axis=1, keepdims=True)
-    return [
-        rows + heights * sum(top / (1 + ((axis - centre) / width) ** 2) for centre, width, top in own)
-        for own in CONTAMINANTS.values()
-    ]
+    return np.ptp((bands - background)[:, inside], axis=1, keepdims=True)

@@ -41,6 +41,10 @@ class Classifier:
         )
         return sum(others, first)
 
+    def rescore(self, pipeline: Pipeline, resampled: Floats) -> Floats:
+        """The scores of despiked spectra on the grid. `pipeline` is the model's own."""
+        return self.scores([each.transform(resampled) for each in (pipeline, *self.alternatives)])
+
     @cached_property
     def _folded(self) -> list[Member]:
         """The linear members of one recipe add up to one matrix, so averaging many costs nothing."""

@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -136,7 +137,8 @@ class Model:
             )
             return [Diagnosis.refused([reason]) for _ in range(count)]
         features = parts.classifier.features(processed)
-        unfamiliar = parts.gate.refusals(processed.resampled, features, parts.gate.around(source))
+        rescore = partial(parts.classifier.rescore, parts.pipeline)
+        unfamiliar = parts.gate.refusals(processed.resampled, features, parts.gate.around(source), rescore)
         refusals = {row: (reason,) for row, reason in unfamiliar.items()} | processed.reasons
         if refusals:
             features = [np.delete(table, list(refusals), axis=0) for table in features]

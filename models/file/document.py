@@ -17,9 +17,10 @@ from ramanlive.models.file.upgrades import Arrays
 from ramanlive.models.fingerprints import SKETCH_SIZE, Fingerprints
 from ramanlive.models.gate import Gate
 from ramanlive.models.gate.band_shape import BandShape
-from ramanlive.models.gate.context import ContextCheck, context_recipe
+from ramanlive.models.gate.context import Agreement, ContextCheck, context_recipe
 from ramanlive.models.gate.distance import FeatureDistance
 from ramanlive.models.gate.residuals import Residuals
+from ramanlive.models.gate.second_look import SecondLook
 from ramanlive.models.info import Evidence, ModelInfo
 from ramanlive.models.kinds import PREDICTORS
 from ramanlive.models.metrics import Metrics
@@ -53,7 +54,9 @@ def encode(parts: ModelContents) -> bytes:
     arrays: Arrays = {"grid_cm1": parts.pipeline.grid_cm1}
     if context := parts.gate.context:
         arrays["context_cm1"], folders["context"] = context.pipeline.grid_cm1, vars(context.band_shape)
-        folders["context_recipe"] = context.pipeline.arrays()
+        folders["context_recipe"], folders["agreement"] = context.pipeline.arrays(), vars(context.agreement)
+    if parts.gate.second_look:
+        folders["second_look"] = parts.gate.second_look.arrays()
     if parts.selection:
         arrays["variables"], folders["traces"] = parts.selection.variables, parts.selection.traces
     arrays |= {f"{folder}/{name}": array for folder, held in folders.items() for name, array in held.items()}
@@ -103,7 +106,7 @@ def _assemble(fields: Any, arrays: Arrays) -> ModelContents:
     context = None
     if "context_cm1" in arrays:
         wide = Pipeline.restore(context_recipe(), _grid(arrays["context_cm1"]), folder("context_recipe"))
-        context = ContextCheck(wide, BandShape(**folder("context")))
+        context = ContextCheck(wide, BandShape(**folder("context")), Agreement(**folder("agreement")))
     members = tuple(
         Member(member.recipe, PREDICTORS[name](**folder(f"member{index}")), member.weight)
         for index, (name, member) in enumerate(zip(document.predictors, document.info.members, strict=True))
@@ -116,6 +119,7 @@ def _assemble(fields: Any, arrays: Arrays) -> ModelContents:
             FeatureDistance(**folder("distance")),
             Residuals(**folder("residuals")),
             context,
+            SecondLook(**folder("second_look")) if folder("second_look") else None,
         ),
         classifier=Classifier(tuple(alternatives), selection.variables if selection else None, members),
         selection=selection,

@@ -15,7 +15,7 @@ def _from_format_1(document: dict[str, Any], arrays: Arrays) -> None:
     arrays["gate/stretch_weights"] = arrays.pop("gate/rulers")
     # It had no limit on a tilt, and blamed the axis without checking that this explained the spectrum.
     arrays["gate/tilt_weights"] = np.zeros_like(arrays["gate/templates"])
-    arrays["gate/limits"] = np.append(arrays["gate/limits"], [UNLIMITED] * 4)
+    arrays["gate/limits"] = np.append(arrays["gate/limits"], [UNLIMITED] * 6)
     arrays["gate/ordinary"] = np.full_like(arrays["gate/limits"], UNLIMITED)
     for name in ("means", "radii", "least_lengths"):
         arrays[f"distance/{name}"] = arrays.pop(f"reach/{name}")

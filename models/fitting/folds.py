@@ -41,3 +41,10 @@ def splits_of(folds: Ints, rows: Bools) -> list[Split]:
     """Hold out each fold that occurs among `rows` in turn. Empty if there is only one."""
     present = np.unique(folds[rows])
     return [Split(rows & (folds != fold), rows & (folds == fold)) for fold in present if len(present) > 1]
+
+
+def halves(rows: Ints, groups: Ints) -> list[tuple[Ints, Ints]]:
+    """The `rows` of every second group and the others, both ways round. A single group is split itself."""
+    names, codes = np.unique(groups[rows], return_inverse=True)
+    odd = (codes if len(names) > 1 else np.arange(len(rows))) % 2 == 1
+    return [(rows[side], rows[~side]) for side in (odd, ~odd) if odd.any()]

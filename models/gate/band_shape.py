@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ramanlive.arrays import Bools, Floats, Ints
-from ramanlive.kernels import kernel
+from ramanlive.kernels import kernel, subkernel
 from ramanlive.kernels.rowwise import dot
 from ramanlive.models.gate import margins
 from ramanlive.reasons import Reason
@@ -16,12 +16,14 @@ from ramanlive.reasons import Reason
 # Columns of `measure`.
 NOISE, Q_RESIDUAL, COSINE_DISTANCE, T_SQUARED, SHIFT, BAND_LOSS, STRETCH = range(7)
 SIGNED_SHIFT, ALIGNED_COSINE_DISTANCE, SHARPNESS = range(7, 10)
-TILT, COLUMNS = 10, 11
+TILT, SIGNED_TILT, NOISY_COSINE_DISTANCE, COLUMNS = range(10, 14)
 UNLIMITED = 1e300
 # A tilt of 0.1 changes the response by 10% over this.
 TILT_SPAN_CM1 = 700.0
 SEARCHED_BINS = 5
 NO_SIGNAL_NOISE_SHARE = 0.7
+# Noise can make junk look alike by chance, so this many times its share is added to one cosine distance.
+NOISE_PENALTY = 1.5
 # Noise powers, as multiples of that of the noisier training spectra: the limit, and what is still ordinary.
 NOISE_MARGIN, ORDINARY_NOISE = 6.0, 2.0
 
@@ -86,6 +88,10 @@ class BandShape:
     usual_sharpness: Floats
     bin_cm1: Floats
 
+    @property
+    def bins(self) -> int:
+        return int(self.axes.shape[1])
+
     def has_valid_shapes(self, points: int) -> bool:
         tables = (self.background, self.templates, self.sharp_band_filters, self.stretch_weights, self.axes)
         return (
@@ -140,10 +146,13 @@ class BandShape:
         would_match = measured[ALIGNED_COSINE_DISTANCE] <= max(limits[COSINE_DISTANCE], margins.ALIKE)
         # Noise moves the estimate of the shift. A clean spectrum's shift can upset the other limits first.
         noisy = measured[NOISE] > max(limits[NOISE], margins.CLEAN_NOISE_SHARE)
-        least_shift = limits[SHIFT] * (margins.NOISY_SHIFT_SHARE if noisy else margins.CLEAN_SHIFT_SHARE)
-        least_shift = max(least_shift, min(limits[SHIFT], margins.MIN_BLAMED_CM1 / self.bin_cm1[0]))
+        share = margins.NOISY_SHIFT_SHARE if noisy else margins.CLEAN_SHIFT_SHARE
+        least_shift = max(share * limits[SHIFT], min(limits[SHIFT], margins.MIN_BLAMED_CM1 / self.bin_cm1[0]))
         shifted = would_match and least_shift < measured[SHIFT] < SEARCHED_BINS
-        if shifted and self._axis_explains(spectrum, measured):
+        stretched = would_match and measured[STRETCH] > share * limits[STRETCH]
+        if (shifted or stretched) and self._axis_explains(spectrum, measured):
+            if not shifted or (stretched and measured[STRETCH] > 2 * measured[SHIFT]):
+                return STRETCHED
             return Reason(
                 "axis_shifted",
                 f"The bands lie about {measured[SIGNED_SHIFT] * self.bin_cm1[0]:+.0f} cm⁻¹ from where the "
@@ -159,27 +168,27 @@ class BandShape:
         )
         if faded or measured[SHARPNESS] < margins.SUBSTRATE_SHARPNESS * self.usual_sharpness[0]:
             return SUBSTRATE_ONLY
-        stretched = (
-            would_match
-            and measured[STRETCH] > limits[STRETCH]
-            and measured[NOISE] < margins.CLEAN_NOISE_SHARE
-        )
-        if stretched and self._axis_explains(spectrum, measured):
-            return STRETCHED
         return TILTED if would_match and measured[TILT] > limits[TILT] else UNFAMILIAR
 
     def _axis_explains(self, spectrum: Floats, measured: list[float]) -> bool:
         """Whether moving its bands makes a spectrum ordinary. Another sample's bands only seem shifted."""
         points = np.arange(len(spectrum))
-        places, width = np.linspace(-1, 1, len(spectrum)), len(spectrum) // self.axes.shape[1]
-        stretches = measured[STRETCH] * np.array([[0], [-1], [1]])
-        moves = width * (measured[SIGNED_SHIFT] + stretches * places)
+        places, width = np.linspace(-1, 1, len(spectrum)), len(spectrum) // self.bins
+        # The estimate of a large stretch falls short, and that of the shift then follows the strongest band.
+        stretches = measured[STRETCH] * np.array([[0], [-1], [1], [-1.4], [1.4], [-2], [2]]) * places
+        moves = width * np.vstack([measured[SIGNED_SHIFT] + stretches[:3], stretches[1:]])
         moved = self.measure(
             self.of(np.array([np.interp(points + each, points, spectrum) for each in moves]))
         )
         judged = [Q_RESIDUAL, COSINE_DISTANCE, T_SQUARED]
         allowed = np.maximum(self.ordinary, margins.UNEXPLAINED_SHARE * np.array(measured))
         return bool((moved[:, judged] <= allowed[judged]).all(axis=1).any())
+
+
+def binned(rows: Floats, bins: int) -> Floats:
+    """The means that `band_shapes` starts from. The last bin takes the points that are left over."""
+    starts = rows.shape[1] // bins * np.arange(bins)
+    return np.asarray(np.add.reduceat(rows, starts, axis=1) / np.diff(starts, append=rows.shape[1]))
 
 
 @kernel
@@ -224,13 +233,13 @@ def _beyond(statistics: Floats, limits: Floats) -> Ints:
     return rows[:found]
 
 
-@kernel
+@subkernel
 def _subtract(values: Floats, direction: Floats, amount: float) -> None:
     for j in range(len(values)):
         values[j] -= amount * direction[j]
 
 
-@kernel
+@subkernel
 def _noise_share(residual: Floats, scratch: Floats) -> float:
     """White noise's sum of squares, from second differences, capped so that sharp bands hardly count."""
     count = len(residual) - 2
@@ -248,7 +257,7 @@ def _noise_share(residual: Floats, scratch: Floats) -> float:
     return len(residual) * mean * mean * np.pi / 12
 
 
-@kernel
+@subkernel
 def _best_lag(slope: Floats, template: Floats, scratch: Floats, matches: Floats) -> float:
     """The shift in bins that best lines a shape's slope up with the template's. Slopes stress sharp bands."""
     inner = len(template) - 2 * SEARCHED_BINS - 2
@@ -313,7 +322,9 @@ def _measure(
         statistics[i, SHIFT] = abs(lag_bins)
         statistics[i, BAND_LOSS] = 1 - dot(shape, sharp_band_filters[nearest]) / amplitude
         statistics[i, STRETCH] = abs(dot(shape, stretch_weights[nearest])) / amplitude
-        statistics[i, TILT] = abs(dot(shape, tilt_weights[nearest])) / amplitude
+        statistics[i, SIGNED_TILT] = dot(shape, tilt_weights[nearest]) / amplitude
+        statistics[i, TILT] = abs(statistics[i, SIGNED_TILT])
+        statistics[i, NOISY_COSINE_DISTANCE] = statistics[i, COSINE_DISTANCE] + NOISE_PENALTY * noise
         statistics[i, SIGNED_SHIFT] = lag_bins
         statistics[i, ALIGNED_COSINE_DISTANCE] = 1 - aligned / amplitude
         statistics[i, SHARPNESS] = (dot(slope, slope) - 2 * noise) / signal

@@ -12,8 +12,10 @@ from ramanlive.errors import InputError
 from ramanlive.models.cohort import MAX_POINTS, MIN_POINTS, Labels
 from ramanlive.models.fitting.folds import Split, some
 from ramanlive.models.fitting.pca import principal_axes
+from ramanlive.models.fitting.training_set import half_changed
 from ramanlive.models.gate import band_shape, margins
-from ramanlive.models.gate.band_shape import BandShape, band_shapes
+from ramanlive.models.gate.band_shape import BandShape, band_shapes, binned
+from ramanlive.models.gate.scatter import Examples
 
 MAX_FITTED = 800
 
@@ -21,10 +23,10 @@ MAX_FITTED = 800
 class BandShapeLearner:
     """Fits band-shape checks to subsets of one cohort.
 
-    `varied` holds the spectra that are to pass: the `resampled` ones, perhaps on a changed bench.
+    `changed` holds the spectra on a changed bench, if that is to pass too.
     """
 
-    def __init__(self, grid_cm1: Floats, resampled: Floats, varied: Floats, labels: Labels) -> None:
+    def __init__(self, grid_cm1: Floats, resampled: Floats, changed: Floats | None, labels: Labels) -> None:
         points, span_cm1 = len(grid_cm1), float(np.ptp(grid_cm1))
         if not MIN_POINTS <= points <= MAX_POINTS:
             raise InputError(
@@ -37,11 +39,10 @@ class BandShapeLearner:
         bins = points // width
         degree = int(np.clip(span_cm1 // margins.BACKGROUND_CM1_PER_DEGREE, 1, bins // 8))
         polynomials = np.polynomial.legendre.legvander(2 * (grid_cm1 - grid_cm1[0]) / span_cm1 - 1, degree)
-        starts = width * np.arange(bins)
-        binned = np.add.reduceat(polynomials, starts) / np.diff(starts, append=points)[:, None]
-        self._background = np.ascontiguousarray(np.linalg.qr(binned)[0].T)
+        self._background = np.ascontiguousarray(np.linalg.qr(binned(polynomials.T, bins).T)[0].T)
         self._bin_cm1 = width * step_cm1
-        self._places = grid_cm1[starts] / band_shape.TILT_SPAN_CM1
+        self.centres_cm1 = binned(grid_cm1[None], bins)[0]
+        self._places = self.centres_cm1 / band_shape.TILT_SPAN_CM1
         self._places -= self._places.mean()
         self._coarse = np.linalg.matrix_power(_sharpener(bins, margins.COARSE_CM1 / self._bin_cm1), 2)
         # Four passes, and fading ends, leave nothing of a substrate's humps.
@@ -49,9 +50,12 @@ class BandShapeLearner:
         from_end = np.minimum(np.arange(bins), np.arange(bins)[::-1])
         self._fine = fine * np.clip(from_end / 4 - 1, 0, 1) @ fine.T
         self._measured = band_shapes(resampled, self._background)
-        self._shapes = band_shapes(varied, self._background)
+        self._versions, self._shapes = [self._measured], self._measured.copy()
+        if changed is not None:
+            self._versions.append(band_shapes(changed, self._background))
+            self._shapes = half_changed(*self._versions)
         # A spectrum that is nothing but a smooth background has none.
-        self.has_shape = np.isfinite(self._measured[:, 0] + self._shapes[:, 0])
+        self.has_shape = np.isfinite([shapes[:, 0] for shapes in self._versions]).all(axis=0)
         self._shapes[~self.has_shape] = 0
         self._labels = labels
 
@@ -77,6 +81,9 @@ class BandShapeLearner:
             distances = 1 - shapes @ _unit(np.median(self._measured[some(members, MAX_FITTED // 4)], axis=0))
             usable[members] = distances <= max(margins.OUTLIER_COSINE_DISTANCE, 2 * np.median(distances))
         return usable
+
+    def examples(self, rows: Bools) -> Examples:
+        return Examples(self._versions, self._background, self.groups, np.flatnonzero(self.usable(rows)))
 
     def fit(self, rows: Bools, splits: list[Split]) -> BandShape:
         """A gate for `rows`. Its limits come from the held-out side of `splits`, which divide those rows."""
@@ -115,16 +122,15 @@ class BandShapeLearner:
     def _limits(self, held_out: Floats, group_count: int, fine: bool) -> Floats:
         usual, high = np.quantile(held_out, [margins.USUAL, margins.HIGH], axis=0)
         margin = margins.margin_for(group_count)
-        limits = margin * high[: band_shape.SHIFT]
+        limits = (margin + margins.FEW_SPECTRA / len(held_out)) * high[: band_shape.SHIFT]
         limits[band_shape.NOISE] = max(
             limits[band_shape.NOISE], band_shape.NOISE_MARGIN * usual[band_shape.NOISE]
         )
-        limits = np.clip(
-            limits,
-            margins.FLOORS,
-            np.maximum(margins.CEILINGS, margins.PAST_CEILING * high[: band_shape.SHIFT]),
-        )
-        limits[band_shape.NOISE] = min(limits[band_shape.NOISE], band_shape.NO_SIGNAL_NOISE_SHARE)
+        ceilings = np.maximum(margins.CEILINGS, margins.PAST_CEILING * high[: band_shape.SHIFT])
+        # A spectrum may be noisier than the ceiling if it is all the more alike.
+        noisy = ceilings[band_shape.COSINE_DISTANCE] + band_shape.NOISE_PENALTY * ceilings[band_shape.NOISE]
+        ceilings[band_shape.NOISE] = band_shape.NO_SIGNAL_NOISE_SHARE
+        limits = np.clip(limits, margins.FLOORS, ceilings)
         few_groups = np.sqrt(margin / margins.margin_for(math.inf))
         least_shift = max(margins.SHIFT_FLOOR_CM1 / self._bin_cm1, margins.SHIFT_FLOOR_BINS)
         shift = few_groups * max(margins.SHIFT_MARGIN * high[band_shape.SHIFT], least_shift)
@@ -133,9 +139,11 @@ class BandShapeLearner:
         fading = high[band_shape.BAND_LOSS] + max(1 - 1 / np.sqrt(margin), 0.5 * fine) * abs(
             1 - high[band_shape.BAND_LOSS]
         )
-        # A stretch that moves the ends by this much moves the bands about as far as that shift does.
-        stretch = max(few_groups * margins.STRETCH_MARGIN * high[band_shape.STRETCH], np.sqrt(3) * shift)
-        return np.append(limits, [shift, fading, stretch, *[band_shape.UNLIMITED] * 3, tilt])
+        stretch = few_groups * max(
+            margins.STRETCH_MARGIN * high[band_shape.STRETCH], margins.STRETCH_OF_SHIFT * least_shift
+        )
+        unlimited = band_shape.UNLIMITED
+        return np.append(limits, [shift, fading, stretch, *[unlimited] * 3, tilt, unlimited, noisy])
 
     def _ordinary(self, held_out: Floats) -> Floats:
         floors = np.pad(margins.FLOORS, (0, band_shape.COLUMNS - len(margins.FLOORS)))

@@ -30,12 +30,23 @@ PAST_CEILING = 1.25
 SHIFT_FLOOR_CM1, SHIFT_FLOOR_BINS = 3.5, 0.25
 SHIFT_MARGIN = 1.28
 TILT_FLOOR, TILT_MARGIN = 0.28, 1.5
-STRETCH_MARGIN = 1.8
-# Of the covariance from which stretch and tilt are estimated.
-SHRINKAGE = 0.3
+# A stretch's floor, which is the move of the ends, as a multiple of the shift's.
+STRETCH_MARGIN, STRETCH_OF_SHIFT = 1.8, 1.4
+# Over the number of held-out spectra, this is added to the margin: the top of a few is a rough guide.
+FEW_SPECTRA = 30.0
+# Of covariances of band shapes. No direction counts as stiller than the second.
+SHRINKAGE, LEAST_VARIANCE = 0.3, 1e-9
 # A refusal blames the axis only if, without its shift, the spectrum is within the first of the held-out ones,
 # or has only the second left of its misfit.
 ORDINARY_MARGIN, UNEXPLAINED_SHARE = 1.25, 0.1
+
+# Extra bands are suspect from this quantile of held-out groups, within bounds in standard deviations of a
+# spectrum's own noise. Past the margin on the quantile they are refused outright.
+SUSPECT, SUSPECT_BOUNDS, CONTAMINATED_MARGIN = 0.94, (6.0, 13.0), 2.5
+# A tilt is suspect from this share of the highest ordinary one, or from TILT_FLOOR.
+SUSPECT_TILT_SHARE = 0.6
+# How far the bins in a narrow range may disagree with those around it.
+AGREEMENT_QUANTILE, AGREEMENT_MARGIN, LEAST_DISAGREEMENT = 0.975, 1.05, 1.5
 
 # The distance of the features from their mean: its margins, and its bounds as shares of their length.
 DISTANCE_MARGIN, MIN_DISTANCE_MARGIN = 2.5, 1.4

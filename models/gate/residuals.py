@@ -14,7 +14,7 @@ import numpy as np
 from ramanlive.arrays import Bools, Floats, Ints
 from ramanlive.kernels import kernel
 from ramanlive.kernels.rowwise import dot
-from ramanlive.models.fitting.folds import some
+from ramanlive.models.fitting.folds import halves, some
 from ramanlive.models.fitting.pca import principal_axes
 from ramanlive.models.gate import margins
 from ramanlive.reasons import Reason
@@ -40,16 +40,14 @@ class Residuals:
     def fit(cls, features: Sequence[Floats], rows: Bools, groups: Ints, *, robust: bool) -> Self:
         """The limit comes from each half of the groups, as judged by the other."""
         chosen = np.flatnonzero(rows)
-        names, codes = np.unique(groups[chosen], return_inverse=True)
-        odd = (codes if len(names) > 1 else np.arange(len(chosen))) % 2 == 1
-        halves = [(chosen[side], some(chosen[~side], MAX_JUDGED)) for side in (odd, ~odd) if odd.any()]
+        splits = [(known, some(new, MAX_JUDGED)) for known, new in halves(chosen, groups)]
         margin = margins.ROBUST_RESIDUAL_MARGIN if robust else margins.RESIDUAL_MARGIN
         floor = margins.ROBUST_MIN_RESIDUAL if robust else margins.MIN_RESIDUAL
         recipes = []
         for table in _judged(features):
-            held_out = [_largest(table[test], *_patterns(table, train)) for train, test in halves]
+            held_out = [_largest(table[test], *_patterns(table, train)) for train, test in splits]
             high = np.quantile(np.concatenate(held_out or [np.zeros(1)]), margins.HIGH)
-            limit = margin * margins.margin_for(len(names)) * high
+            limit = margin * margins.margin_for(len(np.unique(groups[chosen]))) * high
             mean, axes, spread = _patterns(table, chosen)
             recipes.append((mean, axes, np.maximum(limit * spread, floor * _size(mean))))
         return cls(*map(np.array, zip(*recipes, strict=True)))

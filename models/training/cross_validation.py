@@ -7,6 +7,8 @@ i and j serves both, and the outer fits serve as the final model's inner ones: 1
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -16,7 +18,7 @@ from ramanlive.errors import InputError
 from ramanlive.kernels.scores import softmax
 from ramanlive.models.fitting.folds import Split, assign_folds, splits_of
 from ramanlive.models.fitting.weighting import choose_weights
-from ramanlive.models.training.tuning import Tuner
+from ramanlive.models.training.tuning import Fitted, Tuner
 from ramanlive.reasons import Reason
 
 BLOCKS = 5
@@ -85,8 +87,13 @@ class Validation:
         tuner, rows = self._tuner, self._rows
         everyone = np.arange(len(tuner.candidates))
 
+        outer_fits: dict[bytes, Fitted | None] = {outer.train.tobytes(): None for outer in self._outer}
+
         def trial(train: Bools) -> tuple[Floats, Bools]:
-            return tuner.score_held_out(tuner.fit(train, everyone), rows & ~train)
+            fitted = tuner.fit(train, everyone)
+            if fitted.predictors and train.tobytes() in outer_fits:
+                outer_fits[train.tobytes()] = replace(fitted, features=[], copies=[])
+            return tuner.score_held_out(fitted, rows & ~train)
 
         trials = workers.map(trial, list(self._trainings.values()))
         self._trials = dict(zip(self._trainings, trials, strict=True))
@@ -108,7 +115,9 @@ class Validation:
                 scores[test], answered[test] = np.tensordot(own, found, 1), scored[:, None]
             features, tested = tuner.features(own), np.flatnonzero(test).tolist()
             gate = tuner.gates.fit(features, tuner.kept(train), self.inner(train))
-            for place, reason in tuner.gates.refusals(gate, features, test).items():
+            fitted = outer_fits[train.tobytes()]
+            rescore = partial(tuner.classifier(fitted, own).rescore, fitted.pipeline) if fitted else None
+            for place, reason in tuner.gates.refusals(gate, features, test, rescore).items():
                 row, bench = tested[place // tuner.bench_count], place % tuner.bench_count
                 answered[row, bench] = False
                 if not bench:

@@ -12,9 +12,10 @@ from ramanlive.models.fitting.folds import Split
 from ramanlive.models.fitting.training_set import half_changed
 from ramanlive.models.gate import Gate, margins
 from ramanlive.models.gate.band_shape_limits import BandShapeLearner
-from ramanlive.models.gate.context import ContextCheck, context_recipe, sound_rows
+from ramanlive.models.gate.context import Agreement, ContextCheck, context_recipe, sound_rows
 from ramanlive.models.gate.distance import FeatureDistance
 from ramanlive.models.gate.residuals import Residuals
+from ramanlive.models.gate.second_look import Rescore, SecondLook
 from ramanlive.models.training.changed_bench import Copies, on_benches
 from ramanlive.models.training.recipes import thinned
 from ramanlive.processing import Pipeline, Processed
@@ -46,9 +47,9 @@ class GateLearner:
         robust: bool,
     ) -> None:
         def view(pipeline: Pipeline, resampled: Floats, copies: Copies | None) -> _View:
-            varied = half_changed(resampled, copies.changed) if robust and copies else resampled
+            changed = copies.changed if robust and copies else None
             return _View(
-                pipeline, resampled, copies, BandShapeLearner(pipeline.grid_cm1, resampled, varied, labels)
+                pipeline, resampled, copies, BandShapeLearner(pipeline.grid_cm1, resampled, changed, labels)
             )
 
         self._robust, self._own = robust, view(pipeline, processed.resampled, copies)
@@ -79,18 +80,23 @@ class GateLearner:
             half_changed(table, copies.changed) if self._robust and copies else table
             for table, copies in features
         ]
-        context = None
+        context, grid_cm1 = None, self._own.pipeline.grid_cm1
         if (wide := self._context) and (sound := rows & wide.shapes.has_shape).sum() > 1:
-            context = ContextCheck(wide.pipeline, wide.shapes.fit(sound, splits))
+            centres_cm1 = wide.shapes.centres_cm1
+            in_range = (centres_cm1 >= grid_cm1[0]) & (centres_cm1 <= grid_cm1[-1])
+            agreement = Agreement.fit(wide.shapes.examples(sound), in_range)
+            context = ContextCheck(wide.pipeline, wide.shapes.fit(sound, splits), agreement)
+        band_shape = self.shapes.fit(rows, splits)
         return Gate(
-            self.shapes.fit(rows, splits),
+            band_shape,
             FeatureDistance.fit(tables, rows),
             Residuals.fit(tables, rows, self.shapes.groups, robust=self._robust),
             context,
+            SecondLook.fit(grid_cm1, self.shapes.examples(rows), band_shape) if self._robust else None,
         )
 
     def refusals(
-        self, gate: Gate, features: list[tuple[Floats, Copies | None]], test: Bools
+        self, gate: Gate, features: list[tuple[Floats, Copies | None]], test: Bools, rescore: Rescore | None
     ) -> dict[int, Reason]:
         """By place in `on_benches` of the `test` rows."""
         own, wide, around = self._own, self._context, None
@@ -98,7 +104,7 @@ class GateLearner:
             around = on_benches(wide.resampled, wide.copies, test)
             around[np.isnan(wide.resampled[test, 0]).repeat(2 if wide.copies else 1)] = np.nan
         tables = [on_benches(table, copies, test) for table, copies in features]
-        return gate.refusals(on_benches(own.resampled, own.copies, test), tables, around)
+        return gate.refusals(on_benches(own.resampled, own.copies, test), tables, around, rescore)
 
 
 def _context_grid(spectra: Spectra, grid_cm1: Floats) -> Floats | None:

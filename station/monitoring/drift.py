@@ -1,13 +1,15 @@
 """Whether recent specimens still look like the training set, and are answered as often."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from operator import add
 from typing import Self
 
 import numpy as np
 
 from ramanlive.arrays import Floats
 from ramanlive.models import Diagnosis, Model
+from ramanlive.models.gate.band_shape import SIGNED_TILT
 from ramanlive.models.verdict.answers import BENCH_CODES
 from ramanlive.spectra import Spectra
 from ramanlive.station.replies.bench import Alarm
@@ -16,6 +18,7 @@ from ramanlive.station.replies.monitoring import RecentSpecimens, SpecimenDrift
 MIN_SUBJECTS, RECENT_SUBJECTS = 10, 20
 # An alarm needs a change that is both beyond chance and large enough to matter.
 DRIFT_STANDARD_ERRORS, DRIFT_SPREADS = 2.5, 0.25
+TILT_STANDARD_ERRORS, LEAST_TILT = 3.0, 0.08
 REFUSAL_STANDARD_ERRORS, REFUSAL_RISE = 2.5, 0.1
 # Bare slide is a matter of aim, and a lapsed calibration has a warning of its own.
 _NOT_COUNTED = {*BENCH_CODES, "substrate_only"} - {"axis_shifted"}
@@ -23,21 +26,23 @@ _NOT_COUNTED = {*BENCH_CODES, "substrate_only"} - {"axis_shifted"}
 
 @dataclass(frozen=True)
 class Summary:
-    """Of some spectra: how many count, and how many were answered, with the sum of those as processed."""
+    """Of some spectra: how many count, how many were answered, and the sums of their features and tilts."""
 
     spectra: int = 0
     answered: int = 0
     total: Floats | float = 0.0
+    tilt: float = 0.0
 
     @classmethod
     def of(cls, model: Model, spectra: Spectra, diagnoses: Sequence[Diagnosis]) -> Self:
         answered = np.array([each.outcome == "classified" for each in diagnoses])
         counted = sum(not each.reasons or each.reasons[0].code not in _NOT_COUNTED for each in diagnoses)
-        total = model.parts.pipeline.apply(spectra).intensity[answered].sum(axis=0)
-        return cls(counted, int(answered.sum()), total)
+        processed, band_shape = model.parts.pipeline.apply(spectra), model.parts.gate.band_shape
+        tilts = band_shape.measure(band_shape.of(processed.resampled[answered]))[:, SIGNED_TILT]
+        return cls(counted, len(tilts), processed.intensity[answered].sum(axis=0), float(tilts.sum()))
 
     def __add__(self, other: "Summary") -> "Summary":
-        return Summary(self.spectra + other.spectra, self.answered + other.answered, self.total + other.total)
+        return Summary(*map(add, astuple(self), astuple(other)))
 
 
 def judge_recent(model: Model, subjects: Sequence[Summary]) -> tuple[RecentSpecimens, list[Alarm]]:
@@ -53,6 +58,13 @@ def judge_recent(model: Model, subjects: Sequence[Summary]) -> tuple[RecentSpeci
             "Run a control, and look for a change in preparation, slides or the bench."
         )
         alarms.append(Alarm(code="drift", message=message))
+    elif drift and (tilt := _clear_tilt(model, subjects)):
+        message = (
+            f"In the last {len(means)} specimens the bands at {'high' if tilt > 0 else 'low'} shifts are "
+            "stronger than the model was trained on, so its stated error may not hold. "
+            "Run a control, and check the focus and the intensity calibration."
+        )
+        alarms.append(Alarm(code="drift", message=message))
     if len(refused) >= MIN_SUBJECTS:
         doubt = REFUSAL_STANDARD_ERRORS * refused.std(ddof=1) / np.sqrt(len(refused))
         if refused.mean() - usual > max(doubt, REFUSAL_RISE):
@@ -66,6 +78,13 @@ def judge_recent(model: Model, subjects: Sequence[Summary]) -> tuple[RecentSpeci
     return RecentSpecimens(
         subjects=len(subjects), refused=share, refused_in_validation=usual, drift=drift
     ), alarms
+
+
+def _clear_tilt(model: Model, subjects: Sequence[Summary]) -> float:
+    """The mean tilt, or 0. It is read from what varies least, so it shows even if patients differ widely."""
+    tilts = np.array([each.tilt / each.answered for each in subjects if each.answered])
+    error = tilts.std(ddof=1) * np.sqrt(1 / len(tilts) + 1 / model.info.validation.groups)
+    return float(tilts.mean()) if abs(tilts.mean()) > max(TILT_STANDARD_ERRORS * error, LEAST_TILT) else 0.0
 
 
 def _drift(model: Model, means: Floats) -> SpecimenDrift:
