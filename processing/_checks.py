@@ -32,7 +32,7 @@ def take_checked(
         source, y = rows[row, offset : offset + width], out[row]
         for at in range(width):
             y[at] = source[at]
-        faults[row] = _fault(y[first:stop])
+        faults[row] = _fault(y[first:stop], rows[row])
         if faults[row] == NOT_FINITE:
             for at in range(width):
                 y[at] = 0.0
@@ -48,7 +48,7 @@ def take_checked(
 
 
 @subkernel
-def _fault(y: Floats) -> int:
+def _fault(y: Floats, uncropped: Floats) -> int:
     finite = 0
     for at in range(y.size):
         finite += abs(y[at]) < 1e150  # larger values overflow once squared
@@ -62,9 +62,22 @@ def _fault(y: Floats) -> int:
         top = max(top, y[at])
     for at in range(y.size):
         at_top += y[at] == top
+    if at_top >= 2 and _clips_elsewhere_at(uncropped, top, at_top):
+        return FLAT_TOP
     if at_top == y.size:
         return CONSTANT
     return FLAT_TOP if _is_clipped(y, top, at_top) else GOOD
+
+
+@subkernel
+def _clips_elsewhere_at(uncropped: Floats, top: float, at_top_in_range: int) -> bool:
+    """A narrow range may hold too few clipped points to tell by, or nothing else."""
+    at_top = below = 0
+    for at in range(uncropped.size):
+        at_top += uncropped[at] == top
+        below += uncropped[at] < top
+    highest = at_top + below == uncropped.size
+    return highest and below > 0 and at_top > at_top_in_range and _is_clipped(uncropped, top, at_top)
 
 
 @subkernel

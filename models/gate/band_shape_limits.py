@@ -82,6 +82,14 @@ class BandShapeLearner:
             usable[members] = distances <= max(margins.OUTLIER_COSINE_DISTANCE, 2 * np.median(distances))
         return usable
 
+    def substrates(self, rows: Bools) -> Ints:
+        """Those of `rows` that are far from their class, and lack its sharp bands."""
+        usable = self.usable(rows)
+        if not len(strays := np.flatnonzero(rows & ~usable)):
+            return strays
+        sharpness = self._without_limits(usable, fine=False).measure(self._measured)[:, band_shape.SHARPNESS]
+        return strays[sharpness[strays] < margins.SUBSTRATE_SHARPNESS * np.median(sharpness[usable])]
+
     def examples(self, rows: Bools) -> Examples:
         return Examples(self._versions, self._background, self.groups, np.flatnonzero(self.usable(rows)))
 

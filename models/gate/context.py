@@ -36,7 +36,7 @@ class Agreement:
     def fit(cls, examples: Examples, in_range: Bools) -> Self:
         held_out = [cls._of(known, in_range, 1.0).measure(new) for known, new in examples.halves()]
         limit = margins.AGREEMENT_MARGIN * np.quantile(np.concatenate(held_out), margins.AGREEMENT_QUANTILE)
-        return cls._of(examples, in_range, max(limit, margins.LEAST_DISAGREEMENT))
+        return cls._of(examples, in_range, np.clip(limit, *margins.AGREEMENT_BOUNDS))
 
     @classmethod
     def _of(cls, examples: Examples, in_range: Bools, limit: float) -> Self:

@@ -42,11 +42,11 @@ ORDINARY_MARGIN, UNEXPLAINED_SHARE = 1.25, 0.1
 
 # Extra bands are suspect from this quantile of held-out groups, within bounds in standard deviations of a
 # spectrum's own noise. Past the margin on the quantile they are refused outright.
-SUSPECT, SUSPECT_BOUNDS, CONTAMINATED_MARGIN = 0.94, (6.0, 13.0), 2.5
-# A tilt is suspect from this share of the highest ordinary one, or from TILT_FLOOR.
-SUSPECT_TILT_SHARE = 0.6
+SUSPECT, SUSPECT_BOUNDS, CONTAMINATED_MARGIN = 0.95, (6.0, 15.0), 2.5
+# A tilt is suspect from this share of the highest ordinary one, or from TILT_FLOOR. The second is harmless.
+SUSPECT_TILT_SHARE, HARMLESS_TILT = 0.7, 0.12
 # How far the bins in a narrow range may disagree with those around it.
-AGREEMENT_QUANTILE, AGREEMENT_MARGIN, LEAST_DISAGREEMENT = 0.975, 1.05, 1.5
+AGREEMENT_QUANTILE, AGREEMENT_MARGIN, AGREEMENT_BOUNDS = 0.975, 1.1, (1.5, 2.6)
 
 # The distance of the features from their mean: its margins, and its bounds as shares of their length.
 DISTANCE_MARGIN, MIN_DISTANCE_MARGIN = 2.5, 1.4

@@ -19,6 +19,7 @@ from ramanlive.models.gate.band_shape import (
     TILT,
     TILT_SPAN_CM1,
     TILTED,
+    UNLIMITED,
     BandShape,
     binned,
 )
@@ -62,6 +63,8 @@ class SecondLook:
         least, most = margins.SUSPECT_BOUNDS
         high = max(np.quantile(np.concatenate(held_out), margins.SUSPECT), least)
         tilt = max(margins.SUSPECT_TILT_SHARE * band_shape.ordinary[TILT], margins.TILT_FLOOR)
+        if np.ptp(grid_cm1) < margins.NARROW_CM1:
+            tilt = UNLIMITED  # So few bands cannot show one.
         limits = np.array([min(high, most), margins.CONTAMINATED_MARGIN * high, tilt])
         return cls(grid_cm1, *examples.mean_and_precision(), limits)
 
@@ -87,8 +90,9 @@ class SecondLook:
         rows = [row for row in suspects.tolist() if row not in refused]
         if not rows:
             return {}
-        spectra, strengths, found, tilts = resampled[rows], strengths[rows], found[rows], statistics[rows]
-        tilts = np.where(np.abs(tilts[:, SIGNED_TILT]) > suspect_tilt, tilts[:, SIGNED_TILT], 0)
+        spectra, strengths, found = resampled[rows], strengths[rows], found[rows]
+        tilts = statistics[rows, SIGNED_TILT]
+        tilts = (tilts - np.sign(tilts) * margins.HARMLESS_TILT) * (np.abs(tilts) > suspect_tilt)
         # A shape has unit length, so this product is the length that it was divided by.
         lengths = (binned(spectra, len(self.mean)) * shapes[rows]).sum(axis=1) * (strengths > suspect)
         heights = heights[rows] / self._matched[2][found] * lengths[:, None]

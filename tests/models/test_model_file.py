@@ -18,6 +18,7 @@ from ramanlive.limits import MAX_MODEL_BYTES
 from ramanlive.models import load_model, train
 from ramanlive.models.file.archive import FORMAT_VERSION, pack, unpack
 from ramanlive.models.gate import BandShape, FeatureDistance, Residuals
+from ramanlive.models.gate.second_look import SecondLook
 
 
 def members_of(model):
@@ -95,6 +96,7 @@ def test_each_kind_of_damage_is_named(model, tmp_path):
         (BandShape, "measure", lambda statistics: statistics * np.r_[1.01, np.ones(statistics.shape[1] - 1)]),
         (FeatureDistance, "measure", lambda shares: 1.01 * shares),
         (Residuals, "measure", lambda shares: 1.01 * shares),
+        (SecondLook, "measure", lambda found: (1.01 * found[0], found[1])),
     ],
 )
 def test_a_release_whose_gate_measures_otherwise_refuses_the_file(model, monkeypatch, check, method, change):

@@ -33,6 +33,16 @@ def test_a_plateau_below_a_taller_point_is_caught():
     assert verdict(y) == {0: "saturated"}
 
 
+@pytest.mark.parametrize("clipped_in_range", [2, 60])
+def test_a_narrow_range_is_clipped_at_the_level_that_the_rest_shows(clipped_in_range):
+    y = np.minimum(ROW + np.linspace(4e4, 0, len(AXIS)), 3e4)
+    last = np.flatnonzero(y == 3e4)[-1]
+    y[:last] = 3e4
+    start = last + 1 - clipped_in_range
+    assert verdict(y, AXIS[start : start + 60]) == {0: "saturated"}
+    assert verdict(y, AXIS[last + 1 : last + 61]) == {}
+
+
 def test_two_points_at_the_top_of_16_bits_are_caught():
     y = ROW.round()
     y[300:302] = 65535
