@@ -41,8 +41,10 @@ SHRINKAGE, LEAST_VARIANCE = 0.3, 1e-9
 ORDINARY_MARGIN, UNEXPLAINED_SHARE = 1.25, 0.1
 
 # Extra bands are suspect from this quantile of held-out groups, within bounds in standard deviations of a
-# spectrum's own noise. Past the margin on the quantile they are refused outright.
-SUSPECT, SUSPECT_BOUNDS, CONTAMINATED_MARGIN = 0.95, (6.0, 15.0), 2.5
+# spectrum's own noise. Past the margin on the second quantile they are refused outright, as some of a
+# contaminant's bands may hide under the sample's.
+SUSPECT, SUSPECT_BOUNDS = 0.95, (6.0, 15.0)
+CONTAMINATED, CONTAMINATED_MARGIN = 0.99, 1.5
 # A tilt is suspect from this share of the highest ordinary one, or from TILT_FLOOR. The second is harmless.
 SUSPECT_TILT_SHARE, HARMLESS_TILT = 0.7, 0.12
 # How far the bins in a narrow range may disagree with those around it.

@@ -60,12 +60,12 @@ class SecondLook:
             cls(grid_cm1, *known.mean_and_precision(), np.zeros(3)).measure(new)[0]
             for known, new in examples.halves()
         ]
-        least, most = margins.SUSPECT_BOUNDS
-        high = max(np.quantile(np.concatenate(held_out), margins.SUSPECT), least)
+        high, top = np.quantile(np.concatenate(held_out), [margins.SUSPECT, margins.CONTAMINATED])
+        suspect = np.clip(high, *margins.SUSPECT_BOUNDS)
         tilt = max(margins.SUSPECT_TILT_SHARE * band_shape.ordinary[TILT], margins.TILT_FLOOR)
         if np.ptp(grid_cm1) < margins.NARROW_CM1:
             tilt = UNLIMITED  # So few bands cannot show one.
-        limits = np.array([min(high, most), margins.CONTAMINATED_MARGIN * high, tilt])
+        limits = np.array([suspect, margins.CONTAMINATED_MARGIN * max(top, suspect), tilt])
         return cls(grid_cm1, *examples.mean_and_precision(), limits)
 
     def arrays(self) -> dict[str, Floats]:
