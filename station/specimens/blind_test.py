@@ -13,6 +13,7 @@ from ramanlive.models.validation.blind_test import BlindTest, check_unseen, scor
 from ramanlive.specimens import id_key, id_text
 from ramanlive.station.errors import NotFound, NotReady
 from ramanlive.station.measurement import Row, as_spectra, batches, without_saturated_points
+from ramanlive.station.specimens.unfinished import unfinished
 from ramanlive.station.store.database import Store
 from ramanlive.station.store.measurements import Archive
 from ramanlive.station.store.scans import scan_row
@@ -41,7 +42,7 @@ def score_against_key(
             continue
         if truths.setdefault(specimen_id, truth) != truth:
             raise InputError(f"the key gives {sample or patient!r} two values")
-    specimens, labelled, anonymous = [], 0, 0
+    specimens, labelled, anonymous, in_part = [], 0, 0, 0
     for specimen_id, truth in truths.items():
         specimen, spectra = specimen_row(store, specimen_id), distinct_spectra(store, specimen_id, model.id)
         if not all(each.diagnosis for each in spectra):
@@ -51,13 +52,20 @@ def score_against_key(
         specimens.append((specimen_id, specimen["patient"], truth, diagnoses))
         unmeasured += not spectra
         anonymous += not specimen["patient"]
-        labelled += any(scan_row(store, each)["label"] for each in {each.scan_id for each in spectra})
+        scan_ids = sorted({each.scan_id for each in spectra})
+        labelled += any(scan_row(store, each)["label"] for each in scan_ids)
+        in_part += bool(unfinished(store, scan_ids))
     if not any(diagnoses for *_, diagnoses in specimens):
         raise InputError("the record has no diagnosis of any specimen in the key: check its ids")
     test = score_specimens(model.value, specimens)
     if labelled:
         test.metrics.warnings.append(
             f"The station knew the class of {labelled} specimens: those are not blind."
+        )
+    if in_part:
+        test.metrics.warnings.append(
+            f"{in_part} specimens were measured in part. They are scored on that part, "
+            "for which the station may have withheld its verdict."
         )
     if anonymous:
         test.metrics.warnings.append(f"{anonymous} specimens have no patient, and each counts as another's.")

@@ -15,6 +15,8 @@ from ramanlive.reasons import Reason
 from ramanlive.station.replies import Document
 from ramanlive.station.replies.scans import ScanState
 from ramanlive.station.requests import Grid
+from ramanlive.station.store.audit import Rows
+from ramanlive.station.store.verdicts import scans_unless_completed
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,9 @@ class Progress:
         return covers and (self.scan_id > cut.scan_id or self.total >= cut.total)
 
 
-def unfinished(scans: Sequence[Progress]) -> list[Progress]:
+def unfinished(record: Rows, scan_ids: Sequence[int]) -> list[Progress]:
+    """Those of a specimen's scans that stopped short or still run, and that no other makes up for."""
+    scans = list(map(Progress.of, scans_unless_completed(record, scan_ids)))
     return [cut for cut in scans if not (cut.is_whole or any(each.makes_up_for(cut) for each in scans))]
 
 

@@ -17,7 +17,6 @@ from ramanlive.station.errors import NotFound, StoreError
 from ramanlive.station.models.registry import ModelRegistry
 from ramanlive.station.replies import Document
 from ramanlive.station.specimens.unfinished import (
-    Progress,
     doubt_of_left_out,
     doubt_of_unfinished,
     unfinished,
@@ -166,7 +165,7 @@ class Verdicts:
         verdict = model.verdict(diagnoses) if model else specimen_verdict(diagnoses)
         used = [each for each in spectra if each.diagnosis] or spectra
         scan_ids = sorted({each.scan_id for each in used})
-        cut = unfinished(list(map(Progress.of, stored.scans_unless_completed(self._store, scan_ids))))
+        cut = unfinished(self._store, scan_ids)
         notes = [scan.note for scan in cut]
         if left_out := [each.measurement_id for each in spectra if not each.diagnosis]:
             message = (

@@ -83,6 +83,12 @@ def test_a_map_whose_calibration_expires_on_the_way_is_cut_short(lab, monkeypatc
     del lab.station.bench.measure_sample
 
 
+def test_a_blind_test_says_that_it_scores_a_part(lab):
+    aborted(lab, "blind", grid=GRID)
+    scored = lab.client.post("/v1/blind-tests", content="sample,label\nblind,healthy\n").json()
+    assert any("1 specimens were measured in part" in each for each in scored["warnings"])
+
+
 def test_the_most_severe_verdict_stands(lab):
     lab.station.devices.simulator.place("high grade", 100)
     aborted(lab, "severe", grid=GRID)
