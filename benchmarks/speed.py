@@ -1,9 +1,10 @@
 """Time ramanlive beside its peers, check that they agree where the method is the same, and print ratios.
 
-    uv run --group peers python benchmarks/speed.py [PART ...]
+    uv run --group peers python benchmarks/speed.py [--cpu] [PART ...]
 
 Each public module of `speed_rows` is one part: its `rows()` yields `Row`s.
-With no PART, those of `GOALS` run. To hold numba to AVX2 on a processor that has more, set
+With no PART, those of `GOALS` run. --cpu counts processor time, for parts that need one thread on a busy
+machine. To hold numba to AVX2 on a processor that has more, set
 NUMBA_CPU_NAME=haswell and NUMBA_CPU_FEATURES=+avx2,+fma.
 """
 
@@ -12,6 +13,7 @@ import os
 import pkgutil
 import platform
 import sys
+import time
 import warnings
 from pathlib import Path
 
@@ -22,6 +24,9 @@ GOALS = ("diagnosis", "baselines", "leave_one_out", "cars", "rest", "live")
 
 
 def main(wanted: list[str]) -> None:
+    if "--cpu" in wanted:
+        wanted.remove("--cpu")
+        importlib.import_module("speed_rows._timing").clock = time.process_time
     folder = str(Path(__file__).with_name("speed_rows"))
     parts = [module.name for module in pkgutil.iter_modules([folder]) if not module.name.startswith("_")]
     if unknown := set(wanted) - set(parts):

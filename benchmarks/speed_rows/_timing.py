@@ -8,6 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 
+clock = time.perf_counter
+
+
 @dataclass(frozen=True)
 class Row:
     """`difference` is between the two results, where the method is the same."""
@@ -28,13 +31,13 @@ class Row:
 
 
 def best_seconds(*works: Callable[[], object], rounds: int = 5) -> list[float]:
-    """Each work's best wall time. They take turns, so that a busy spell slows them all."""
+    """Each work's best time. They take turns, so that a busy spell slows them all."""
     best = [np.inf] * len(works)
     for _ in range(rounds):
         for index, work in enumerate(works):
-            start = time.perf_counter()
+            start = clock()
             work()
-            best[index] = min(best[index], time.perf_counter() - start)
+            best[index] = min(best[index], clock() - start)
     return best
 
 

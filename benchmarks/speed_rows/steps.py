@@ -67,7 +67,7 @@ def _cases(training: Spectra) -> list[tuple[str | Step, str, Work, float | None]
         PCA(20, svd_solver="full").fit(training.intensity),
     )
     emsc = Emsc(reference=Spectra(axis, mean), interferents=Spectra(axis, glass), clean_reference=False)
-    pds = Pds(source=training[:20], target=training[20:40])
+    pds = Pds(source=training[:20], target=Spectra(axis, training.intensity[:20] * axis / 1000))
     transfer = Recipe(steps=(pds,)).fit(training).transform(np.eye(axis.size + 1, axis.size))
     transfer_matrix, grid = transfer[:-1] - transfer[-1], np.arange(400.0, 1801, 2)
 
