@@ -12,8 +12,9 @@ from typing import Any
 
 import numba
 import platformdirs
+from llvmlite import binding  # type: ignore[import-untyped]
 from numba.core import caching
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python
 
 
 @cache
@@ -49,12 +50,24 @@ class _Locator(caching.UserWideCacheLocator):  # type: ignore[misc]
 class _Files(caching.CompileResultCacheImpl):  # type: ignore[misc]
     _locator_classes = (_Locator,)
 
+    def reduce(self, compiled: Any) -> tuple[Any, ...]:
+        """Without the empty environments of helpers, whose modules would be imported for nothing."""
+        *parts, environments = super().reduce(compiled)
+        return *parts, tuple(each for each in environments if each.consts)
+
+
+@cache
+def _link_runtime() -> None:
+    """`rtsys.initialize` does this too, but then compiles functions that every cached kernel holds."""
+    for name, address in _nrt_python.c_helpers.items():
+        binding.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
+
 
 class SourceKeyedCache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Files
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """numba's own first imports its whole compiler and scipy.linalg: a third of a short command."""
-        rtsys.initialize(context)
+        _link_runtime()
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
