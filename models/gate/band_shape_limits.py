@@ -3,6 +3,7 @@
 import copy
 import math
 from dataclasses import replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -57,7 +58,7 @@ class BandShapeLearner:
         # A spectrum that is nothing but a smooth background has none.
         self.has_shape = np.isfinite([shapes[:, 0] for shapes in self._versions]).all(axis=0)
         self._shapes[~self.has_shape] = 0
-        self._labels = labels
+        self._labels, self._usable = labels, lru_cache(32)(self._find_usable)
 
     @property
     def groups(self) -> Ints:
@@ -69,12 +70,15 @@ class BandShapeLearner:
 
     def relabelled(self, labels: Labels) -> Self:
         other = copy.copy(self)
-        other._labels = labels
+        other._labels, other._usable = labels, lru_cache(32)(other._find_usable)
         return other
 
     def usable(self, rows: Bools) -> Bools:
         """Those of `rows` that are not far from the median shape of their class."""
-        usable = rows.copy()
+        return self._usable(rows.tobytes()).copy()
+
+    def _find_usable(self, rows: bytes) -> Bools:
+        usable = np.frombuffer(rows, dtype=bool).copy()
         for code in np.unique(self._classes[usable]):
             members = np.flatnonzero(usable & (self._classes == code))
             shapes = self._measured[members]
@@ -96,7 +100,10 @@ class BandShapeLearner:
     def fit(self, rows: Bools, splits: list[Split]) -> BandShape:
         """A gate for `rows`. Its limits come from the held-out side of `splits`, which divide those rows."""
         usable = self.usable(rows)
-        fine = self._shows_fine_bands(usable)
+        unlimited = self._without_limits(usable, fine=True)
+        if not (fine := self._shows_fine_bands(unlimited, usable)):
+            coarse = _sharp_band_filters(unlimited.templates, self._coarse)
+            unlimited = replace(unlimited, sharp_band_filters=coarse)
         if not splits:
             # One group has no other to be held out from: split its spectra, and rely on the wide margin.
             odd = np.cumsum(usable) % 2 == 1
@@ -107,7 +114,6 @@ class BandShapeLearner:
             if (train & usable).any()
         ]
         statistics = np.vstack(held_out)
-        unlimited = self._without_limits(usable, fine=fine)
         if not len(statistics):
             statistics = unlimited.measure(self._shapes[usable])
         return replace(
@@ -117,10 +123,10 @@ class BandShapeLearner:
             usual_sharpness=np.median(statistics[:, band_shape.SHARPNESS], keepdims=True),
         )
 
-    def _shows_fine_bands(self, rows: Bools) -> bool:
+    def _shows_fine_bands(self, trial: BandShape, rows: Bools) -> bool:
         """Whether fine bands stand clear of the noise. They tell a sample from a substrate that dwarfs it."""
-        trial = self._without_limits(rows, fine=True)
-        noise_share = np.quantile(trial.measure(self._shapes[rows])[:, band_shape.NOISE], margins.USUAL)
+        statistics = trial.measure(self._shapes[some(np.flatnonzero(rows), MAX_FITTED)])
+        noise_share = np.quantile(statistics[:, band_shape.NOISE], margins.USUAL)
         gain = np.linalg.norm(trial.sharp_band_filters, axis=1).max()
         return bool(
             gain < margins.MAX_FINE_GAIN

@@ -11,8 +11,9 @@ from typing import Self
 import numpy as np
 
 from ramanlive.arrays import Floats, Ints
-from ramanlive.kernels import kernel
-from ramanlive.kernels.rowwise import dot, project
+from ramanlive.kernels import kernel, subkernel
+from ramanlive.kernels.rowwise import dot, mix
+from ramanlive.kernels.simd import LANES, fma, if_less, largest, load, spread, store
 from ramanlive.models.gate import margins
 from ramanlive.models.gate.band_shape import (
     SIGNED_TILT,
@@ -84,18 +85,16 @@ class SecondLook:
         self, resampled: Floats, shapes: Floats, statistics: Floats, rescore: Rescore, refused: Container[int]
     ) -> dict[int, Reason]:
         """Why each row is refused, besides those that already are."""
-        suspect, contaminated, suspect_tilt = self.limits.tolist()
-        strengths, found, heights = self._extra_bands(shapes)
-        suspects = np.flatnonzero((strengths > suspect) | (statistics[:, TILT] > suspect_tilt))
-        rows = [row for row in suspects.tolist() if row not in refused]
-        if not rows:
+        suspects = _suspects(shapes, statistics, self.limits, self.mean, *self._matched[:3])
+        if not (rows := [row for row in suspects.tolist() if row not in refused]):
             return {}
-        spectra, strengths, found = resampled[rows], strengths[rows], found[rows]
+        suspect, contaminated, suspect_tilt = self.limits.tolist()
+        spectra, (strengths, found, heights) = resampled[rows], self._extra_bands(shapes[rows])
         tilts = statistics[rows, SIGNED_TILT]
         tilts = (tilts - np.sign(tilts) * margins.HARMLESS_TILT) * (np.abs(tilts) > suspect_tilt)
         # A shape has unit length, so this product is the length that it was divided by.
         lengths = (binned(spectra, len(self.mean)) * shapes[rows]).sum(axis=1) * (strengths > suspect)
-        heights = heights[rows] / self._matched[2][found] * lengths[:, None]
+        heights *= lengths[:, None] / self._matched[3][found]
         centres_cm1, bands = self._bands
         cleaned = spectra - (heights[:, :, None] * bands[found]).sum(axis=1)
         cleaned *= np.exp(-tilts[:, None] * (self.grid_cm1 - self.grid_cm1.mean()) / TILT_SPAN_CM1)
@@ -106,20 +105,25 @@ class SecondLook:
         }
 
     def _extra_bands(self, shapes: Floats) -> tuple[Floats, Ints, Floats]:
-        bands, overlaps, _ = self._matched
-        return _pursue(shapes - self.mean, self.precision, bands, overlaps)
+        return _pursue(shapes, self.mean, *self._matched[:3])
 
     @property
     def _bands(self) -> tuple[Floats, Floats]:
         return _candidate_bands(self.grid_cm1.tobytes(), len(self.mean))
 
     @cached_property
-    def _matched(self) -> tuple[Floats, Floats, Floats]:
-        """The bands in bins at one standard deviation, their correlations, and what they were divided by."""
+    def _matched(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """The bands' filters beside the precision, offsets for both, the bands' correlations and gains."""
         bands = binned(self._bands[1], len(self.mean))
-        overlaps = bands @ self.precision @ bands.T
-        gains = np.sqrt(overlaps.diagonal())
-        return bands / gains[:, None], overlaps / np.outer(gains, gains), gains
+        filters = self.precision @ bands.T
+        gains = np.sqrt(np.einsum("ij,ji->i", bands, filters))
+        filters /= gains
+        both = np.hstack([_padded(filters), _padded(self.precision)])
+        return both, -self.mean @ both, _padded(bands @ filters / gains[:, None]), gains
+
+
+def _padded(table: Floats) -> Floats:
+    return np.pad(table, ((0, 0), (0, -table.shape[1] % LANES)))
 
 
 @lru_cache(4)
@@ -142,26 +146,64 @@ def _contaminant(centre_cm1: float) -> Reason:
 
 
 @kernel
+def _suspects(
+    shapes: Floats,
+    statistics: Floats,
+    limits: Floats,
+    mean: Floats,
+    filters: Floats,
+    offsets: Floats,
+    overlaps: Floats,
+) -> Ints:
+    strengths = _pursue(shapes, mean, filters, offsets, overlaps)[0]
+    rows, count = np.empty(len(shapes), np.int64), 0
+    for i in range(len(shapes)):
+        rows[count] = i
+        count += strengths[i] > limits[0] or statistics[i, TILT] > limits[2]
+    return rows[:count]
+
+
+@subkernel
+def _mix_one(offsets: Floats, shape: Floats, filters: Floats, out: Floats) -> None:
+    """The sums of `mix`, which would do the work of four rows."""
+    for at in range(len(out)):
+        out[at] = offsets[at]
+    for j in range(len(shape)):
+        for at in range(0, len(out), LANES):
+            store(out, at, fma(load(filters, j * len(out) + at), shape[j], load(out, at)))
+
+
+@kernel
 def _pursue(
-    deviations: Floats, precision: Floats, bands: Floats, overlaps: Floats
+    shapes: Floats, mean: Floats, filters: Floats, offsets: Floats, overlaps: Floats
 ) -> tuple[Floats, Ints, Floats]:
-    """Matching pursuit: take out the band that matches best, again and again. A contaminant only adds."""
-    count, bins = deviations.shape
-    weighted = project(deviations, precision)
-    matches, strengths = project(weighted, bands), np.empty(count)
+    """Matching pursuit: take out the band that matches best, again and again. A contaminant only adds.
+
+    Per row: the strength of all that was found, then the bands and their heights in standard deviations.
+    """
+    (count, bins), bands = shapes.shape, overlaps.shape[1]
+    filtered, strengths = np.empty((count, len(offsets))), np.empty(count)
     found, heights = np.zeros((count, MOST_BANDS), np.int64), np.zeros((count, MOST_BANDS))
+    if count == 1:
+        _mix_one(offsets, shapes[0], filters, filtered[0])
+    else:
+        mix(offsets, shapes, filters, filtered)
     for i in range(count):
-        left, misfit = matches[i], dot(weighted[i], deviations[i])
+        matches, weighted = filtered[i], filtered[i, bands : bands + bins]
+        misfit = dot(weighted, shapes[i]) - dot(weighted, mean)
+        best, height, explained = 0, 0.0, 0.0
         for step in range(MOST_BANDS):
-            best, height = -1, LEAST_BAND * np.sqrt(misfit / bins)
-            for a in range(len(left)):
-                if left[a] > height:
-                    best, height = a, left[a]
-            if best < 0:
+            tops = spread(0.0)
+            for at in range(0, bands, LANES):
+                left = fma(load(overlaps, best * bands + at), -height, load(matches, at))
+                store(matches, at, left)
+                tops = if_less(tops, left, left, tops)
+            best, height = 0, largest(tops)
+            if not height > LEAST_BAND * np.sqrt(misfit / bins):
                 break
+            while matches[best] != height:
+                best += 1
             found[i, step], heights[i, step] = best, height
-            for a in range(len(left)):
-                left[a] -= height * overlaps[best, a]
-        explained = dot(heights[i], heights[i])
+            explained += height * height
         strengths[i] = np.sqrt(bins * explained / (misfit - explained))
     return strengths, found, heights
