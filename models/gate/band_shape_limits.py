@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 from typing import Self
@@ -86,13 +87,15 @@ class BandShapeLearner:
             usable[members] = distances <= max(margins.OUTLIER_COSINE_DISTANCE, 2 * np.median(distances))
         return usable
 
-    def substrates(self, rows: Bools) -> Ints:
-        """Those of `rows` that are far from their class, and lack its sharp bands."""
+    def substrates(self, unusable: Iterable[int]) -> list[int]:
+        """The other rows that are far from their class, and lack its sharp bands."""
+        rows = ~np.isin(np.arange(len(self.groups)), list(unusable))
         usable = self.usable(rows)
         if not len(strays := np.flatnonzero(rows & ~usable)):
-            return strays
+            return []
         sharpness = self._without_limits(usable, fine=False).measure(self._measured)[:, band_shape.SHARPNESS]
-        return strays[sharpness[strays] < margins.SUBSTRATE_SHARPNESS * np.median(sharpness[usable])]
+        least = margins.SUBSTRATE_SHARPNESS * np.median(sharpness[usable])
+        return [row for row in strays.tolist() if sharpness[row] < least]
 
     def examples(self, rows: Bools) -> Examples:
         return Examples(self._versions, self._background, self.groups, np.flatnonzero(self.usable(rows)))

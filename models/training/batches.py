@@ -1,7 +1,9 @@
 """Days, instruments and operators: keep them together in folds, and name any that gives the class away."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from itertools import pairwise
 from typing import Any
 
@@ -20,7 +22,11 @@ from ramanlive.spectra import Spectra
 
 # A column is named if it gives the class this much of the way from chance to certainty, and not by luck.
 MIN_GAIN, MAX_P_VALUE = 0.25, 0.002
+# A smaller number in a column named "laser" is its power, or its number.
+LEAST_LASER_NM = 200
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_LOCAL_DATE = re.compile(r"(\d{1,2}|\d{4})[./-](\d\d?)[./-](\d{4}|\d\d?)\b(.*)")
+_LASER = re.compile(r"(laser|excitation)([ _]?wavelength)?[ _(\[]*(nm)?[)\]]?", re.IGNORECASE)
 _NO_BATCHES = ("label", "group", "specimen", "refused", "refused_cm1", "repaired_pixels", "x_um", "y_um")
 
 
@@ -37,7 +43,9 @@ class Batches:
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
 
-        text = text_column(spectra, column)
+        text = _iso_dates(text_column(spectra, column))
+        if all(map(_DATE.match, text.tolist())):
+            text = text.astype("U10")  # With its time, each spectrum would be a batch of its own.
         _, first, codes = np.unique(_keys(text), return_index=True, return_inverse=True)
         if len(first) < 2:
             raise InputError(f"every spectrum has the same {column}: --batch needs at least two")
@@ -75,12 +83,17 @@ class Batches:
 
 def check_one_laser(spectra: Spectra) -> None:
     """Bands, backgrounds and the response all change with the laser, and a model would learn that."""
-    lasers_nm = _numbers(spectra.columns.get("laser_nm", np.zeros(0)).astype(str))
-    if lasers_nm is not None and len(known := lasers_nm[lasers_nm > 0]) and np.ptp(known) > SAME_LASER_NM:
-        raise InputError(
-            f"the spectra come from different lasers, {known.min():g} to {known.max():g} nm: train a model "
-            f"for each, as with --where laser_nm={known.max():g}"
-        )
+    for name in filter(_LASER.fullmatch, spectra.columns):
+        text = np.char.strip(spectra.columns[name].astype(str))
+        if (numbers := _numbers(np.char.replace(text, "nm", ""))) is None:
+            continue
+        known = numbers[numbers > LEAST_LASER_NM]
+        if len(known) and np.ptp(known) > SAME_LASER_NM:
+            choice = f"{name}={text[numbers == known.max()][0].removesuffix('.0')}"
+            raise InputError(
+                f"the spectra come from different lasers, {known.min():g} to {known.max():g} nm: train a "
+                f'model for each, as with --where "{choice}"'
+            )
 
 
 def confounder_warnings(spectra: Spectra, labels: Labels, settings: TrainSettings) -> list[str]:
@@ -111,7 +124,7 @@ def _predictive_power(column: NDArray[Any], labels: Labels) -> float:
     """The balanced accuracy that a column gives: 1 if it is perfect, and 0 if it is not worth naming."""
     text = np.char.strip(column.astype(str))
     known = ~np.isin(text, ["", "nan", "None"])
-    text, groups = text[known], labels.groups[known]
+    text, groups = _iso_dates(text[known]), labels.groups[known]
     classes, target = np.unique(labels.target[known], return_inverse=True)
     values, codes = np.unique(_keys(text), return_inverse=True)
     if len(classes) < 2 or len(values) < 2:
@@ -143,7 +156,9 @@ def _power_of_categories(codes: Ints, target: Ints, groups: Ints) -> float:
     pairs = np.unique(cells[:, ::2], axis=0, return_inverse=True)[1].ravel()
     by_value, by_pair = (np.array([np.bincount(each, part) for part in own.T]).T for each in (codes, pairs))
     totals = own.sum(axis=0)
-    others = ((by_value[codes] - by_pair[pairs]) / totals).round(9)
+    # As shares of the other groups: with its own counted, a group would lose every tie.
+    by_group = np.array([np.bincount(groups, part) for part in own.T]).T
+    others = ((by_value[codes] - by_pair[pairs]) / np.maximum(totals - by_group[groups], 0.5)).round(9)
     best = others == others.max(axis=1, keepdims=True)
     accuracy = float((own * best / best.sum(axis=1, keepdims=True) / totals).sum() / len(totals))
     shared = others.any(axis=1)
@@ -167,6 +182,21 @@ def _ranks(values: NDArray[np.str_], codes: Ints, groups: Ints) -> Ints | None:
     if numbers is None or is_id or per_group > 2 * len(np.unique(groups)):
         return None
     return np.asarray(np.argsort(np.argsort(numbers))[codes])
+
+
+def _iso_dates(text: NDArray[np.str_]) -> NDArray[np.str_]:
+    """A column of dates as any country writes them, in the reading that spans least time. Else as it is."""
+    values, codes = np.unique(text, return_inverse=True)
+    found = [match for value in values.tolist() if (match := _LOCAL_DATE.fullmatch(value))]
+    readings = []
+    for order in ((1, 2, 3), (3, 2, 1), (3, 1, 2)) if len(found) == len(values) > 0 else ():
+        with suppress(ValueError):
+            days = [date(*map(int, each.group(*order))) for each in found]
+            if min(days).year > 1900:
+                readings.append(
+                    (max(days) - min(days), [f"{d}{m[4]}" for d, m in zip(days, found, strict=True)])
+                )
+    return np.array(min(readings)[1])[codes] if readings else text
 
 
 def _keys(column: NDArray[Any]) -> NDArray[np.str_]:

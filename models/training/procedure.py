@@ -13,7 +13,7 @@ from ramanlive.models.contents import ModelContents, probes_from
 from ramanlive.models.explanation.score_map import ScoreMap
 from ramanlive.models.file.document import encode
 from ramanlive.models.fingerprints import Fingerprints, spectrum_hashes
-from ramanlive.models.gate.band_shape import UNFAMILIAR
+from ramanlive.models.gate.band_shape import SUBSTRATE_ONLY, UNFAMILIAR
 from ramanlive.models.info import Culled, Evidence, MemberInfo, ModelInfo
 from ramanlive.models.metrics import UNTRUSTED
 from ramanlive.models.model import Model
@@ -75,6 +75,8 @@ def _learn(
     grid_cm1 = grid_for(settings, choose_grid(covered_shifts(spectra), settings))
     tuner = Tuner(spectra, labels, grid_cm1, settings)
     unusable = tuner.unusable()
+    if labels.classes and not settings.tuned:  # Tuning culls every stray itself, fold by fold.
+        unusable |= dict.fromkeys(tuner.gates.shapes.substrates(unusable), (SUBSTRATE_ONLY,))
     check_enough(labels, unusable)
     most = min(len(tuner.processed.axis), len(spectra) - len(unusable) - max(len(labels.classes), 1))
     if settings.components and settings.components > most:

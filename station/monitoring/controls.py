@@ -1,5 +1,6 @@
 """The chart of a control sample: its signal, its bands' position and the model's score, run by run."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import mean, stdev
@@ -17,6 +18,7 @@ from ramanlive.station.store.monitoring import ControlRun
 
 MIN_BASELINE_RUNS, BASELINE_RUNS = 10, 20
 _BACKGROUND_CM1, _SMOOTHING_CM1 = 100, 2
+_LEAST_SHARE_ALIKE = 0.3
 # Runs made in one sitting agree more closely than matters, and limits from them would reject any other day.
 _MIN_SD = {"Signal": 2.0, "Band position": 0.25}
 
@@ -24,7 +26,8 @@ _MIN_SD = {"Signal": 2.0, "Band position": 0.25}
 def control_chart(
     control: str, runs: Sequence[ControlRun], measurements: Sequence[Measurement], model: Model | None
 ) -> ControlChart:
-    signal, position = _against_first(measurements).T.tolist()
+    found = _against_first(measurements).T.tolist()
+    signal, position = ([None if math.isnan(value) else value for value in values] for values in found)
     series = [
         _series("Signal", "% of the first run", runs, signal),
         _series("Band position", "cm⁻¹", runs, position),
@@ -46,13 +49,16 @@ def control_alarm(chart: ControlChart) -> Alarm | None:
     ]
     message = (
         f"The last run of the control “{chart.control}” is out of its limits in {' and '.join(faults)}. "
-        "Check focus, laser power and calibration, then run the control again."
+        "Check the sample, focus, laser power and calibration, then run the control again."
     )
     return Alarm(code="control", message=message) if faults else None
 
 
 def _against_first(measurements: Sequence[Measurement]) -> Floats:
-    """Each run's bands as a multiple of the first run's, per unit of light, and how far they have moved."""
+    """Each run's bands as a multiple of the first run's, per unit of light, and how far they have moved.
+
+    NaN for another sample, which would otherwise widen the limits that the first runs set.
+    """
     from scipy.ndimage import gaussian_filter1d
 
     spectra = [as_spectra([replace(each, intensity=None)]) for each in measurements]
@@ -63,8 +69,12 @@ def _against_first(measurements: Sequence[Measurement]) -> Floats:
         [(each.details.get("exposure_s") or 1) * (each.details.get("power_mw") or 1)] for each in measurements
     ]
     bands = gaussian_filter1d(rows, _SMOOTHING_CM1) - gaussian_filter1d(rows, _BACKGROUND_CM1 / 4)
-    size, slope = np.linalg.lstsq(np.c_[bands[0], -np.gradient(bands[0])], bands.T)[0]
-    return np.asarray(np.c_[100 * size, slope / np.maximum(size, 0.01)])
+    first = np.c_[bands[0], -np.gradient(bands[0])]
+    size, slope = fit = np.linalg.lstsq(first, bands.T)[0]
+    explained = np.square(first @ fit).sum(axis=0) > _LEAST_SHARE_ALIKE * np.square(bands).sum(axis=1)
+    return np.where(
+        (explained & (size > 0))[:, None], np.c_[100 * size, slope / np.maximum(size, 0.01)], np.nan
+    )
 
 
 def _score(model: Model, measurement: Measurement) -> float | None:
@@ -88,7 +98,7 @@ def _series(
         state: Literal["baseline", "accepted", "warning", "rejected"] = "baseline"
         rules = []
         if value is None:
-            state, rules = "rejected", ["refused"]
+            state, rules = "rejected", ["unlike" if name in _MIN_SD else "refused"]
         elif centre is not None and sd:
             judged.append(value)
             rules = broken_rules([(each - centre) / sd for each in judged[-10:]])

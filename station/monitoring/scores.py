@@ -7,6 +7,7 @@ import numpy as np
 
 from ramanlive.models import Diagnosis, Model
 from ramanlive.models.validation.blind_test import score_specimens
+from ramanlive.specimens import id_key
 from ramanlive.spectra import Spectra
 from ramanlive.station.measurement import Row, as_spectra, diagnose
 from ramanlive.station.models.cohort import usable_batches
@@ -95,7 +96,9 @@ def _score(model: Row[Model], index: int, tried: list[_Tried], seen: int) -> Liv
 
 def _can_be_truth(label: str | None, classes: Sequence[str]) -> bool:
     try:
-        return label in classes if classes else bool(np.isfinite(float(label or "")))
+        return (
+            id_key(label or "") in map(id_key, classes) if classes else bool(np.isfinite(float(label or "")))
+        )
     except ValueError:
         return False
 

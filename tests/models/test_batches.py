@@ -1,4 +1,5 @@
 import re
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -112,3 +113,30 @@ def test_a_spectrum_that_is_there_twice_counts_once(training):
     twice = train(training[np.r_[0, : len(training)]], PLAIN).info
     assert [(each.spectrum, each.code) for each in twice.culled] == [(2, "duplicate")]
     assert twice.validation == train(training, PLAIN).info.validation
+
+
+def test_an_instrument_that_measured_one_class_of_three_is_named(training):
+    instrument = np.where(training.columns["label"] == "low", "A", "B")
+    (warning,) = warnings_about(training, instrument=instrument)
+    assert "'instrument' alone predicts the class, with a balanced accuracy of 0.67" in warning
+
+
+@pytest.mark.parametrize("form", ["%d.%m.%Y", "%m/%d/%Y %H:%M", "%d/%m/%Y", "%Y/%m/%d"])
+def test_dates_are_put_in_order_however_they_are_written(training, form):
+    classes, patients = codes_of(training)
+    days = np.unique(100 * classes + patients, return_inverse=True)[1]
+    written = [(datetime(2026, 2, 20) + timedelta(days=day)).strftime(form) for day in days.tolist()]
+    assert "cannot be trusted" in warnings_about(training, day=written)[0]
+
+
+def test_a_batch_of_times_is_their_day(training):
+    _, patients = codes_of(training)
+    times = [f"2026-03-0{1 + each // 9} {8 + each % 9:02}:30" for each in patients]
+    model = train(with_columns(training, at=times), TrainSettings(components=5, batch="at"), jobs=1)
+    assert list(model.info.validation.per_batch) == ["2026-03-01", "2026-03-02"]
+
+
+@pytest.mark.parametrize("name", ["Laser", "excitation_nm", "Laser wavelength (nm)"])
+def test_mixed_lasers_are_refused_under_other_names(training, name):
+    with pytest.raises(InputError, match="532 to 785 nm"):
+        train(with_columns(training, **{name: np.resize(["532 nm", "785"], len(training))}))

@@ -61,6 +61,13 @@ def test_junk_among_the_training_spectra_is_culled_and_teaches_the_gate_nothing(
     assert model.info.validation.refused == pytest.approx(1 / 8, abs=0.02)
 
 
+def test_mislabelled_glass_is_set_aside_with_tuning_off(training):
+    intensity = training.intensity.copy()
+    intensity[[5, 70]] = bad_spectra(training)["glass"][[2, 3]]
+    culled = train(training.replace(intensity=intensity), TrainSettings(components=5), jobs=1).info.culled
+    assert [(each.spectrum, each.code) for each in culled] == [(6, "substrate_only"), (71, "substrate_only")]
+
+
 def test_two_groups_are_enough_to_answer_for_a_third(unseen):
     batches = with_columns(cohort(groups=6), group=np.repeat(["monday", "tuesday"], 24))
     model = train(batches, jobs=1)

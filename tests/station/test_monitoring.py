@@ -87,6 +87,16 @@ def test_a_control_of_cells_is_charted_by_the_models_score_too(tmp_path):
     assert [alarm.code for alarm in seen.alarms] == ["control"]
 
 
+def test_another_sample_is_rejected_as_a_control_before_there_are_limits(tmp_path):
+    with sim_station(tmp_path) as station:
+        for sample in ("polystyrene", "calcite", "polystyrene", "glass"):
+            station.devices.simulator.place(sample)
+            finish(station, ControlRequest(control="chip"))
+        seen = station.monitor.look()
+    assert [each.rules for each in seen.controls[0].series[0].points] == [[], ["unlike"], [], ["unlike"]]
+    assert [alarm.code for alarm in seen.alarms] == ["control"]
+
+
 def test_drift_raises_an_alarm_and_a_change_of_patients_does_not(tmp_path):
     with sim_station(tmp_path) as station:
         list(scan_patients(station, range(100, 120), ["high grade"]))
@@ -117,7 +127,7 @@ def test_live_score_and_comparison_leave_out_what_was_trained_on(tmp_path):
         }
         right = []
         for patient, finished in enumerate(scan_patients(station, range(99, 108), count=6)):
-            client.post(f"/v1/scans/{finished['id']}/labels", json={"label": CLASSES[patient % 3]})
+            client.post(f"/v1/scans/{finished['id']}/labels", json={"label": CLASSES[patient % 3].title()})
             verdict = client.get("/v1/specimens", params={"sample": finished["sample"]}).json()
             right.append(verdict["label"] == CLASSES[patient % 3])
         score = client.get("/v1/models/1/score").json()
