@@ -87,9 +87,9 @@ def driving_bands(
     for window in np.argsort(-importance, kind="stable").tolist():
         if len(bands) == MAX_BANDS or importance[window] <= 0:
             break
-        # The window may lie on the band's flank, so its top is sought a little beyond.
-        nearby = np.abs(grid_cm1 - centres_cm1[window]) <= width_cm1
-        peak = np.where(nearby, deviation * np.sign(deviation[windows[window]].sum()), -np.inf).argmax()
+        # A derivative tells a band by its flanks, so the window may lie beside the top.
+        signed = deviation * np.sign(deviation[windows[window]].sum())
+        peak = _climb(signed, int(np.where(windows[window], signed, -np.inf).argmax()))
         shift_cm1 = round(float(grid_cm1[peak]), 1)
         if all(abs(shift_cm1 - band.shift_cm1) > 1.5 * width_cm1 for band in bands):
             direction: Literal["higher", "lower"] = "higher" if deviation[peak] > 0 else "lower"
@@ -97,3 +97,13 @@ def driving_bands(
                 DrivingBand(shift_cm1, float(contributions[window]), direction, assignment(shift_cm1))
             )
     return tuple(bands)
+
+
+def _climb(heights: Floats, point: int) -> int:
+    """The top of the hill that `point` is on."""
+    while True:
+        left = max(point - 1, 0)
+        higher = left + int(heights[left : point + 2].argmax())
+        if not heights[higher] > heights[point]:
+            return point
+        point = higher

@@ -11,8 +11,9 @@ from ramanlive.models.fitting.pca import principal_axes
 
 
 class BenchEffects(NamedTuple):
-    """What a changed bench adds to (m, p) of the features, and what offsets and tilts add to their mean."""
+    """What a changed bench adds to the (m, p) `origins`, and what offsets and tilts add to their mean."""
 
+    origins: Floats
     changes: Floats
     offsets: Floats
     tilts: Floats
@@ -21,6 +22,13 @@ class BenchEffects(NamedTuple):
 def half_changed(same: Floats, changed: Floats) -> Floats:
     """A random half of the rows from each. Every second row might be of one class."""
     return np.where(np.random.default_rng(0).random((len(same), 1)) < 0.5, changed, same)
+
+
+def means_by(scores: Floats, codes: Ints) -> tuple[Floats, Floats]:
+    """The count and the mean row of each code from 0, of which every one occurs."""
+    counts = np.bincount(codes)
+    sums = np.add.reduceat(scores[np.argsort(codes, kind="stable")], counts.cumsum() - counts)
+    return counts.astype(np.float64), sums / counts[:, None]
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,12 @@ class TrainingSet:
 
     def rows(self, chosen: Ints | Bools) -> Self:
         return type(self)(self.features[chosen], self.target[chosen], self.groups[chosen], self.class_count)
+
+    def units(self) -> tuple[Ints, Ints]:
+        """The first row of each group's each class, and every row's place among those."""
+        return np.unique(
+            self.groups * self.class_count + self.target, return_index=True, return_inverse=True
+        )[1:]
 
     def principal(self, most: int) -> tuple[Floats, Floats]:
         """`principal_axes` of the centred features. Kinds fitted to the same samples share the work."""

@@ -56,7 +56,7 @@ DISTANCE_OF_LENGTH = (0.5, 1.0)
 # The largest residual: its share of the margin, and its floor as a share of the features' root mean square.
 # A model that has not seen a changed bench needs room for small changes, which would all look odd.
 RESIDUAL_MARGIN, MIN_RESIDUAL = 0.85, 0.05
-ROBUST_RESIDUAL_MARGIN, ROBUST_MIN_RESIDUAL = 0.62, 0.01
+ROBUST_RESIDUAL_MARGIN, ROBUST_MIN_RESIDUAL, RESIDUAL_OF_SLOPE = 0.62, 0.01, 0.6
 
 # Which cause a refusal names. Within this cosine distance, once aligned, it could be the right sample.
 ALIKE = 0.2

@@ -49,7 +49,9 @@ class Residuals:
             high = np.quantile(np.concatenate(held_out or [np.zeros(1)]), margins.HIGH)
             limit = margin * margins.margin_for(len(np.unique(groups[chosen]))) * high
             mean, axes, spread = _patterns(table, chosen)
-            recipes.append((mean, axes, np.maximum(limit * spread, floor * _size(mean))))
+            # The largest offsets are too rare to set the limit, and leave most where the features are steep.
+            steep = robust * margins.RESIDUAL_OF_SLOPE * np.abs(np.gradient(mean)) if len(mean) > 1 else 0
+            recipes.append((mean, axes, np.maximum(limit * spread, np.maximum(steep, floor * _size(mean)))))
         return cls(*map(np.array, zip(*recipes, strict=True)))
 
     def has_valid_shapes(self, recipes: int, points: int) -> bool:

@@ -6,6 +6,7 @@ from ramanlive.models.kinds.interface import Kind, Linear, Predictor
 from ramanlive.models.kinds.logistic import Logistic
 from ramanlive.models.kinds.pc_lda import PcLda
 from ramanlive.models.kinds.pls import PlsDa, Plsr
+from ramanlive.models.kinds.radial_basis import RadialBasis
 from ramanlive.models.kinds.rnn import Recurrence, Rnn
 from ramanlive.models.kinds.som import NearestUnit, Som
 from ramanlive.models.kinds.svm import SupportVectors, Svm
@@ -16,7 +17,7 @@ KINDS: dict[str, type[Kind]] = {
     kind.name: kind for kind in (PcLda, PlsDa, Plsr, Tree, Ann, Logistic, Svm, Forest, Som, Rnn)
 }
 PREDICTORS: dict[str, type[Predictor]] = {
-    each.name: each for each in (Linear, Network, SupportVectors, Trees, NearestUnit, Recurrence)
+    each.name: each for each in (Linear, RadialBasis, Network, SupportVectors, Trees, NearestUnit, Recurrence)
 }
 
 # What `auto` fits and averages.

@@ -12,6 +12,7 @@ from ramanlive.kernels import kernel
 from ramanlive.kernels.rowwise import dot
 from ramanlive.kernels.wide_layer import WideLayer
 from ramanlive.models.fitting.projection import Projection, principal_projection, projection_fits
+from ramanlive.models.fitting.radial import comparison, kernel_matrix, likeness, with_squared_lengths
 from ramanlive.models.fitting.training_set import TrainingSet
 from ramanlive.models.kinds.interface import Kind, Predictor
 
@@ -47,17 +48,17 @@ class SupportVectors(Predictor):
 
     def scores(self, features: Floats) -> Floats:
         project, compare = self._wide_layers
-        points = _with_squared_lengths(project(features))
+        points = with_squared_lengths(project(features))
         scores = np.empty((len(points), len(self.starts) - 1))
         for start in range(0, len(points), BLOCK_ROWS):
             rows = slice(start, start + BLOCK_ROWS)
-            likeness = _likeness(compare(points[rows]), self.gamma[0])
-            scores[rows] = _worst_margins(likeness, self.starts, self.duals, self.intercepts)
+            alike = likeness(compare(points[rows]), self.gamma[0])
+            scores[rows] = _worst_margins(alike, self.starts, self.duals, self.intercepts)
         return scores
 
     @cached_property
     def _wide_layers(self) -> tuple[WideLayer, WideLayer]:
-        return WideLayer(self.axes, self.offset), WideLayer(*_comparison(self.vectors, self.gamma[0]))
+        return WideLayer(self.axes, self.offset), WideLayer(*comparison(self.vectors, self.gamma[0]))
 
     def has_valid_shapes(self, feature_count: int, output_count: int) -> bool:
         return bool(
@@ -116,7 +117,7 @@ class Svm(Kind):
         gamma = self.gamma if self.kernel == "rbf" else 0.0
         machine = SVC(C=self.cost, kernel=self.kernel, gamma=self.gamma, class_weight=self.class_weight)
         if len(points) <= MAX_PRECOMPUTED:
-            machine.set_params(kernel="precomputed").fit(_kernel_matrix(points, gamma), samples.target)
+            machine.set_params(kernel="precomputed").fit(kernel_matrix(points, points, gamma), samples.target)
         else:
             machine.fit(points, samples.target)
         # With two classes scikit-learn turns libsvm's sign around.
@@ -129,31 +130,6 @@ class Svm(Kind):
             intercepts=sign * machine.intercept_,
             gamma=np.array([gamma]),
         )
-
-
-def _with_squared_lengths(points: Floats) -> Floats:
-    return np.column_stack([points, (points * points).sum(axis=1)])
-
-
-def _comparison(vectors: Floats, gamma: float) -> tuple[Floats, Floats]:
-    """Weights and offsets on points with their squared lengths.
-
-    They give -gamma times the squared distance to each vector or, with a gamma of 0, the plain product.
-    """
-    weights = np.column_stack([vectors * (2 * gamma or 1), np.full(len(vectors), -gamma)])
-    return weights, -gamma * (vectors * vectors).sum(axis=1)
-
-
-def _likeness(compared: Floats, gamma: float) -> Floats:
-    """The kernel's values, in place."""
-    return np.exp(np.minimum(compared, 0, out=compared), out=compared) if gamma else compared
-
-
-def _kernel_matrix(points: Floats, gamma: float) -> Floats:
-    weights, offset = _comparison(points, gamma)
-    compared = _with_squared_lengths(points) @ weights.T
-    compared += offset
-    return _likeness(compared, gamma)
 
 
 @kernel

@@ -23,6 +23,9 @@ def methods_paragraph(model: Model, blind: Metrics | QuantityMetrics | None = No
         f"A {kinds} model of {', '.join(info.classes) or info.target} was trained on {validation.spectra} "
         f"spectra from {validation.groups} groups"
         + (f", of which {len(info.culled)} spectra were left out." if info.culled else "."),
+        "Its discriminants included one on Gaussian radial basis functions of the principal component scores."
+        if any(member.settings.get("centres") for member in info.members)
+        else "",
         "Training included copies under random changes of the axis, resolution and response."
         if tuned and getattr(validation, "changed_bench", None)
         else "",

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ramanlive.arrays import Floats
 from ramanlive.models.kinds.interface import Linear
+from ramanlive.models.kinds.radial_basis import RadialBasis
 from ramanlive.models.kinds.tree_arrays import LEAF, Trees
 from ramanlive.models.metrics import Metrics, QuantityMetrics
 from ramanlive.models.model import Model
@@ -198,13 +199,12 @@ def _own_weights(model: Model) -> list[Plot]:
         bars["marker"] = {"color": colour(0), "line": {"width": 1, "color": colour(0)}}
         caption = "Each split counts by the training spectra that reach it."
         return [Plot("Where the forest splits", caption, SHIFT, "Share of splits", [bars], 6)]
-    linear = [(each, each.predictor) for each in members if isinstance(each.predictor, Linear)]
-    if not linear:
+    sloped = [(each, each.predictor) for each in members if isinstance(each.predictor, Linear | RadialBasis)]
+    if not sloped:
         return []
-    member, predictor = max(linear, key=lambda pair: pair[0].weight)
-    weights = member.weight * (
-        predictor.weights - (predictor.weights.mean(axis=0) if model.info.classes else 0)
-    )
+    member, predictor = max(sloped, key=lambda pair: pair[0].weight)
+    slopes = predictor.weights if isinstance(predictor, Linear) else predictor.mean_slopes()
+    weights = member.weight * (slopes - (slopes.mean(axis=0) if model.info.classes else 0))
     traces = [
         _spectrum(axis, row, code, name)
         if model.parts.selection is None
@@ -214,7 +214,8 @@ def _own_weights(model: Model) -> list[Plot]:
         )
     ]
     subject = "each class's log-probability" if model.info.classes else "the prediction"
-    which = ", in the linear fit with the most weight" if len(members) > 1 else ""
+    which = "" if isinstance(predictor, Linear) else " on average"
+    which += ", in the fit with the most weight" if len(members) > 1 else ""
     caption = f"What a unit of intensity after recipe {member.recipe + 1} adds to {subject}{which}."
     return [Plot("Coefficients", caption, SHIFT, "Coefficient", traces, 6)]
 

@@ -145,7 +145,7 @@ class Copies:
         chosen = some(np.flatnonzero(rows), CHANGE_SAMPLE)
         changes = self.changed[chosen] - features[chosen]
         means = (known[1:] - known[0]).sum(axis=1) / max(known.shape[1], 1)
-        return BenchEffects(changes, means[: -len(TILTS)], means[-len(TILTS) :])
+        return BenchEffects(features[chosen], changes, means[: -len(TILTS)], means[-len(TILTS) :])
 
 
 def on_benches(table: Floats, copies: Copies | None, rows: Bools) -> Floats:

@@ -5,20 +5,21 @@ import numpy as np
 from ramanlive.arrays import Floats
 from ramanlive.models.settings import TrainSettings
 from ramanlive.processing import Recipe
-from ramanlive.processing.steps import Arpls, Despike, Modpoly, Savgol, Vector
+from ramanlive.processing.steps import Arpls, Compress, Despike, Modpoly, Savgol, Vector
 
 # Smoothed as widely as the averaging recipes are, finer points add only work.
 WIDEST_STEP_CM1 = 4.2
 MIN_THINNED_POINTS = 128
 
 
-def recipes_for(settings: TrainSettings) -> list[Recipe]:
+def recipes_for(settings: TrainSettings, *, many_groups: bool) -> list[Recipe]:
     """The first is the model's own. The others start from its resampled spectra, and are cheap."""
     if _averages(settings):
-        return [Recipe(steps=(Despike(), Savgol(width_cm1=35), Arpls(), Vector())), _slope(60, 3)]
+        slope = _slope(36, 3, Compress()) if many_groups else _slope(60, 3, Vector())
+        return [Recipe(steps=(Despike(), Savgol(width_cm1=35), Arpls(), Vector())), slope]
     if settings.quantitative and settings.tuned and not settings.recipe:
         # A quantity may lie in the absolute intensity, which the last of these keeps.
-        return [Recipe.default(), _slope(40, 4), Recipe(steps=())]
+        return [Recipe.default(), _slope(40, 4, Vector()), Recipe(steps=())]
     return [settings.recipe or Recipe.default()]
 
 
@@ -38,7 +39,7 @@ def _averages(settings: TrainSettings) -> bool:
     return settings.tuned and not fixed and settings.kinds()[0].averaged
 
 
-def _slope(width_cm1: float, trend_order: int) -> Recipe:
+def _slope(width_cm1: float, trend_order: int, scale: Vector | Compress) -> Recipe:
     # Without iterations this is a plain polynomial, which takes out the slope of the fluorescence.
     trend = Modpoly(order=trend_order, max_iter=0)
-    return Recipe(steps=(Savgol(width_cm1=width_cm1, order=2, derivative=1), trend, Vector()))
+    return Recipe(steps=(Savgol(width_cm1=width_cm1, order=2, derivative=1), trend, scale))

@@ -13,7 +13,7 @@ from ramanlive.spectra import Spectra
 def rehearse() -> None:
     """Train on a few made-up spectra, which compiles all kernels but those of the steps."""
     gc.disable()
-    axis, group = np.linspace(600, 1800, 64), np.arange(24) // 6
+    axis, group = np.linspace(600, 1800, 64), np.arange(24) // 2
     counts = np.random.default_rng(0).poisson(
         1e4 * (3 + np.sin(axis / 20) + np.outer(group % 2, axis > 1200))
     )

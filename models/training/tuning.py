@@ -30,6 +30,8 @@ from ramanlive.spectra import Spectra
 # The score of a class that a fold's training side lacks.
 ABSENT = -1e3
 MAX_CULLED_SHARE = 1 / 3
+# With fewer, fine detail and curved boundaries fit what is peculiar to each group, and folds cannot tell.
+MANY_GROUPS = 10
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,8 @@ class Tuner:
     def __init__(self, spectra: Spectra, labels: Labels, grid_cm1: Floats, settings: TrainSettings) -> None:
         self.spectra, self.labels, self.grid_cm1, self.settings = spectra, labels, grid_cm1, settings
         self.batches = Batches.of(spectra, labels, settings.batch) if settings.batch else None
-        self.recipe, *recipes = recipes_for(settings)
+        many_groups = len(np.unique(self.batches.units if self.batches else labels.groups)) >= MANY_GROUPS
+        self.recipe, *recipes = recipes_for(settings, many_groups=many_groups)
         self._pipeline = self.recipe.fit(spectra, grid_cm1)
         self.processed = self._pipeline.apply(spectra)
         self.alternatives = [recipe.fit(spectra, grid_cm1) for recipe in recipes]
@@ -88,6 +91,7 @@ class Tuner:
             for kind in settings.kinds()
             if recipe == 0 or kind.averaged or kind.quantitative
             for candidate in (kind.candidates() if settings.tuned else [kind])
+            if not _centres(candidate) or _centres(kind) or (many_groups and recipe == len(recipes))
         ]
         # Candidates of one kind on one recipe are rivals. Those of PC-LDA fold into one, so all can share.
         names = [
@@ -95,9 +99,9 @@ class Tuner:
             for index, each in enumerate(self.candidates)
         ]
         self.families: Ints = np.unique(names, return_inverse=True)[1]
-        self.kind_codes: Ints = np.unique([each.kind.name for each in self.candidates], return_inverse=True)[
-            1
-        ]
+        # Curved discriminants err otherwise than straight ones, as another kind would.
+        names = [f"{each.kind.name} {_centres(each.kind)}" for each in self.candidates]
+        self.kind_codes: Ints = np.unique(names, return_inverse=True)[1]
 
     def relabelled(self, labels: Labels) -> Self:
         other = copy.copy(self)
@@ -222,7 +226,9 @@ class Tuner:
     def has_shortcut(self, rows: Bools) -> bool:
         """Whether leaving out each of `rows` can do without a refit."""
         settings, kind = self.settings, self.settings.kinds()[0]
-        plain = isinstance(kind, PcLda) and not (kind.group_weight or settings.tuned or settings.select)
+        plain = isinstance(kind, PcLda) and not (
+            kind.group_weight or kind.centres or settings.tuned or settings.select
+        )
         if self.recipe.learns or settings.cv != "loo" or settings.batch or not plain:
             return False
         class_sizes = np.bincount(self.labels.target[rows], minlength=len(self.labels.classes))
@@ -247,3 +253,7 @@ class Tuner:
             fitted.selection.variables if fitted.selection else None,
             tuple(members),
         )
+
+
+def _centres(kind: Kind) -> int:
+    return kind.centres if isinstance(kind, PcLda) else 0

@@ -3,9 +3,11 @@
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from ramanlive.arrays import Floats
-from ramanlive.kernels.rowwise import lengths, project
+from ramanlive.kernels import kernel
+from ramanlive.kernels.rowwise import dot, lengths, project
 from ramanlive.processing._resampling import unbroken_pieces
 from ramanlive.processing.steps.base import Block, Learned, Operation, RangeStep, Step
 from ramanlive.reasons import Reason
@@ -91,6 +93,35 @@ class Snv(Step):
             block.divide(lengths(block.intensity) / np.sqrt(axis.size), _NOTHING_TO_SCALE)
 
         return standardise
+
+
+class Compress(Step):
+    """Scale to a length of 1, with strong bands cut down so that they do not drown the weak ones.
+
+    Parameters
+    ----------
+    knee
+        In units of the spectrum's root mean square. Values well above it grow only as their square root.
+    """
+
+    name: Literal["compress"] = "compress"
+    knee: float = Field(0.5, ge=0.01)
+
+    def prepare(self, axis: Floats, learned: Learned) -> Operation:
+        def compress(block: Block) -> None:
+            _compress(block.intensity, self.knee)
+            block.divide(lengths(block.intensity), _NOTHING_TO_SCALE)
+
+        return compress
+
+
+@kernel
+def _compress(rows: Floats, knee: float) -> None:
+    for row in range(rows.shape[0]):
+        steepness = rows.shape[1] / (knee * knee * max(dot(rows[row], rows[row]), 1e-290))
+        for at in range(rows.shape[1]):
+            value = rows[row, at]
+            rows[row, at] = value / np.sqrt(np.sqrt(1 + steepness * value * value))
 
 
 def _trapezoid_weights(axis: Floats) -> Floats:

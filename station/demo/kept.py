@@ -33,7 +33,7 @@ def demo_model(say: Callable[[str], None]) -> bytes:
     other_core.start()
     cohort, settings = simulate_cohort(), TrainSettings(severity=CLASSES)
     demo_alignment()
-    for recipe in recipes_for(settings):
+    for recipe in recipes_for(settings, many_groups=True):
         recipe.fit(cohort).apply(cohort[:1])
     other_core.join()
     say("Training on the simulated cohort")

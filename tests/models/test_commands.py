@@ -36,7 +36,9 @@ def test_train_writes_the_model_that_python_trains(cli, model, tmp_path):
     metrics = cli("train", "training.csv", "-o", tmp_path / "new.rlm", "--json").json["validation"]
     assert load_model(tmp_path / "new.rlm").sha256 == model.sha256
     assert metrics["interval"][0] < metrics["balanced_accuracy"] <= metrics["interval"][1]
-    assert metrics["per_class"]["high"]["sensitivity"] == metrics["confusion"][1][1] / 48
+    high = metrics["confusion"][1]
+    assert sum(high) >= 48 - round(144 * metrics["refused"])
+    assert metrics["per_class"]["high"]["sensitivity"] == high[1] / sum(high)
 
 
 def test_train_takes_a_recipe_and_settings(cli, tmp_path):
@@ -46,7 +48,7 @@ def test_train_takes_a_recipe_and_settings(cli, tmp_path):
     assert "Sensitivity" in outcome.out
     model = load_model(tmp_path / "new.rlm")
     assert [step.name for step in model.parts.pipeline.recipe.steps] == ["asls", "vector"]
-    given = {"components": 4, "shrinkage": 0.5, "priors": "observed", "group_weight": 0}
+    given = {"components": 4, "shrinkage": 0.5, "priors": "observed", "group_weight": 0, "centres": 0}
     assert model.info.members[0].settings == given
     assert model.info.range_cm1 == pytest.approx((700, 1500), abs=3)
 

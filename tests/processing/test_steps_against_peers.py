@@ -134,7 +134,7 @@ def test_normalisations_equal_their_definitions():
         assert_close(run(steps, CELLS).intensity, expected)
 
 
-@given(st.sampled_from(["vector", "snv", "minmax", "area", "band"]), st.floats(-30, 30))
+@given(st.sampled_from(["vector", "snv", "minmax", "area", "band", "compress"]), st.floats(-30, 30))
 def test_a_whole_recipe_ignores_the_scale_of_the_counts(last, power):
     steps = f"despike,savgol,arpls,{last}"
     assert_close(
@@ -174,3 +174,11 @@ def test_resampling_never_extrapolates_and_carries_saturation():
         resample(CELLS, np.arange(300.0, 1000))
     marked = resample(CELLS[0].replace(saturated=AXIS == 1004), AXIS[:-1] + 1)
     assert marked.axis[marked.saturated[0]].tolist() == [1001, 1003, 1005, 1007]
+
+
+def test_compress_takes_the_square_root_of_strong_bands_and_leaves_weak_ones():
+    row = np.zeros(len(AXIS))
+    row[[10, 20, 30, 40]] = 400, -100, 0.02, 0.01
+    (found,) = run("compress", Spectra(AXIS, row)).intensity
+    assert np.linalg.norm(found) == pytest.approx(1)
+    assert found[[10, 30]] / found[[20, 40]] == pytest.approx([-2, 2], rel=0.01)
