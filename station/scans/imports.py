@@ -77,7 +77,7 @@ class Imports:
     def receive(self, arrival: Arrival, inbox: Inbox) -> None:
         """Spectra and their mark as seen share one commit, so a crash neither repeats nor skips them."""
         self._store.require_space()
-        name, error, rows = arrival.name, arrival.error, {}
+        name, error, rows = arrival.name, arrival.error and in_bench_words(arrival.error), {}
         try:
             rows = self._rows(arrival.spectra, name, "folder")
         except InputError as refusal:

@@ -4,7 +4,7 @@ import functools
 import re
 
 import pytest
-from browsing import expect_verdict, fill, go, open_record, place, press, scans, unfold
+from browsing import expect_verdict, fill, go, open_record, place, press, result, scans, unfold
 from playwright.sync_api import expect
 from rig import Gate, cohort, rest_scan
 from scope_rig import microscope_station
@@ -47,6 +47,7 @@ def test_classes_are_in_order_of_severity_and_coloured_as_in_the_report(page, cl
     mapped = rest_scan(client, sample="S1", grid=AROUND_THE_LESION, autofocus=False)
     open_record(page, mapped)
     expect_verdict(page, "S1")
+    expect(result(page)).to_contain_text("of 49 spectra. A verdict goes by severity, not by majority.")
     record = page.locator(".inspector:visible")
     expect(record.locator(".map .card-head .legend")).to_contain_text(
         re.compile("1: healthy.*2: low.*3: high")
@@ -71,6 +72,7 @@ def test_the_page_says_why_a_healthy_slide_is_measured_on_and_offers_a_shorter_s
     expect(page.get_by_text("20 of 50", exact=True)).to_be_visible()
     press(page, "Abort")
     expect_verdict(page, "S1")
+    assert result(page).inner_text().count("was cut short") == 1
     go(page, "History")
     expect(page.get_by_role("row", name="S1")).to_contain_text("Incomplete")
 

@@ -126,7 +126,7 @@ export class Inspector {
     if (run !== this.#run) return;
     this.#judged = true;
     if (scan.withdrawn) this.result.showScan(scan);
-    else this.result.showVerdict(scan, verdict, this.#diagnosis);
+    else this.result.showVerdict(scan, verdict, this.#diagnosis, legend);
     this.result.element.setAttribute("aria-busy", false);
     const refused = Object.values(verdict?.refusals ?? {}).reduce((sum, count) => sum + count, 0);
     this.#showTally("Whole specimen", verdict && tally(legend, verdict.votes, verdict.answered, refused));

@@ -8,6 +8,9 @@ const LONG_SAMPLE_CHARS = 40;
 
 export const messages = (reasons) => reasons.map(({ message }) => message).join(" ");
 
+/** A verdict's notes, without those that its reasons already give. */
+export const furtherNotes = ({ notes, reasons }) => notes.filter(({ message }) => !messages(reasons).includes(message));
+
 const aboutOf = ({ patient, fields }) => [patient && `patient ${patient}`, fieldsText(fields)].filter(Boolean).join(", ");
 
 function ofSpectrum({ label, probabilities, quantity, uncertain }) {
@@ -56,11 +59,11 @@ export class ResultCard {
   }
 
   /** The end of `scan`: its specimen's `verdict`, which is null without a model. `diagnosis` is the one on show. */
-  showVerdict(scan, verdict, diagnosis) {
+  showVerdict(scan, verdict, diagnosis, legend) {
     const { label, quantity, reasons, votes, answered, statement } = verdict ?? {};
     const origin = diagnosis.simulated ? " Simulated." : "";
     const single = scan.done === 1 && !scan.refused ? ofSpectrum(diagnosis) : "";
-    const more = { about: aboutOf(scan), caution: messages(verdict?.notes ?? []) };
+    const more = { about: aboutOf(scan), caution: verdict && messages(furtherNotes(verdict)) };
     const say = (tone, headline, detail, footnote) => this.say(tone, scan.sample, headline, detail, { ...more, footnote: footnote + origin });
     if (scan.refused === scan.done) {
       say("refusal", "Refused", messages(diagnosis.reasons), "");
@@ -70,7 +73,8 @@ export class ResultCard {
       const interval = quantity.interval ? `, between ${quantity.interval.map((end) => significant(end)).join(" and ")}` : "";
       say("answer", significant(quantity.value), `${quantity.name}${interval}, from ${spectra(answered)}.`, statement);
     } else if (label !== null) {
-      say("answer", label, `In ${votes[label]} of ${spectra(answered)}. ${verdict.spectra > answered ? `${verdict.spectra - answered} more refused. ` : ""}${answered === 1 ? single : ""}`, statement);
+      const outvoted = legend.ordered && Object.values(votes).some((count) => count > votes[label]);
+      say("answer", label, `In ${votes[label]} of ${spectra(answered)}. ${outvoted ? "A verdict goes by severity, not by majority. " : ""}${verdict.spectra > answered ? `${verdict.spectra - answered} more refused. ` : ""}${answered === 1 ? single : ""}`, statement);
     } else {
       say("refusal", noClass(verdict), messages(reasons), single);
     }

@@ -10,7 +10,7 @@ import { verdictTag } from "./result-card.js";
 const PAGE_ITEMS = 50;
 
 export const recordLink = (scan) =>
-  el("a.name", { href: `#record/${scan.id}` }, scan.sample ?? scan.request.standard ?? `${kindName(scan)} ${scan.id}`);
+  el("a.name", { href: `#record/${scan.id}` }, scan.sample ?? scan.request.file ?? scan.request.standard ?? `${kindName(scan)} ${scan.id}`);
 export const when = ({ at }) => el("span.nowrap", dateAndTime(at));
 
 export function outcome({ kind, state, labels, refused, done, withdrawn, error, note }) {
@@ -23,7 +23,7 @@ export function outcome({ kind, state, labels, refused, done, withdrawn, error, 
     refused > 0 && el("span.tag.caution", done > 1 ? `Refused × ${refused}` : "Refused"),
     withdrawn && el("span.tag", "Withdrawn"),
     state !== "completed" && el(state === "failed" && kind !== "skipped" ? "span.tag.bad" : "span.tag", kind === "skipped" ? kind : state),
-    !done && (error ?? note) && el("span.hint", sentence(error ?? note)),
+    !done && (error ?? note) && el("span.hint", { title: sentence(error ?? note) }, sentence(error ?? note)),
   );
 }
 

@@ -10,7 +10,8 @@ export const percent = (share) => (share == null ? "–" : `${Math.round(100 * s
 export const span = ([low, high]) => `${Math.round(low)}–${Math.round(high)} cm⁻¹`;
 export const counted = (count, one, many = `${one}s`) => `${count.toLocaleString()} ${count === 1 ? one : many}`;
 export const spectra = (count) => counted(count, "spectrum", "spectra");
-export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (/[.!?]$/.test(text) ? "" : ".");
+/** A file's name or an id at the start keeps its letter case. */
+export const sentence = (text) => text.replace(/^\p{Ll}(?=[\p{L}']*[,:]?(?: |$))/u, (first) => first.toUpperCase()) + (/[.!?]$/.test(text) ? "" : ".");
 
 /** Rounding must not turn a likely answer into a certain one. */
 export function probability(share) {

@@ -8,7 +8,7 @@ import { paced } from "../lib/throttle.js";
 import { dropZone } from "../components/drop-zone.js";
 import { exposureMenu, exposureSettings } from "../components/exposure.js";
 import { menu } from "../components/menu.js";
-import { messages, verdictTag } from "../components/result-card.js";
+import { furtherNotes, messages, verdictTag } from "../components/result-card.js";
 import { clearNotice } from "../shell/notice.js";
 import { CellSettings } from "./cell-settings.js";
 import { cannotFindCells } from "./microscope-view.js";
@@ -22,7 +22,7 @@ function outcome({ state, error, done, withdrawn }, verdict) {
   if (state === "running") return tag("", "Measuring");
   if (error) return tag(state === "failed" ? ".bad" : "", state === "failed" ? "Failed" : "Aborted", sentence(error));
   if (!verdict) return tag("", "No verdict", done ? "No model is active." : null);
-  return [verdictTag(verdict), " ", messages([...verdict.reasons, ...verdict.notes])];
+  return [verdictTag(verdict), " ", messages([...verdict.reasons, ...furtherNotes(verdict)])];
 }
 
 export class TrayView {

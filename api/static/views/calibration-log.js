@@ -63,7 +63,7 @@ export class CalibrationLog {
     });
     const checks = items.filter(({ kind }) => kind === "drift");
     const traces = [
-      trace("Calibration", items.filter(({ kind }) => kind === "wavenumber"), COLOURS.second, "diamond"),
+      trace("Calibration", items.filter(({ kind, passed }) => kind === "wavenumber" && passed), COLOURS.second, "diamond"),
       trace("Passed", checks.filter(({ passed }) => passed), COLOURS.line, "circle"),
       trace("Failed", checks.filter(({ passed }) => !passed), COLOURS.alarm, "x"),
     ];

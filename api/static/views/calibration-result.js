@@ -17,13 +17,13 @@ function wavenumber(result) {
   ]);
   return [
     facts([
-      ["Error before", cm1(result.error_before_cm1)],
-      ["Error after", cm1(result.error_after_cm1)],
+      ["Error uncalibrated", cm1(result.error_before_cm1)],
+      ["Error calibrated", cm1(result.error_after_cm1)],
       ["On held-out peaks", cm1(result.error_held_out_cm1)],
       ["Tolerance", cm1(result.tolerance_cm1)],
       ["Valid over", span(result.valid_range_cm1)],
     ]),
-    peakTable(["#Reference (cm⁻¹)", "#Before", "#After", "#Error", "Note"], rows),
+    peakTable(["#Reference (cm⁻¹)", "#Uncalibrated", "#Calibrated", "#Error", "Note"], rows),
   ];
 }
 

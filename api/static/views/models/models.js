@@ -62,7 +62,7 @@ export class ModelsView {
       [info.warnings.length > 0 && el("span.caution", { title: info.warnings[0] }, "▲ "), score(info)],
       active && (station.status?.model?.mismatch ? el("span.tag.bad", "Active, does not fit") : el("span.tag.good", "Active")),
     ]);
-    refill(this.#shelf, table(["Name", "Kind", "Added", "#Validation", ""], rows, "There is no model yet. Train one, or add a model file."));
+    refill(this.#shelf, table(["Name", "Kind", "Added", "#Validation, per spectrum", ""], rows, "There is no model yet. Train one, or add a model file."));
     const previous = items.find(({ id }) => id === station.status?.model?.previous_id);
     this.#rollBack.title = previous ? `Activate ${previous.name} again` : "";
     this.#detail.hidden = !chosen;
