@@ -14,6 +14,7 @@ from ramanlive.kernels.wide_layer import WideLayer
 from ramanlive.models.fitting.projection import Projection, principal_projection, projection_fits
 from ramanlive.models.fitting.radial import comparison, kernel_matrix, likeness, with_squared_lengths
 from ramanlive.models.fitting.training_set import TrainingSet
+from ramanlive.models.fitting.working_sets import solve_pairs
 from ramanlive.models.kinds.interface import Kind, Predictor
 
 # BLAS makes the whole kernel matrix far faster than libsvm makes its rows, but memory grows as the square.
@@ -109,27 +110,38 @@ class Svm(Kind):
         return [{"cost": 10.0}, {"cost": 1.0}]
 
     def fit(self, samples: TrainingSet) -> Predictor:
-        from sklearn.svm import SVC
-
         axes, offset = principal_projection(samples, self.components)
         projection = Projection(axes / np.sqrt(len(axes)), offset / np.sqrt(len(axes)))
         points = projection.apply(samples.features)
         gamma = self.gamma if self.kernel == "rbf" else 0.0
-        machine = SVC(C=self.cost, kernel=self.kernel, gamma=self.gamma, class_weight=self.class_weight)
-        if len(points) <= MAX_PRECOMPUTED:
-            machine.set_params(kernel="precomputed").fit(kernel_matrix(points, points, gamma), samples.target)
+        if gamma and len(points) > MAX_PRECOMPUTED:
+            costs = self.cost * self.sample_weights(samples)
+            duals, intercepts = solve_pairs(points, samples.target, costs, gamma)
         else:
-            machine.fit(points, samples.target)
-        # With two classes scikit-learn turns libsvm's sign around.
-        sign = -1 if samples.class_count == 2 else 1
+            duals, intercepts = self._by_libsvm(points, samples, gamma)
+        by_class = np.argsort(samples.target, kind="stable")
+        support = by_class[duals[:, by_class].any(axis=0)]
         return SupportVectors(
             *projection,
-            vectors=points[machine.support_],
-            starts=np.cumsum([0, *machine.n_support_], dtype=np.int64),
-            duals=sign * machine.dual_coef_,
-            intercepts=sign * machine.intercept_,
+            vectors=points[support],
+            starts=np.searchsorted(samples.target[support], np.arange(samples.class_count + 1)),
+            duals=duals[:, support],
+            intercepts=intercepts,
             gamma=np.array([gamma]),
         )
+
+    def _by_libsvm(self, points: Floats, samples: TrainingSet, gamma: float) -> tuple[Floats, Floats]:
+        from sklearn.svm import SVC
+
+        machine = SVC(C=self.cost, kernel="linear", class_weight=self.class_weight)
+        if len(points) <= MAX_PRECOMPUTED:
+            machine.set_params(kernel="precomputed")
+            points = kernel_matrix(points, points, gamma)
+        machine.fit(points, samples.target)
+        # With two classes scikit-learn turns libsvm's sign around.
+        sign, duals = -1 if samples.class_count == 2 else 1, np.zeros((samples.class_count - 1, len(points)))
+        duals[:, machine.support_] = sign * machine.dual_coef_
+        return duals, sign * machine.intercept_
 
 
 @kernel

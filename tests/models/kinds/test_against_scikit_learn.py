@@ -92,10 +92,14 @@ def test_plsr(tmp_path, scaling):
         ({"priors": "balanced", "cost": 1}, FOUR, 4000),
         ({"kernel": "linear"}, CLASSES, 4000),
         ({"gamma": 2}, CLASSES, 10),
+        ({"priors": "balanced"}, FOUR, 10),
+        ({"cost": 1000}, CLASSES[:2], 10),
+        ({"kernel": "linear"}, CLASSES, 10),
     ],
 )
 def test_svm(tmp_path, monkeypatch, options, classes, precomputed):
     monkeypatch.setattr(svm, "MAX_PRECOMPUTED", precomputed)
+    monkeypatch.setattr("ramanlive.models.fitting.working_sets.WORKING_POINTS", 32)
     diagnoses, features, peer = both(tmp_path, "svm", options, classes)
     margins = peer.decision_function(features).reshape(len(features), -1) * (-1 if len(classes) == 2 else 1)
     duels = np.full((len(features), len(classes), len(classes)), np.inf)
