@@ -1,8 +1,11 @@
 """Classify spectra that a client measured."""
 
 import asyncio
+from collections.abc import Callable
+from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
 
 from ramanlive.api.classify_body import ClassifyRequest, parse
@@ -12,7 +15,15 @@ from ramanlive.errors import InputError
 from ramanlive.station.limits import MAX_VALUES_PER_REQUEST
 from ramanlive.station.replies.diagnoses import Diagnoses, Diagnosis
 
-router = APIRouter(tags=["diagnoses"])
+
+class _PlainRoute(APIRoute):
+    """For an endpoint that takes the request and gives the response, with no parameters to resolve."""
+
+    def get_route_handler(self) -> Callable[..., Any]:
+        return self.endpoint
+
+
+router = APIRouter(tags=["diagnoses"], route_class=_PlainRoute)
 
 # Parsing more than this would hold up other clients.
 _PARSE_IN_PLACE_BYTES = 2**18
