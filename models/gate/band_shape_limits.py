@@ -59,7 +59,7 @@ class BandShapeLearner:
         # A spectrum that is nothing but a smooth background has none.
         self.has_shape = np.isfinite([shapes[:, 0] for shapes in self._versions]).all(axis=0)
         self._shapes[~self.has_shape] = 0
-        self._labels, self._usable = labels, lru_cache(32)(self._find_usable)
+        self._label(labels)
 
     @property
     def groups(self) -> Ints:
@@ -71,15 +71,20 @@ class BandShapeLearner:
 
     def relabelled(self, labels: Labels) -> Self:
         other = copy.copy(self)
-        other._labels, other._usable = labels, lru_cache(32)(other._find_usable)
+        other._label(labels)
         return other
+
+    def _label(self, labels: Labels) -> None:
+        """Nested folds ask for the same rows again and again, so the answers are kept, by the mask's bytes."""
+        self._labels = labels
+        self._usable, self._fitted = lru_cache(32)(self._find_usable), lru_cache(32)(self._fit_patterns)
 
     def usable(self, rows: Bools) -> Bools:
         """Those of `rows` that are not far from the median shape of their class."""
         return self._usable(rows.tobytes()).copy()
 
-    def _find_usable(self, rows: bytes) -> Bools:
-        usable = np.frombuffer(rows, dtype=bool).copy()
+    def _find_usable(self, mask: bytes) -> Bools:
+        usable = np.frombuffer(mask, dtype=bool).copy()
         for code in np.unique(self._classes[usable]):
             members = np.flatnonzero(usable & (self._classes == code))
             shapes = self._measured[members]
@@ -103,10 +108,7 @@ class BandShapeLearner:
     def fit(self, rows: Bools, splits: list[Split]) -> BandShape:
         """A gate for `rows`. Its limits come from the held-out side of `splits`, which divide those rows."""
         usable = self.usable(rows)
-        unlimited = self._without_limits(usable, fine=True)
-        if not (fine := self._shows_fine_bands(unlimited, usable)):
-            coarse = _sharp_band_filters(unlimited.templates, self._coarse)
-            unlimited = replace(unlimited, sharp_band_filters=coarse)
+        fine = self._shows_fine_bands(usable)
         if not splits:
             # One group has no other to be held out from: split its spectra, and rely on the wide margin.
             odd = np.cumsum(usable) % 2 == 1
@@ -117,6 +119,7 @@ class BandShapeLearner:
             if (train & usable).any()
         ]
         statistics = np.vstack(held_out)
+        unlimited = self._without_limits(usable, fine=fine)
         if not len(statistics):
             statistics = unlimited.measure(self._shapes[usable])
         return replace(
@@ -126,8 +129,9 @@ class BandShapeLearner:
             usual_sharpness=np.median(statistics[:, band_shape.SHARPNESS], keepdims=True),
         )
 
-    def _shows_fine_bands(self, trial: BandShape, rows: Bools) -> bool:
+    def _shows_fine_bands(self, rows: Bools) -> bool:
         """Whether fine bands stand clear of the noise. They tell a sample from a substrate that dwarfs it."""
+        trial = self._without_limits(rows, fine=True)
         statistics = trial.measure(self._shapes[some(np.flatnonzero(rows), MAX_FITTED)])
         noise_share = np.quantile(statistics[:, band_shape.NOISE], margins.USUAL)
         gain = np.linalg.norm(trial.sharp_band_filters, axis=1).max()
@@ -169,6 +173,12 @@ class BandShapeLearner:
         )
 
     def _without_limits(self, rows: Bools, *, fine: bool) -> BandShape:
+        fitted = self._fitted(rows.tobytes())
+        filters = _sharp_band_filters(fitted.templates, self._fine if fine else self._coarse)
+        return replace(fitted, sharp_band_filters=filters)
+
+    def _fit_patterns(self, mask: bytes) -> BandShape:
+        rows = np.frombuffer(mask, dtype=bool)
         codes = np.unique(self._classes[rows])
         templates = np.array([_unit((rows & (self._classes == code)) @ self._shapes) for code in codes])
         sample = some(np.flatnonzero(rows), MAX_FITTED)
@@ -186,7 +196,7 @@ class BandShapeLearner:
         return BandShape(
             background=self._background,
             templates=templates,
-            sharp_band_filters=_sharp_band_filters(templates, self._fine if fine else self._coarse),
+            sharp_band_filters=templates,
             stretch_weights=stretch_weights,
             tilt_weights=tilt_weights,
             axes=axes,
