@@ -75,7 +75,7 @@ class BandShapeLearner:
         return other
 
     def _label(self, labels: Labels) -> None:
-        """Nested folds ask for the same rows again and again, so the answers are kept, by the mask's bytes."""
+        """Nested folds often ask for the same rows, so the answers are kept, by the mask's bytes."""
         self._labels = labels
         self._usable, self._fitted = lru_cache(32)(self._find_usable), lru_cache(32)(self._fit_patterns)
 

@@ -6,6 +6,7 @@ Good spectra often show as much, so a suspect is only refused if it has another 
 from collections.abc import Callable, Container
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
+from statistics import median
 from typing import Self
 
 import numpy as np
@@ -131,7 +132,7 @@ def _candidate_bands(grid: bytes, bins: int) -> tuple[Floats, Floats]:
     """Their centres, and their heights on the grid. Neighbours lie about a half width apart."""
     grid_cm1 = np.frombuffer(grid)
     bins_cm1 = binned(grid_cm1[None], bins)[0]
-    bin_cm1 = np.median(np.diff(bins_cm1))
+    bin_cm1 = median(np.diff(bins_cm1).tolist())
     centres = [bins_cm1[:: max(int(width / bin_cm1), 1)] for width in HALF_WIDTHS_CM1]
     widths_cm1, centres_cm1 = np.repeat(HALF_WIDTHS_CM1, list(map(len, centres))), np.concatenate(centres)
     return centres_cm1, 1 / (1 + ((grid_cm1 - centres_cm1[:, None]) / widths_cm1[:, None]) ** 2)
