@@ -45,8 +45,9 @@ ORDINARY_MARGIN, UNEXPLAINED_SHARE = 1.25, 0.1
 # contaminant's bands may hide under the sample's.
 SUSPECT, SUSPECT_BOUNDS = 0.95, (6.0, 15.0)
 CONTAMINATED, CONTAMINATED_MARGIN = 0.99, 1.5
-# A tilt is suspect from this share of the highest ordinary one, or from TILT_FLOOR. The second is harmless.
-SUSPECT_TILT_SHARE, HARMLESS_TILT = 0.7, 0.12
+# A tilt is suspect from this share of the highest ordinary one, and at least from the second.
+# The third share of that limit is harmless, and is left in.
+SUSPECT_TILT_SHARE, LEAST_SUSPECT_TILT, HARMLESS_TILT_SHARE = 0.7, 0.1, 0.35
 # How far the bins in a narrow range may disagree with those around it.
 AGREEMENT_QUANTILE, AGREEMENT_MARGIN, AGREEMENT_BOUNDS = 0.975, 1.1, (1.5, 2.6)
 

@@ -64,7 +64,7 @@ class SecondLook:
         ]
         high, top = np.quantile(np.concatenate(held_out), [margins.SUSPECT, margins.CONTAMINATED])
         suspect = np.clip(high, *margins.SUSPECT_BOUNDS)
-        tilt = max(margins.SUSPECT_TILT_SHARE * band_shape.ordinary[TILT], margins.TILT_FLOOR)
+        tilt = max(margins.SUSPECT_TILT_SHARE * band_shape.ordinary[TILT], margins.LEAST_SUSPECT_TILT)
         if np.ptp(grid_cm1) < margins.NARROW_CM1:
             tilt = UNLIMITED  # So few bands cannot show one.
         limits = np.array([suspect, margins.CONTAMINATED_MARGIN * max(top, suspect), tilt])
@@ -92,7 +92,8 @@ class SecondLook:
         suspect, contaminated, suspect_tilt = self.limits.tolist()
         spectra, (strengths, found, heights) = resampled[rows], self._extra_bands(shapes[rows])
         tilts = statistics[rows, SIGNED_TILT]
-        tilts = (tilts - np.sign(tilts) * margins.HARMLESS_TILT) * (np.abs(tilts) > suspect_tilt)
+        harmless = np.sign(tilts) * margins.HARMLESS_TILT_SHARE * suspect_tilt
+        tilts = np.where(np.abs(tilts) > suspect_tilt, tilts - harmless, 0)
         # A shape has unit length, so this product is the length that it was divided by.
         lengths = (binned(spectra, len(self.mean)) * shapes[rows]).sum(axis=1) * (strengths > suspect)
         heights *= lengths[:, None] / self._matched[3][found]
