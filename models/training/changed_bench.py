@@ -141,10 +141,11 @@ class Copies:
 
     def effects(self, features: Floats, rows: Bools) -> BenchEffects:
         """What a fit to `rows` may know: nothing of the other spectra."""
-        known = self.fixed[:, rows[self.sample]]
+        known = rows[self.sample]
+        sums = self.fixed.sum(axis=1, where=known[:, None])
         chosen = some(np.flatnonzero(rows), CHANGE_SAMPLE)
         changes = self.changed[chosen] - features[chosen]
-        means = (known[1:] - known[0]).sum(axis=1) / max(known.shape[1], 1)
+        means = (sums[1:] - sums[0]) / max(known.sum(), 1)
         return BenchEffects(features[chosen], changes, means[: -len(TILTS)], means[-len(TILTS) :])
 
 
