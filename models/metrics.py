@@ -23,8 +23,12 @@ class ClassMetrics(Frozen):
 
 
 class OperatingPoint(Frozen):
-    """What calling a spectrum this class from a probability of `threshold` gives, against the rest."""
+    """What calling a spectrum this class from a probability of `threshold` gives, against the rest.
 
+    It is the threshold that `train` sets when `asked` for that sensitivity, with room for new patients.
+    """
+
+    asked: float
     sensitivity: float
     threshold: float
     specificity: float

@@ -70,6 +70,13 @@ class Model:
 
     def verdict(self, diagnoses: Sequence[Diagnosis]) -> Verdict:
         """The verdict on a specimen, from this model's diagnoses of its distinct spectra, in any order."""
+        own = set(self.info.classes)
+        if any(
+            each.outcome == "classified" and (each.probabilities or {}).keys() != own for each in diagnoses
+        ):
+            raise InputError(
+                "these diagnoses have other classes than the model: ask the model that gave them"
+            )
         answers, rule = Answers.of(diagnoses, self.info.classes), self.info.verdict_rule
         return rule.verdict(answers) if rule else unlearned_verdict(answers, self.info.target)
 

@@ -1,5 +1,6 @@
 """What `train` can be told. The fields are named as the command's options."""
 
+import csv
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -68,7 +69,11 @@ class TrainSettings(Frozen):
     @field_validator("severity", mode="before")
     @classmethod
     def _split_severity(cls, value: Any) -> Any:
-        return [name.strip() for name in value.split(",")] if isinstance(value, str) else value or ()
+        if isinstance(value, str):
+            return [
+                name.strip() for row in csv.reader(value.splitlines(), skipinitialspace=True) for name in row
+            ]
+        return value or ()
 
     @field_validator("range", mode="before")
     @classmethod

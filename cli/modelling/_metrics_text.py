@@ -42,10 +42,7 @@ def print_metrics(metrics: Metrics | QuantityMetrics, rule: Rule | None) -> None
 def _print_operating_points(metrics: Metrics) -> None:
     table = [["Specificity at a sensitivity of", *(f"{share:.0%}" for share in OFFERED_SENSITIVITIES)]]
     for name, points in metrics.operating_points.items():
-        reaching = (
-            next(each for each in points if each.sensitivity >= share) for share in OFFERED_SENSITIVITIES
-        )
-        table.append([name, *(_shown(each.specificity) for each in reaching)])
+        table.append([name, *(_shown(each.specificity) for each in points)])
     _print_table(table)
 
 

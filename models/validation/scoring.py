@@ -9,6 +9,7 @@ from ramanlive.kernels import kernel
 from ramanlive.models.cohort import Labels
 from ramanlive.models.metrics import ClassMetrics, GroupsNeeded, Metrics, OperatingPoint, QuantityMetrics
 from ramanlive.models.validation.intervals import MIN_GROUPS, with_intervals
+from ramanlive.models.verdict.risk import sensitivity_threshold
 
 RATES = ("sensitivity", "specificity", "positive_predictive_value", "negative_predictive_value", "auc")
 ROC_POINTS = 51
@@ -135,15 +136,9 @@ def _class_metrics(labels: Labels, probabilities: Floats, answered: Bools, calle
             evenly_along = np.unique(np.searchsorted(curve.sum(axis=1), np.linspace(0, 2, ROC_POINTS)))
             roc[name] = curve[evenly_along].round(4).tolist()
             roc_thresholds[name] = thresholds[evenly_along].tolist()
-            operating_points[name] = [
-                OperatingPoint(
-                    sensitivity=curve[at, 1],
-                    threshold=thresholds[at],
-                    specificity=1 - curve[at, 0],
-                    positive_predictive_value=passed[at, 1] / passed[at].sum(),
-                )
-                for at in np.unique(np.searchsorted(curve[:, 1], OFFERED_SENSITIVITIES))
-            ]
+            operating_points[name] = _operating_points(
+                probabilities[answered, code], outcomes.truth == code, labels.groups[answered]
+            )
     areas = [metrics.auc for metrics in per_class.values() if metrics.auc is not None]
     return Metrics(
         balanced_accuracy=values[0],
@@ -167,6 +162,23 @@ def _reliability(truth: Ints, probabilities: Floats) -> list[tuple[float, float,
     bands = np.minimum(stated * 10, 9).astype(int)
     members = (bands == band for band in np.unique(bands))
     return [(float(stated[rows].mean()), float(right[rows].mean()), int(rows.sum())) for rows in members]
+
+
+def _operating_points(probabilities: Floats, members: Bools, groups: Ints) -> list[OperatingPoint]:
+    points = []
+    for asked in OFFERED_SENSITIVITIES:
+        threshold = sensitivity_threshold(probabilities[members], groups[members], asked)
+        called = probabilities >= threshold
+        points.append(
+            OperatingPoint(
+                asked=asked,
+                sensitivity=called[members].mean(),
+                threshold=threshold,
+                specificity=1 - called[~members].mean(),
+                positive_predictive_value=members[called].mean(),
+            )
+        )
+    return points
 
 
 def _quantity_metrics(labels: Labels, predicted: Floats, answered: Bools) -> QuantityMetrics:

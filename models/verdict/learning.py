@@ -14,7 +14,7 @@ from ramanlive.models.verdict.held_out import HeldOut
 from ramanlive.models.verdict.majority import CONFIDENT, MIN_CLEAR_SHARE
 from ramanlive.models.verdict.margin import MarginRule
 from ramanlive.models.verdict.quantity import QuantityRule
-from ramanlive.models.verdict.risk import Budget, safe_limit
+from ramanlive.models.verdict.risk import Budget, safe_limit, sensitivity_threshold
 from ramanlive.models.verdict.rule import STRAYS_OVER_MEAN, Sensitivity, stored
 from ramanlive.models.verdict.severity import SeverityRule
 
@@ -102,7 +102,7 @@ def _operating_point(
     if not own.any():
         return None
     patients = held_out.patients[held_out.specimens[own]]
-    threshold = -safe_limit(-held_out.outputs[own, code], patients, (1 - asked) * own.sum())
+    threshold = sensitivity_threshold(held_out.outputs[own, code], patients, asked)
     limits = []
     drawn = held_out.draw(rule.features(held_out.outputs, classes), rule.sizes)
     for size, (sums, counts, specimens) in zip(rule.sizes, drawn, strict=True):
@@ -110,6 +110,4 @@ def _operating_point(
         missed = members & rule.misses(rule.codes(sums, counts, size, classes), code, classes)
         means, patients = sums[missed, code] / counts[missed], held_out.patients[specimens[missed]]
         limits.append(-safe_limit(-means, patients, (1 - asked) * members.sum()))
-    return Sensitivity(
-        label=classes[code], asked=asked, threshold=max(threshold, 0), limits=stored(limits, 0, 2)
-    )
+    return Sensitivity(label=classes[code], asked=asked, threshold=threshold, limits=stored(limits, 0, 2))

@@ -28,6 +28,11 @@ def safe_limit(scores: Floats, patients: Ints, allowed: float) -> float:
     return float(scores[order[max(others_above[int(allowed)] - 1, 0)]]) + STEP
 
 
+def sensitivity_threshold(probabilities: Floats, patients: Ints, asked: float) -> float:
+    """The highest probability that the `asked` share of a class's spectra reach, in new patients too."""
+    return max(-safe_limit(-probabilities, patients, (1 - asked) * len(probabilities)), 0)
+
+
 @dataclass(frozen=True)
 class Budget:
     """The share of errors that was `asked` of a cohort of `patients`.

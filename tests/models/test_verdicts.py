@@ -5,7 +5,7 @@ from cohorts import cohort, with_columns
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ramanlive import Reason
+from ramanlive import InputError, Reason
 from ramanlive.models import Diagnosis, TrainSettings, evaluate, seal, specimen_verdict, train
 from ramanlive.models.verdict.answers import Answers
 from ramanlive.models.verdict.risk import safe_limit
@@ -164,10 +164,9 @@ def test_an_operating_point_gives_the_sensitivity_asked_at_the_cost_shown():
         return cohort(seed, groups=90, each=3, classes=("normal", "tumour"), effect=0.15)
 
     plain = train(hard(0), TrainSettings(components=6), jobs=1)
-    offered = next(
-        each for each in plain.info.validation.operating_points["tumour"] if each.sensitivity >= 0.95
-    )
+    (offered,) = (each for each in plain.info.validation.operating_points["tumour"] if each.asked == 0.95)
     keen = train(hard(0), TrainSettings(components=6, sensitivity="tumour=0.95"), jobs=1)
+    assert keen.info.verdict_rule.sensitivity.threshold == offered.threshold
     before, after = evaluate(plain, hard(1)), evaluate(keen, hard(1))
     assert before.per_class["tumour"].sensitivity < 0.9 < after.per_class["tumour"].sensitivity
     assert keen.info.validation.per_class["tumour"].specificity == pytest.approx(
@@ -212,3 +211,14 @@ def test_a_quantity_gets_an_interval_and_is_refused_outside_its_range():
     assert all(each.quantity.value < trained[1] + 0.2 * np.ptp(trained) for each in strong if each.quantity)
     beyond = [each for each in strong if each.reasons and each.reasons[0].code == "out_of_range"]
     assert model.verdict(first * 3 + beyond[:2]).reasons[0].code == "out_of_range"
+
+
+def test_a_class_with_a_comma_can_be_put_in_order():
+    settings = TrainSettings(severity='normal, "carcinoma, in situ","carcinoma, invasive"')
+    assert settings.severity == ("normal", "carcinoma, in situ", "carcinoma, invasive")
+
+
+def test_another_models_diagnoses_get_no_verdict(model):
+    foreign = Diagnosis("classified", "high", {"high": 0.9, "normal": 0.1})
+    with pytest.raises(InputError, match="other classes"):
+        model.verdict([foreign] * 5)

@@ -31,9 +31,9 @@ function operatingPoints(points, onChoose) {
   const costs = el("div");
   const choice = setOptions(el("select", { onchange: () => show() }), Object.keys(points));
   function show() {
-    const rows = points[choice.value].map(({ sensitivity, specificity, positive_predictive_value }) => [
-      ...[sensitivity, specificity, positive_predictive_value].map(percent),
-      button(".quiet.writes", "Use in training", () => onChoose(choice.value, sensitivity)),
+    const rows = points[choice.value].map(({ asked, specificity, positive_predictive_value }) => [
+      ...[asked, specificity, positive_predictive_value].map(percent),
+      button(".quiet.writes", "Use in training", () => onChoose(choice.value, asked)),
     ]);
     fill(costs, table(["#Sensitivity", "#Specificity", "#Right when called", ""], rows, "None."));
   }
