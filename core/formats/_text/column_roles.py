@@ -1,6 +1,8 @@
 """Which columns of an export hold the axis, the intensities, and a map's positions."""
 
+import math
 import re
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
@@ -79,8 +81,8 @@ class _Sample:
 
     def values(self, at: int) -> Floats:
         """The column's numbers, without blanks and text."""
-        numbers = np.array([self.dialect.number(row[at]) for row in self.rows], dtype=float)
-        return np.compress(np.isfinite(numbers), numbers)
+        numbers = (self.dialect.number(row[at]) for row in self.rows)
+        return np.array([number for number in numbers if number is not None and math.isfinite(number)])
 
     def is_constant(self, at: int) -> bool:
         return len({row[at] for row in self.rows[:3]}) == 1 or len(set(self.values(at)[:3])) == 1
@@ -152,8 +154,8 @@ def plan_columns(above: list[str], rows: list[list[str]], dialect: Dialect) -> P
     # Each intensity column belongs to the nearest axis on its left, unless the axes follow theirs.
     before = int(spectra[-1] > axes[-1])
     owned: dict[int, list[int]] = {}
-    for at, owner in zip(spectra, np.searchsorted(axes, spectra).tolist(), strict=True):
-        owned.setdefault(axes[max(owner - before, 0)], []).append(at)
+    for at in spectra:
+        owned.setdefault(axes[max(bisect_left(axes, at) - before, 0)], []).append(at)
     traces = [
         Trace(
             axis,

@@ -63,6 +63,8 @@ class LineBlock:
         return [line + "\n" for line in ended] + ([rest] if rest and len(ended) != count else [])
 
     def part(self, start: int, stop: int | None = None) -> "LineBlock":
+        if not start and stop is None:
+            return self
         if isinstance(self._content, list):
             return LineBlock(self.first + start, self._content[start:stop])
         return LineBlock(self.first + start, self._content[self._start_of(start) : self._start_of(stop)])
