@@ -14,6 +14,9 @@ from ramanlive.processing import Pipeline, Processed, Recipe
 from ramanlive.processing.steps import Despike
 from ramanlive.reasons import Reason
 
+# The mean square that the errors around the range count for at least, however clean a spectrum is.
+LEAST_ERROR_AROUND = 0.3
+
 ODD_IN_RANGE = Reason(
     "unfamiliar",
     "Inside the model's range, the spectrum does not fit its own bands on either side. "
@@ -40,7 +43,7 @@ class Agreement:
 
     @classmethod
     def _of(cls, examples: Examples, in_range: Bools, limit: float) -> Self:
-        mean, precision = examples.mean_and_precision()
+        mean, precision = examples.mean_and_precision(margins.AGREEMENT_VARIANCE)
         # In this order, the factor's first rows give the errors of the bins in range, given all the rest.
         order = np.argsort(~in_range, kind="stable")
         errors = np.linalg.cholesky(precision[np.ix_(order, order)]).T[:, np.argsort(order)]
@@ -55,7 +58,8 @@ class Agreement:
     def measure(self, shapes: Floats) -> Floats:
         """The errors inside against those outside, which share the spectrum's noise. The limit is 1."""
         inside, outside = (project(shapes - self.mean, errors) for errors in (self.inside, self.outside))
-        return np.asarray(np.sqrt(np.square(inside).mean(axis=1) / np.square(outside).mean(axis=1)))
+        around = np.maximum(np.square(outside).mean(axis=1), LEAST_ERROR_AROUND)
+        return np.asarray(np.sqrt(np.square(inside).mean(axis=1) / around))
 
 
 @dataclass(frozen=True, eq=False)

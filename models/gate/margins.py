@@ -40,16 +40,18 @@ SHRINKAGE, LEAST_VARIANCE = 0.3, 1e-9
 # or has only the second left of its misfit.
 ORDINARY_MARGIN, UNEXPLAINED_SHARE = 1.25, 0.1
 
-# Extra bands are suspect from this quantile of held-out groups, within bounds in standard deviations of a
+# Extra bands are suspect from this quantile of held-out groups, and at least so many times a
 # spectrum's own noise. Past the margin on the second quantile they are refused outright, as some of a
 # contaminant's bands may hide under the sample's.
-SUSPECT, SUSPECT_BOUNDS = 0.95, (6.0, 15.0)
+SUSPECT, LEAST_SUSPECT_BANDS = 0.95, 6.0
 CONTAMINATED, CONTAMINATED_MARGIN = 0.99, 1.5
 # A tilt is suspect from this share of the highest ordinary one, and at least from the second.
 # The third share of that limit is harmless, and is left in.
 SUSPECT_TILT_SHARE, LEAST_SUSPECT_TILT, HARMLESS_TILT_SHARE = 0.7, 0.1, 0.35
 # How far the bins in a narrow range may disagree with those around it.
 AGREEMENT_QUANTILE, AGREEMENT_MARGIN, AGREEMENT_BOUNDS = 0.975, 1.1, (1.5, 2.6)
+# In clean spectra, a new patient's band heights must not count: a bin has at least this variance.
+AGREEMENT_VARIANCE = 4e-5
 
 # The distance of the features from their mean: its margins, and its bounds as shares of their length.
 DISTANCE_MARGIN, MIN_DISTANCE_MARGIN = 2.5, 1.4

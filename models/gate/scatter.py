@@ -28,17 +28,17 @@ class Examples:
             for known, new in halves(self.rows, self.groups)
         ]
 
-    def mean_and_precision(self) -> tuple[Floats, Floats]:
+    def mean_and_precision(self, least_variance: float = margins.LEAST_VARIANCE) -> tuple[Floats, Floats]:
         """The inverse covariance leaves out the background, and the length, which any extra band changes."""
         shapes = self._shapes(self.rows, MAX_FITTED)
         mean = shapes.mean(axis=0)
         shapes -= mean
         # A few spectra leave directions that only seem still, so each is given a share of the noise.
         noise = np.median(np.square(np.diff(shapes[:: len(shapes) // 100 + 1], 2)).mean(axis=1)) / 6
-        floor = margins.SHRINKAGE * noise * (1 + 2 * len(mean) / len(self.rows)) + margins.LEAST_VARIANCE
+        floor = margins.SHRINKAGE * noise * (1 + 2 * len(mean) / len(self.rows))
         free = np.vstack([mean, self.background])
         covariance = shapes.T @ shapes / len(shapes) + free.T @ free
-        return mean, np.linalg.inv(covariance + floor * np.eye(len(mean)))
+        return mean, np.linalg.inv(covariance + max(floor, least_variance) * np.eye(len(mean)))
 
     def _shapes(self, rows: Ints, most: int) -> Floats:
         rows = some(rows, most)

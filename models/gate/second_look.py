@@ -63,7 +63,7 @@ class SecondLook:
             for known, new in examples.halves()
         ]
         high, top = np.quantile(np.concatenate(held_out), [margins.SUSPECT, margins.CONTAMINATED])
-        suspect = np.clip(high, *margins.SUSPECT_BOUNDS)
+        suspect = max(high, margins.LEAST_SUSPECT_BANDS)
         tilt = max(margins.SUSPECT_TILT_SHARE * band_shape.ordinary[TILT], margins.LEAST_SUSPECT_TILT)
         if np.ptp(grid_cm1) < margins.NARROW_CM1:
             tilt = UNLIMITED  # So few bands cannot show one.
@@ -75,7 +75,8 @@ class SecondLook:
 
     def has_valid_shapes(self, points: int, bins: int) -> bool:
         arrays, shapes = self.arrays().values(), [(points,), (bins,), (bins, bins), (3,)]
-        return [each.shape for each in arrays if each.dtype == np.float64] == shapes
+        found = [each.shape for each in arrays if each.dtype == np.float64]
+        return found == shapes and bool(np.diff(self.grid_cm1).min() > 0)
 
     def measure(self, shapes: Floats) -> tuple[Floats, Floats]:
         """How far each row's extra bands stand out of its own noise, and where the strongest lies."""

@@ -70,6 +70,13 @@ def test_validation_counts_the_refusals_of_the_second_look():
     assert train(spectra, jobs=1).info.validation.refused >= 2 / len(spectra)
 
 
+@pytest.mark.parametrize(("range_cm1", "most"), [(None, 0.03), ((700, 900), 0.08)])
+def test_new_patients_pass_a_model_of_a_few_clean_ones(range_cm1, most):
+    clean = {"noise": 0.002, "effect": 0.3}
+    model = train(cohort(2, groups=6, **clean), TrainSettings(range=range_cm1), jobs=1)
+    assert np.mean(labels_of(model, cohort(1, groups=54, each=4, **clean).intensity) == "") <= most
+
+
 def test_a_narrow_range_must_fit_the_bands_around_it(training, unseen, monkeypatch):
     model, inside = train(training, TrainSettings(range=(1200, 1400)), jobs=1), abs(SHIFT_CM1 - 1300) <= 100
     spoiled = unseen.intensity.copy()
