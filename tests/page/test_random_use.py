@@ -1,6 +1,6 @@
 """Generated runs of keys, barcodes, clicks and reloads.
 
-The seed also decides when scans end and which replies are late, so a run is the same on any machine.
+The seed also decides when scans end and which replies are late, so any machine takes the same steps.
 """
 
 import math
