@@ -119,7 +119,9 @@ def _learn(
     warnings = confounder_warnings(spectra, labels, settings) + duplicates
     warnings += cohort_warnings(labels, grid_cm1, settings)
     warnings += model_warnings(metrics, gate, grid_cm1)
-    if rule := learn_rule(labels, held_out, answered, settings):
+    # As in validation, the rule is learned under the very weights that it will be used with.
+    known, scored = validation.inner_outputs(rows) if settings.tuned else (held_out, rows)
+    if rule := learn_rule(labels, known, scored & answered, settings):
         confounded = any(warning.startswith(UNTRUSTED) for warning in warnings)
         rule, shortfalls = as_validated(rule, metrics, settings, confounded=confounded)
         warnings += shortfalls
