@@ -60,11 +60,11 @@ def main(data_dir: Path, scratch: Path) -> int:
                 )
         check_patients(spectra, settings)
         model = train(spectra, settings, progress=lambda done, total: _tell(done=done, total=total))
+        _tell(left_out=[each.model_dump() for each in cohort.left_out(model)])
+        model.save(scratch / "model.rlm")
     except RamanliveError as error:
         _tell(error=str(error))
         return 2
-    _tell(left_out=[each.model_dump() for each in cohort.left_out(model)])
-    model.save(scratch / "model.rlm")
     return 0
 
 

@@ -134,3 +134,26 @@ def test_scans_from_two_lasers_are_refused(tmp_path):
         upload(client, cohort()[::2])
         upload(client, cohort()[1::2].replace(laser_nm=532))
         assert "532" in train(client)["message"]
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"), [("", "cannot read the new model"), ("print(3)", "ended unexpectedly")]
+)
+def test_a_training_that_leaves_no_model_fails_and_bars_no_other(tmp_path, monkeypatch, script, cause):
+    (tmp_path / "no_model.py").write_text(script)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr("ramanlive.station.models.trainer._TRAINING_MODULE", "no_model")
+    with sim_station(tmp_path / "station", ready=False) as station, serving(station) as client:
+        for name in ("first", "second"):
+            training = train(client, name)
+            assert (training["name"], training["state"]) == (name, "failed")
+            assert cause in training["message"]
+
+
+def test_a_training_without_a_temporary_folder_says_so_and_is_not_left_running(tmp_path, monkeypatch):
+    with sim_station(tmp_path, ready=False) as station, serving(station) as client:
+        monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "gone"))
+        response = client.post("/v1/training", json={"name": "new"})
+        assert response.status_code == 409
+        assert "gone" in response.json()["detail"]
+        assert station.models.table.last_training().state == "failed"
