@@ -61,6 +61,16 @@ def headline(labels: Labels, outputs: Floats, answered: Bools) -> float:
         return float(np.nansum(recalls) / np.isfinite(recalls).sum())
 
 
+def balanced_accuracy(resampled: Floats, whole: Floats) -> float:
+    """Of a confusion matrix that was resampled from `whole`.
+
+    A class that was not drawn keeps its sensitivity: with many small classes, no resample holds them all.
+    """
+    confusion = np.where(resampled.any(axis=1, keepdims=True), resampled, whole)
+    present = confusion.any(axis=1)
+    return float((confusion.diagonal()[present] / confusion.sum(axis=1)[present]).sum() / present.sum())
+
+
 class _Outcomes:
     """True classes against answers, countable under any weights."""
 
@@ -68,7 +78,7 @@ class _Outcomes:
         self.truth, self.classes = truth, probabilities.shape[1]
         self._cells = truth * self.classes + called
         self._probabilities = probabilities
-        self._present = np.bincount(truth, minlength=self.classes) > 0
+        self._whole = self.confusion()
         # Per class: twice the rank of the probability, highest first, plus 1 for members of the class.
         self._ranks = [
             2 * np.unique(-probabilities[:, code], return_inverse=True)[1] + (truth == code)
@@ -94,7 +104,7 @@ class _Outcomes:
         rejections = total - actual - called + hits
         return np.concatenate(
             [
-                [(hits / actual)[self._present].sum() / self._present.sum()],
+                [balanced_accuracy(confusion, self._whole)],
                 hits / actual,
                 rejections / (total - actual),
                 hits / called,

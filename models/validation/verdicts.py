@@ -9,6 +9,7 @@ from ramanlive.arrays import Floats, Ints
 from ramanlive.models.cohort import MIXED, Labels
 from ramanlive.models.metrics import Metrics, QuantityMetrics, SpecimenMetrics, SpecimenQuantityMetrics
 from ramanlive.models.validation.intervals import with_intervals
+from ramanlive.models.validation.scoring import balanced_accuracy
 from ramanlive.models.verdict.result import Verdict
 
 
@@ -51,14 +52,15 @@ def _classes(labels: Labels, verdicts: Sequence[Verdict]) -> SpecimenMetrics:
     values, intervals = with_intervals(lambda weights: table @ weights / weights.sum(), groups)
 
     scored = decided & pure
-    cells, present = truth[scored] * count + called[scored], np.unique(truth[scored])
+    cells = truth[scored] * count + called[scored]
 
-    def balanced_accuracy(weights: Floats) -> Floats:
-        confusion = np.bincount(cells, weights, count**2).reshape(count, count)[present]
-        recalls = confusion[np.arange(len(present)), present] / confusion.sum(axis=1)
-        return np.array([recalls.sum() / len(present)])
+    def confusion(weights: Floats | None) -> Floats:
+        return np.bincount(cells, weights, count**2).reshape(count, count).astype(np.float64)
 
-    (accuracy,), (interval,) = with_intervals(balanced_accuracy, groups[scored])
+    whole = confusion(None)
+    (accuracy,), (interval,) = with_intervals(
+        lambda weights: np.array([balanced_accuracy(confusion(weights), whole)]), groups[scored]
+    )
     found = dict(zip(shares, values, strict=True))
     return SpecimenMetrics(
         specimens=len(truth),
@@ -69,7 +71,7 @@ def _classes(labels: Labels, verdicts: Sequence[Verdict]) -> SpecimenMetrics:
         intervals=dict(zip(shares, intervals, strict=True)),
         balanced_accuracy=accuracy,
         interval=interval,
-        confusion=np.bincount(cells, minlength=count**2).reshape(count, count).tolist(),
+        confusion=whole.astype(int).tolist(),
         undecided=np.bincount(truth[~decided & pure], minlength=count).tolist(),
         reasons=dict(Counter(each.reasons[0].code for each in verdicts if each.reasons).most_common()),
         mixed=int(np.sum(~pure)),

@@ -131,6 +131,16 @@ def test_intervals_count_groups_not_spectra():
     assert score(labels, np.eye(2)[groups % 2], np.ones(1000, dtype=bool)).interval[0] < 0.92
 
 
+def test_many_classes_of_two_groups_each_get_an_interval():
+    """Hardly any resample of these groups holds every class."""
+    groups = np.repeat(np.arange(100), 4)
+    truth = groups % 50
+    called = np.where(groups < 25, truth + 1, truth)
+    labels = Labels(tuple(map(str, range(50))), truth, groups, groups)
+    low, high = score(labels, np.eye(50)[called], np.ones(400, dtype=bool)).interval
+    assert 0.6 < low < 0.71 < 0.79 < high < 0.9
+
+
 @pytest.mark.parametrize("right", [(20, 20), (30, 21), (27, 27, 12)])
 def test_intervals_of_a_few_groups_are_neither_empty_nor_everything(right):
     groups, truth = np.repeat(np.arange(len(right)), 30), np.arange(30 * len(right)) % 2
