@@ -30,6 +30,7 @@ class Progress:
     is_whole: bool
     has_answers: bool
     moves: bool
+    is_map: bool
     area_um: Floats | None
 
     @classmethod
@@ -44,6 +45,7 @@ class Progress:
             is_whole=row["state"] == ScanState.COMPLETED or row["done"] >= row["total"],
             has_answers=row["done"] > row["refused"],
             moves=area_um is not None or "cells" in request,
+            is_map=bool(request.get("grid") or request.get("points")),
             area_um=area_um,
         )
 
@@ -80,7 +82,9 @@ def doubt_of_unfinished(
     if not scans or verdict.label in severity[-1:]:
         return None
     remaining = sum(scan.total - scan.done for scan in scans)
-    if rule and rule.settled(Answers.of(diagnoses, model.info.classes), remaining):
+    # The test takes the spectra so far for a fair sample, which the first rows of a map are not.
+    fair = not any(scan.is_map for scan in scans)
+    if fair and rule and rule.settled(Answers.of(diagnoses, model.info.classes), remaining):
         return None
     last = scans[-1]
     found = f"So far it is {verdict.label}, but the" if verdict.label else "The"

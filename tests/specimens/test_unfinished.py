@@ -2,13 +2,14 @@
 
 import pytest
 from lab import cells, lab_of
-from rig import Gate, eventually, sim_station
+from rig import Gate, cell_model, eventually, sim_station
 
 from ramanlive.models import TrainSettings, train
 from ramanlive.models.verdict.margin import MarginRule
 from ramanlive.reasons import Reason
 from ramanlive.simulators import CLASSES
 from ramanlive.station.demo import simulate_cohort
+from ramanlive.station.specimens.unfinished import Progress, doubt_of_unfinished
 from ramanlive.station.store.calibrations import ActiveCalibration
 from ramanlive.station.store.upkeep.verify import verify
 
@@ -118,14 +119,25 @@ def test_a_second_press_that_is_aborted_takes_no_verdict_away_but_a_larger_plan_
     assert said(lab.verdict("twice")) == "healthy"
 
 
-@pytest.mark.parametrize(("settled", "expected"), [(True, "healthy"), (False, "cut_short")])
-def test_without_a_severity_order_a_part_of_a_map_stands_if_the_rule_calls_it_settled(
-    lab, monkeypatch, settled, expected
+def test_without_a_severity_order_the_edge_of_a_mixed_slide_is_no_verdict(lab):
+    lab.post(f"models/{lab.unordered}/activate")
+    lab.station.devices.simulator.place("mixed slide")
+    aborted(lab, "edge", grid={"x_um": -80, "y_um": -80, "step_um": 20, "columns": 9, "rows": 9})
+    verdict = lab.verdict("edge")
+    assert said(verdict) == "cut_short"
+    assert "So far it is healthy" in verdict["reasons"][0]["message"]
+
+
+@pytest.mark.parametrize("settled", [True, False])
+def test_without_a_severity_order_a_part_of_the_cells_stands_if_the_rule_calls_it_settled(
+    monkeypatch, settled
 ):
     monkeypatch.setattr(MarginRule, "_settled", lambda self, answers, remaining: settled and remaining == 8)
-    lab.post(f"models/{lab.unordered}/activate")
-    aborted(lab, expected, grid=GRID)
-    assert said(lab.verdict(expected)) == expected
+    model = cell_model()
+    diagnoses = model.classify(cells("healthy", 8))
+    row = {"id": 1, "finished_at": "then", "state": "aborted", "done": 8, "total": 16, "refused": 0}
+    search = Progress.of(row | {"request": '{"cells": {"count": 16}}'})
+    assert (doubt_of_unfinished(model.verdict(diagnoses), model, diagnoses, [search]) is None) == settled
 
 
 @pytest.mark.parametrize(("earlier", "expected"), [("healthy", "healthy"), ("high grade", "left_out")])
