@@ -48,27 +48,34 @@ def diagnosed(model, spectra):
     ]
 
 
+def right_and_wrong(pairs):
+    return np.mean([(called == truth, called not in (truth, None)) for truth, called in pairs], axis=0)
+
+
 def shares(pairs):
-    right = np.mean([called == truth for truth, called in pairs])
-    wrong = np.mean([called not in (truth, None) for truth, called in pairs])
-    return f"{right:.0%} | {wrong:.1%}"
+    return "{:.0%} | {:.1%}".format(*right_and_wrong(pairs))
+
+
+def dealing(name, seed, kind):
+    """Right and wrong from all spectra, the same until sure, and the share of the spectra which that used."""
+    whole, early, used, planned = [], [], 0, 0
+    for model, specimens in held_out(name, seed, kind=kind):
+        for truth, own in specimens:
+            count = next(n for n in range(1, len(own) + 1) if model.settled(own[:n], len(own)))
+            whole.append((truth, model.verdict(own).label))
+            early.append((truth, model.verdict(own[:count]).label))
+            used, planned = used + count, planned + len(own)
+    return *right_and_wrong(whole), *right_and_wrong(early), used / planned
 
 
 def people(arguments):
-    print("\n| Cohort | People | Right | Wrong | Until sure: right | Wrong | Spectra used |")
-    print("|---|---|---|---|---|---|---|")
-    for name, seed in itertools.product(("Saliva", "Serum"), range(arguments.seeds)):
-        whole, early, used, planned = [], [], 0, 0
-        for model, specimens in held_out(name, seed, kind=arguments.kind):
-            for truth, own in specimens:
-                count = next(n for n in range(1, len(own) + 1) if model.settled(own[:n], len(own)))
-                whole.append((truth, model.verdict(own).label))
-                early.append((truth, model.verdict(own[:count]).label))
-                used, planned = used + count, planned + len(own)
-        print(
-            f"| {name} | {len(whole)} | {shares(whole)} | {shares(early)} | {used / planned:.0%} |",
-            flush=True,
-        )
+    print("\n| Cohort | Right | Wrong | Until sure: right | Wrong | Spectra used |")
+    print("|---|---|---|---|---|---|")
+    for name in ("Saliva", "Serum"):
+        dealings = 100 * np.array([dealing(name, seed, arguments.kind) for seed in range(arguments.seeds)])
+        cells = (f"{each.mean():.1f}% ({each.min():.1f} to {each.max():.1f})" for each in dealings.T)
+        print(f"| {name} | {' | '.join(cells)} |")
+        print(f"| {name}, first dealing | {' | '.join(f'{each:.1f}%' for each in dealings[0])} |", flush=True)
 
 
 def focal(arguments):

@@ -88,7 +88,7 @@ class PcLda(Kind):
             {"components": components, "shrinkage": shrinkage, "group_weight": weight}
             for components, shrinkage in ((40, 0.1), (80, 0.01), (150, 0.003), (150, 0.02), (150, 0.2))
             for weight in (0.0, 3.0)
-        ] + [{"components": 64, "shrinkage": 0.05, "group_weight": 4.0, "centres": 256}]
+        ] + [{"components": 90, "shrinkage": 0.05, "group_weight": 4.0, "centres": 256}]
 
     def fit(self, samples: TrainingSet) -> Predictor:
         return self.fit_each([self], samples)[0]

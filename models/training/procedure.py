@@ -120,8 +120,8 @@ def _learn(
     warnings += cohort_warnings(labels, grid_cm1, settings)
     warnings += model_warnings(metrics, gate, grid_cm1)
     # As in validation, the rule is learned under the very weights that it will be used with.
-    known, scored = validation.inner_outputs(rows) if settings.tuned else (held_out, rows)
-    if rule := learn_rule(labels, known, scored & answered, settings):
+    known = validation.inner_outputs(rows).outputs if settings.tuned else held_out
+    if rule := learn_rule(labels, known, answered, settings):
         confounded = any(warning.startswith(UNTRUSTED) for warning in warnings)
         rule, shortfalls = as_validated(rule, metrics, settings, confounded=confounded)
         warnings += shortfalls

@@ -15,7 +15,7 @@ MIN_THINNED_POINTS = 128
 def recipes_for(settings: TrainSettings, *, many_groups: bool) -> list[Recipe]:
     """The first is the model's own. The others start from its resampled spectra, and are cheap."""
     if _averages(settings):
-        slope = _slope(36, 3, Compress()) if many_groups else _slope(60, 3, Vector())
+        slope = _slope(32, 3, Compress()) if many_groups else _slope(60, 3, Vector())
         return [Recipe(steps=(Despike(), Savgol(width_cm1=35), Arpls(), Vector())), slope]
     if settings.quantitative and settings.tuned and not settings.recipe:
         # A quantity may lie in the absolute intensity, which the last of these keeps.

@@ -15,7 +15,7 @@ from ramanlive.reasons import Reason
 
 MIN_MARGIN = 0.1
 # A scan stops once the lead is this many standard errors over, or under, the margin.
-SURE_OF_CLASS, SURE_OF_NONE = 1.8, 1.15
+SURE_OF_CLASS, SURE_OF_NONE = 1.8, 1.0
 # The training specimens' spread counts as this many spectra beside the specimen's own.
 PRIOR_SPECTRA = 4
 
