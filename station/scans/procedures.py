@@ -24,7 +24,7 @@ from ramanlive.station.requests import Acquisition, FocusRequest, LiveRequest, S
 from ramanlive.station.scans.findings import Findings
 from ramanlive.station.scans.intake import Intake
 from ramanlive.station.scans.queue import OpenScan
-from ramanlive.station.scans.until_sure import StoppingRule, earlier_diagnoses
+from ramanlive.station.scans.until_sure import StoppingRule, earlier_diagnoses, fewest_spectra
 from ramanlive.station.store.microscope import cells_measured
 
 UNWATCHED_LIVE_VIEW_S = 10.0
@@ -72,7 +72,8 @@ def diagnose_all(
     """Diagnose and store the batches: all of them, or with `until_sure` as many as the verdict needs."""
     model, rule = intake.models.active, None
     if request.until_sure and model:
-        rule = StoppingRule(model.value, request.total, earlier_diagnoses(intake.store, scan.id, model.id))
+        earlier = earlier_diagnoses(intake.store, scan.id, model.id)
+        rule = StoppingRule(model.value, request.total, earlier, fewest_spectra(request, model.value))
     intake.feed(scan, rule.limit(batches) if rule else batches, model, on_end=on_end)
     if rule:
         scan.result = scan.result | {"settled": rule.settled}

@@ -7,9 +7,13 @@ import orjson
 
 from ramanlive.models import Diagnosis, Model
 from ramanlive.station.measurement import Measurement, diagnose
+from ramanlive.station.requests import ScanRequest
 from ramanlive.station.store.audit import Rows
 from ramanlive.station.store.scans import scan_row
 from ramanlive.station.store.verdicts import distinct_spectra
+
+# So many spread places show two spectra of a class that covers a fifth of a map, 95 times in 100.
+PLACES_TO_SEE_A_MIXTURE = 22
 
 
 @dataclass
@@ -22,13 +26,14 @@ class StoppingRule:
     model: Model
     planned: int
     earlier: Sequence[Diagnosis] = ()
+    at_least: int = 0
     diagnoses: list[Diagnosis] = field(default_factory=list)
     settled: bool = False
 
     def add(self, measurements: Sequence[Measurement]) -> None:
         self.diagnoses += diagnose(measurements, self.model)
         settled, earlier, own = self.model.settled, self.earlier, self.diagnoses
-        self.settled = len(own) < self.planned and settled(own, self.planned)
+        self.settled = self.at_least <= len(own) < self.planned and settled(own, self.planned)
         if self.settled and earlier:
             self.settled = settled([*earlier, *own], len(earlier) + self.planned)
 
@@ -39,6 +44,14 @@ class StoppingRule:
             self.add(batch)
             if self.settled:
                 return
+
+
+def fewest_spectra(request: ScanRequest, model: Model) -> int:
+    """A rule without a severity order takes a specimen for uniform, which a map has yet to show."""
+    if model.info.settings.get("severity") or not (request.grid or request.points):
+        return 0
+    # A list of points may come in any order.
+    return request.count * PLACES_TO_SEE_A_MIXTURE if request.grid else request.total
 
 
 def earlier_diagnoses(record: Rows, scan_id: int, model_id: int) -> list[Diagnosis]:

@@ -96,16 +96,21 @@ def doubt_of_unfinished(
 def doubt_of_left_out(verdict: Verdict, model: Model, earlier: Sequence[Diagnosis]) -> Reason | None:
     """`earlier` are other models' answers to the spectra that this one has not diagnosed."""
     severity = _severity(model)
-    if verdict.label not in severity[:-1]:
+    if verdict.label is None or verdict.label in severity[-1:]:
         return None
-    no_worse = severity[: severity.index(verdict.label) + 1]
-    suspect = sum(
-        each.reasons[0].code == "no_model" if each.outcome == "refused" else each.label not in no_worse
-        for each in earlier
-    )
+    if severity:
+        no_worse = severity[: severity.index(verdict.label) + 1]
+        suspect = sum(
+            each.reasons[0].code == "no_model" if each.outcome == "refused" else each.label not in no_worse
+            for each in earlier
+        )
+    else:
+        labels = [each.label for each in earlier if each.label in model.info.classes]
+        others = len(labels) - labels.count(verdict.label)
+        suspect = others if others > len(labels) / 2 else 0
     message = (
         f"So far it is {verdict.label}, but {suspect} of the spectra that this model has not diagnosed "
-        "may be worse. Reprocess the specimen."
+        f"may be {'worse' if severity else 'of another class'}. Reprocess the specimen."
     )
     return Reason("left_out", message) if suspect else None
 

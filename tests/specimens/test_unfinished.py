@@ -152,6 +152,22 @@ def test_a_mild_verdict_does_not_leave_out_what_another_model_found_worse(lab, e
     assert said(lab.verdict(sample)) == earlier
 
 
+@pytest.mark.parametrize(("earlier", "expected"), [("healthy", "healthy"), ("high grade", "left_out")])
+def test_nor_does_a_verdict_without_an_order_leave_out_another_class(lab, earlier, expected):
+    lab.upload(cells(earlier, 6), sample=f"unordered {earlier}")
+    lab.post(f"models/{lab.unordered}/activate")
+    lab.scan(f"unordered {earlier}", count=5)
+    assert said(lab.verdict(f"unordered {earlier}")) == expected
+
+
+def test_without_an_order_until_sure_looks_far_enough_to_see_a_mixed_slide(lab):
+    lab.post(f"models/{lab.unordered}/activate")
+    lab.station.devices.simulator.place("mixed slide")
+    grid = {"x_um": -80, "y_um": -80, "step_um": 20, "columns": 9, "rows": 9}
+    lab.scan("spread", grid=grid, until_sure=True)
+    assert said(lab.verdict("spread")) == "mixed"
+
+
 def test_verify_finds_a_sealed_verdict_that_its_diagnoses_do_not_give(tmp_path, monkeypatch):
     with sim_station(tmp_path) as station, lab_of(station) as lab, monkeypatch.context() as faulty:
         faulty.setattr(MarginRule, "_decide", lambda self, answers: (0, answers.outputs.mean(axis=0)))
