@@ -26,12 +26,14 @@ SHARED_STEPS = (Savgol(window_points=_peer.WINDOW_POINTS, order=_peer.ORDER), Ar
 
 
 def rows() -> Iterator[Row]:
-    cohort = cells(600)
+    cohort = cells(600, seed=3)
     # Off the model's grid, as live spectra are, so that both sides really resample.
     unseen = cells(1000, seed=1, offset_cm1=0.4)
     peer = _peer.Peer(cohort.axis).fit(cohort.axis, cohort.intensity, cohort.columns["label"])
     same = _fixed_model(cohort, Recipe(steps=(Despike(), *SHARED_STEPS)))
     default = train(cohort)
+    # Tuning keeps the curved discriminant for some cohorts only, and those models are the slower.
+    assert any(member.settings["centres"] for member in default.info.members)
     difference = _difference_without_despiking(cohort)
     yield from _in_python("the peer's steps", same, peer, unseen, 20, difference)
     yield from _in_python("default `train`", default, peer, unseen, 15, None)

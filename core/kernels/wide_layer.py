@@ -7,7 +7,7 @@ in the lanes, and four rows share each read, which brings the product close to t
 import numpy as np
 
 from ramanlive.arrays import Floats
-from ramanlive.kernels import kernel
+from ramanlive.kernels import kernel, subkernel
 from ramanlive.kernels.simd import LANES, fma, load, store
 
 # As many as stay in the processor's cache while all the weights pass by.
@@ -32,6 +32,9 @@ class WideLayer:
 def _multiply(rows: Floats, panels: Floats, offset: Floats) -> Floats:
     count, width, outputs = len(rows), panels.shape[1], len(offset)
     result = np.empty((count + 3, outputs))
+    if count == 1:
+        _multiply_one(rows[0], panels, offset, result)
+        return result[:count]
     for tile in range(0, count, TILE_ROWS):
         for panel in range(len(panels)):
             for row in range(tile, min(tile + TILE_ROWS, count), 4):
@@ -49,3 +52,22 @@ def _multiply(rows: Floats, panels: Floats, offset: Floats) -> Floats:
                 store(result, place + 2 * outputs, sum_c)
                 store(result, place + 3 * outputs, sum_d)
     return result[:count]
+
+
+@subkernel
+def _multiply_one(row: Floats, panels: Floats, offset: Floats, result: Floats) -> None:
+    """A live spectrum has no others to share reads with, so four panels run side by side instead."""
+    width, last = panels.shape[1], len(panels) - 1
+    for a in range(0, len(panels), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        sum_a, sum_b = load(offset, a * LANES), load(offset, b * LANES)
+        sum_c, sum_d = load(offset, c * LANES), load(offset, d * LANES)
+        for at in range(width):
+            sum_a = fma(load(panels, (a * width + at) * LANES), row[at], sum_a)
+            sum_b = fma(load(panels, (b * width + at) * LANES), row[at], sum_b)
+            sum_c = fma(load(panels, (c * width + at) * LANES), row[at], sum_c)
+            sum_d = fma(load(panels, (d * width + at) * LANES), row[at], sum_d)
+        store(result, a * LANES, sum_a)
+        store(result, b * LANES, sum_b)
+        store(result, c * LANES, sum_c)
+        store(result, d * LANES, sum_d)

@@ -12,9 +12,10 @@ from typing import Self
 import numpy as np
 
 from ramanlive.arrays import Floats, Ints
-from ramanlive.kernels import kernel, subkernel
-from ramanlive.kernels.rowwise import dot, mix
+from ramanlive.kernels import kernel
+from ramanlive.kernels.rowwise import dot
 from ramanlive.kernels.simd import LANES, fma, if_less, largest, load, spread, store
+from ramanlive.kernels.wide_layer import WideLayer
 from ramanlive.models.gate import margins
 from ramanlive.models.gate.band_shape import (
     SIGNED_TILT,
@@ -87,7 +88,8 @@ class SecondLook:
         self, resampled: Floats, shapes: Floats, statistics: Floats, rescore: Rescore, refused: Container[int]
     ) -> dict[int, Reason]:
         """Why each row is refused, besides those that already are."""
-        suspects = _suspects(shapes, statistics, self.limits, self.mean, *self._matched[:3])
+        filters, overlaps, gains = self._matched
+        suspects = _suspects(shapes, statistics, self.limits, self.mean, filters(shapes), overlaps)
         if not (rows := [row for row in suspects.tolist() if row not in refused]):
             return {}
         suspect, contaminated, suspect_tilt = self.limits.tolist()
@@ -97,7 +99,7 @@ class SecondLook:
         tilts = np.where(np.abs(tilts) > suspect_tilt, tilts - harmless, 0)
         # A shape has unit length, so this product is the length that it was divided by.
         lengths = (binned(spectra, len(self.mean)) * shapes[rows]).sum(axis=1) * (strengths > suspect)
-        heights *= lengths[:, None] / self._matched[3][found]
+        heights *= lengths[:, None] / gains[found]
         centres_cm1, bands = self._bands
         cleaned = spectra - (heights[:, :, None] * bands[found]).sum(axis=1)
         cleaned *= np.exp(-tilts[:, None] * (self.grid_cm1 - self.grid_cm1.mean()) / TILT_SPAN_CM1)
@@ -108,21 +110,22 @@ class SecondLook:
         }
 
     def _extra_bands(self, shapes: Floats) -> tuple[Floats, Ints, Floats]:
-        return _pursue(shapes, self.mean, *self._matched[:3])
+        filters, overlaps, _ = self._matched
+        return _pursue(shapes, self.mean, filters(shapes), overlaps)
 
     @property
     def _bands(self) -> tuple[Floats, Floats]:
         return _candidate_bands(self.grid_cm1.tobytes(), len(self.mean))
 
     @cached_property
-    def _matched(self) -> tuple[Floats, Floats, Floats, Floats]:
-        """The bands' filters beside the precision, offsets for both, the bands' correlations and gains."""
+    def _matched(self) -> tuple[WideLayer, Floats, Floats]:
+        """The bands' filters beside the precision, and the bands' correlations and gains."""
         bands = binned(self._bands[1], len(self.mean))
         filters = self.precision @ bands.T
         gains = np.sqrt(np.einsum("ij,ji->i", bands, filters))
         filters /= gains
         both = np.hstack([_padded(filters), _padded(self.precision)])
-        return both, -self.mean @ both, _padded(bands @ filters / gains[:, None]), gains
+        return WideLayer(both.T, -self.mean @ both), _padded(bands @ filters / gains[:, None]), gains
 
 
 def _padded(table: Floats) -> Floats:
@@ -150,15 +153,9 @@ def _contaminant(centre_cm1: float) -> Reason:
 
 @kernel
 def _suspects(
-    shapes: Floats,
-    statistics: Floats,
-    limits: Floats,
-    mean: Floats,
-    filters: Floats,
-    offsets: Floats,
-    overlaps: Floats,
+    shapes: Floats, statistics: Floats, limits: Floats, mean: Floats, filtered: Floats, overlaps: Floats
 ) -> Ints:
-    strengths = _pursue(shapes, mean, filters, offsets, overlaps)[0]
+    strengths = _pursue(shapes, mean, filtered, overlaps)[0]
     rows, count = np.empty(len(shapes), np.int64), 0
     for i in range(len(shapes)):
         rows[count] = i
@@ -166,31 +163,15 @@ def _suspects(
     return rows[:count]
 
 
-@subkernel
-def _mix_one(offsets: Floats, shape: Floats, filters: Floats, out: Floats) -> None:
-    """The sums of `mix`, which would do the work of four rows."""
-    for at in range(len(out)):
-        out[at] = offsets[at]
-    for j in range(len(shape)):
-        for at in range(0, len(out), LANES):
-            store(out, at, fma(load(filters, j * len(out) + at), shape[j], load(out, at)))
-
-
 @kernel
-def _pursue(
-    shapes: Floats, mean: Floats, filters: Floats, offsets: Floats, overlaps: Floats
-) -> tuple[Floats, Ints, Floats]:
+def _pursue(shapes: Floats, mean: Floats, filtered: Floats, overlaps: Floats) -> tuple[Floats, Ints, Floats]:
     """Matching pursuit: take out the band that matches best, again and again. A contaminant only adds.
 
     Per row: the strength of all that was found, then the bands and their heights in standard deviations.
     """
     (count, bins), bands = shapes.shape, overlaps.shape[1]
-    filtered, strengths = np.empty((count, len(offsets))), np.empty(count)
+    strengths = np.empty(count)
     found, heights = np.zeros((count, MOST_BANDS), np.int64), np.zeros((count, MOST_BANDS))
-    if count == 1:
-        _mix_one(offsets, shapes[0], filters, filtered[0])
-    else:
-        mix(offsets, shapes, filters, filtered)
     for i in range(count):
         matches, weighted = filtered[i], filtered[i, bands : bands + bins]
         misfit = dot(weighted, shapes[i]) - dot(weighted, mean)
